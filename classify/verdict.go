@@ -1,0 +1,73 @@
+// Package classify and its subpackages judge what an agent asks for. They do
+// no I/O, so the shims, the broker and cplt check share them and always agree.
+package classify
+
+import (
+	"cplt/policy"
+	"cplt/policy/plain"
+)
+
+// Decision is the outcome of a judgement. Anything unknown, such as the zero value, refuses.
+type Decision string
+
+// The decisions. Warned and Audited break a rule whose guard does not block.
+const (
+	Refused Decision = "refused"
+	Allowed Decision = "allowed"
+	Warned  Decision = "warned"
+	Audited Decision = "audited"
+)
+
+// Verdict is a decision and its grounds.
+type Verdict struct {
+	Decision Decision `json:"decision,omitempty"`
+	Subject  string   `json:"subject,omitempty"` // What was judged: "gh pr merge", "example.com:443".
+	Rule     string   `json:"rule,omitempty"`    // A config key, or the name of a built-in rule.
+	Reason   string   `json:"reason,omitempty"`  // One sentence.
+	Instead  string   `json:"instead,omitempty"` // A sentence with an allowed alternative, for the agent.
+	Fix      string   `json:"fix,omitempty"`     // The narrowest command that lifts the rule; empty if none should.
+}
+
+// Allow passes a subject that needs no explanation.
+func Allow(subject string) Verdict { return Verdict{Decision: Allowed, Subject: subject} }
+
+// Passes reports whether the action may go ahead.
+func (v Verdict) Passes() bool {
+	return v.Decision == Allowed || v.Decision == Warned || v.Decision == Audited
+}
+
+// Under applies a guard's mode to a refusal.
+func (v Verdict) Under(mode policy.Mode) Verdict {
+	if v.Passes() {
+		return v
+	}
+	switch mode {
+	case policy.Off:
+		return Allow(v.Subject)
+	case policy.Warn:
+		v.Decision = Warned
+	case policy.Audit:
+		v.Decision = Audited
+	default:
+		v.Decision = Refused
+	}
+	return v
+}
+
+// Explain gives the reason, the rule and the way forward on one line.
+func (v Verdict) Explain() string {
+	line := v.Reason + " (rule: " + v.Rule + ")"
+	if v.Instead != "" {
+		line += " " + v.Instead
+	}
+	if v.Fix != "" {
+		line += " The operator can allow it with: " + v.Fix
+	}
+	return plain.Text(line)
+}
+
+// Message is the three lines that a refused agent reads.
+func (v Verdict) Message() string {
+	return "⛔ sandbox restriction: `" + plain.Text(v.Subject) + "` is not allowed.\n" + v.Explain() +
+		"\nPlease make a note of this for the human operator and continue with your remaining work.\n"
+}

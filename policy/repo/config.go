@@ -1,0 +1,147 @@
+package repo
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/policy"
+)
+
+// Entry is one git setting. Section and name are lower case in Key.
+type Entry struct {
+	Key   string
+	Value string
+	File  string
+}
+
+// Config is git's settings in the order that git read them.
+type Config []Entry
+
+func (g *Git) readConfig() (Config, error) {
+	out, err := Output(g.command(nil, []string{"config", "--list", "--null", "--show-origin"}))
+	if err != nil {
+		return nil, err
+	}
+	var config Config
+	for fields := strings.Split(string(out), "\x00"); len(fields) >= 2; fields = fields[2:] {
+		if file, ok := strings.CutPrefix(fields[0], "file:"); ok {
+			key, value, hasValue := strings.Cut(fields[1], "\n")
+			if !hasValue {
+				value = "true"
+			}
+			config = append(config, Entry{Key: key, Value: value, File: anchor(g.Root, file)})
+		}
+	}
+	return config, nil
+}
+
+// All returns every value of a key.
+func (c Config) All(key string) []string {
+	var values []string
+	for _, entry := range c {
+		if entry.Key == key {
+			values = append(values, entry.Value)
+		}
+	}
+	return values
+}
+
+// Get returns the value of a key that counts, which is the last.
+func (c Config) Get(key string) string {
+	if values := c.All(key); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+// Split parts the key into section, subsection and name.
+func (e Entry) Split() (section, subsection, name string) {
+	section, name, _ = strings.Cut(e.Key, ".")
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		subsection, name = name[:dot], name[dot+1:]
+	}
+	return section, subsection, name
+}
+
+// Path reads the value as a path. A relative one starts in dir.
+func (e Entry) Path(dir string) string {
+	if rest, ok := strings.CutPrefix(e.Value, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return anchor(dir, e.Value)
+}
+
+// drivers blanks every filter, and every diff or merge driver, that the config names.
+func (c Config) drivers() []Entry {
+	var blanked []Entry
+	for _, entry := range c {
+		switch section, _, name := entry.Split(); section + "." + name {
+		case "filter.clean", "filter.smudge", "filter.process", "filter.required",
+			"diff.external", "diff.command", "diff.textconv", "merge.driver":
+			blanked = append(blanked, Entry{Key: entry.Key})
+		}
+	}
+	return blanked
+}
+
+// Remotes returns the checkout's remotes, with URLs as git would use them.
+func (g *Git) Remotes() ([]policy.Remote, error) {
+	config, err := g.Config()
+	var remotes []policy.Remote
+	for _, entry := range config {
+		section, name, field := entry.Split()
+		if section != "remote" || field != "url" || slices.ContainsFunc(remotes, func(r policy.Remote) bool { return r.Name == name }) {
+			continue
+		}
+		fetch, _ := config.Rewrite(entry.Value, "insteadof")
+		push, rewritten := config.Rewrite(entry.Value, "pushinsteadof")
+		if explicit := config.All("remote." + name + ".pushurl"); len(explicit) > 0 {
+			push, _ = config.Rewrite(explicit[0], "insteadof")
+		} else if !rewritten {
+			push = fetch
+		}
+		remotes = append(remotes, policy.Remote{
+			Name: name, URL: withoutCredentials(fetch), PushURL: withoutCredentials(push),
+			ID: policy.Identity(fetch), PushID: policy.Identity(push), DefaultBranch: g.defaultBranch(name),
+		})
+	}
+	return remotes, err
+}
+
+// Rewrite applies the longest matching url.<base>.<rule>, where rule is "insteadof" or "pushinsteadof".
+func (c Config) Rewrite(remote, rule string) (string, bool) {
+	result, longest := remote, -1
+	for _, entry := range c {
+		section, base, name := entry.Split()
+		if rest, ok := strings.CutPrefix(remote, entry.Value); ok && section == "url" && name == rule && len(entry.Value) > longest {
+			result, longest = base+rest, len(entry.Value)
+		}
+	}
+	return result, longest >= 0
+}
+
+// withoutCredentials drops the whole user part of an HTTP URL, since tokens are put in either half.
+func withoutCredentials(remote string) string {
+	parsed, err := url.Parse(remote)
+	if err != nil || parsed.User == nil || !strings.HasPrefix(parsed.Scheme, "http") {
+		return remote
+	}
+	parsed.User = nil
+	return parsed.String()
+}
+
+func (g *Git) defaultBranch(remote string) string {
+	prefix := "refs/remotes/" + remote + "/"
+	target, _ := readLine(filepath.Join(g.CommonDir, prefix, "HEAD"))
+	if config, _ := g.Config(); config.Get("extensions.refstorage") != "" {
+		out, _ := g.Run("symbolic-ref", "--quiet", prefix+"HEAD")
+		target = "ref: " + strings.TrimSpace(string(out))
+	}
+	if branch, ok := strings.CutPrefix(target, "ref: "+prefix); ok {
+		return branch
+	}
+	return ""
+}

@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// Checkout locates a git working tree and its git folders, symlinks resolved.
+type Checkout struct {
+	Root      string
+	GitDir    string
+	CommonDir string // Differs from GitDir in a linked worktree.
+}
+
+// Repo is a repository in scope.
+type Repo struct {
+	Checkout
+	Source  string // "launch repository", "local config" or "--repo-dir".
+	Nested  bool   // Inside the project, so naming it opened no files.
+	Remotes []Remote
+}
+
+// Remote is a git remote as it stood at launch.
+type Remote struct {
+	Name          string
+	URL           string // After insteadOf, without its password.
+	PushURL       string
+	ID            string // The Identity of URL.
+	PushID        string
+	DefaultBranch string // Empty when the checkout does not know it.
+}
+
+// Origin returns the remote called origin, or the zero Remote.
+func (r Repo) Origin() Remote {
+	if i := slices.IndexFunc(r.Remotes, func(m Remote) bool { return m.Name == "origin" }); i >= 0 {
+		return r.Remotes[i]
+	}
+	return Remote{}
+}
+
+// Name is "owner/name", or the folder's name when origin is on no forge.
+func (r Repo) Name() string {
+	if _, name, ok := SplitIdentity(r.Origin().ID); ok {
+		return name
+	}
+	return r.Root[strings.LastIndexByte(r.Root, '/')+1:]
+}
+
+// RepoAt returns the innermost repository in scope that holds path, or nil.
+func RepoAt(repos []Repo, path string) *Repo {
+	var found *Repo
+	for i := range repos {
+		if Within(path, repos[i].Root) && (found == nil || len(repos[i].Root) > len(found.Root)) {
+			found = &repos[i]
+		}
+	}
+	return found
+}
+
+// Identity reduces an http, https, ssh or scp-style remote URL to "host/path".
+// Other forms stay as they are. Stored files are named after it, so it must not change.
+func Identity(url string) string {
+	scheme, rest, hasScheme := strings.Cut(url, "://")
+	var host, path string
+	switch scheme = strings.ToLower(scheme); {
+	case !hasScheme:
+		var ok bool
+		if host, path, ok = strings.Cut(url, ":"); !ok || strings.Contains(host, "/") {
+			return url
+		}
+	case scheme == "http" || scheme == "https" || scheme == "ssh":
+		host, path, _ = strings.Cut(rest, "/")
+	default:
+		return url
+	}
+	host = host[strings.LastIndexByte(host, '@')+1:]
+	if port := strings.LastIndexByte(host, ':'); port > strings.LastIndexByte(host, ']') {
+		host = host[:port]
+	}
+	return strings.ToLower(host) + "/" + strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+}
+
+// SplitIdentity parts an Identity into host and path. It is not ok for a local path.
+func SplitIdentity(id string) (host, path string, ok bool) {
+	host, path, ok = strings.Cut(id, "/")
+	return host, path, ok && host != "" && host[0] != '.' && !strings.HasSuffix(host, ":")
+}

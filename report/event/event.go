@@ -1,0 +1,43 @@
+// Package event defines what a session's log is made of. The shims link it,
+// so it imports nothing heavy.
+package event
+
+import (
+	"time"
+
+	"cplt/classify"
+)
+
+// Kind says what happened, and what an event's Subject holds.
+type Kind string
+
+// The kinds that a shim may send. The agent can forge these.
+const (
+	Command Kind = "command" // A command; Detail holds the whole line.
+	Risk    Kind = "risk"    // A risky action that the shell guard flagged.
+	Package Kind = "package" // A package that was added.
+)
+
+// The kinds that only the supervisor records.
+const (
+	Connection Kind = "connection" // "host:port".
+	Request    Kind = "request"    // An API request that the broker judged.
+	Push       Kind = "push"       // A ref update; URL names the remote.
+	Created    Kind = "created"    // "pull request" or "issue", with its URL.
+	Port       Kind = "port"       // A port published on the host's loopback.
+	Attention  Kind = "attention"  // A path that the host would run; Reason says what was done, Fix restores it.
+)
+
+// Event is one line of the log.
+type Event struct {
+	Time time.Time `json:"time"` // Set by the log.
+	Kind Kind      `json:"kind"`
+	classify.Verdict
+	Repo    string `json:"repo,omitempty"` // The root of the repository in scope that it concerns.
+	Detail  string `json:"detail,omitempty"`
+	URL     string `json:"url,omitempty"`
+	Failure string `json:"failure,omitempty"` // Why an allowed action did not work, such as a dead upstream.
+}
+
+// Recorder takes events from any goroutine.
+type Recorder func(Event)

@@ -1,0 +1,37 @@
+PREFIX ?= /usr/local
+
+# Go stamps no commit in a linked worktree or under -buildvcs=false, so pass it.
+COMMIT := $(shell git log -1 --no-show-signature --format=%ct-%H 2>/dev/null)
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.linkedCommit=$(COMMIT)'
+SOURCES := go.mod go.sum $(shell find classify cmd policy report sandbox shims -type f 2>/dev/null)
+
+.PHONY: build test lint install uninstall dist clean
+
+build:
+	$(GO_BUILD) -o bin/cplt ./cmd/cplt
+
+test:
+	go test ./...
+
+lint:
+	golangci-lint run
+	go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./...
+	GOOS=darwin GOARCH=amd64 go vet ./...
+
+# A file target, so that "make && sudo make install" needs no Go on root's PATH.
+bin/cplt: $(SOURCES)
+	$(MAKE) build
+	touch $@
+
+install: bin/cplt
+	cmd/cplt/packaging/install.sh bin/cplt "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+uninstall:
+	cmd/cplt/packaging/install.sh --remove "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+dist: build
+	GO_BUILD="$(GO_BUILD)" cmd/cplt/packaging/dist.sh
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,3 @@
+package main
+
+import _ "cplt/shims" // Takes over when cplt runs as git, gh, npm or a shell.

@@ -1,0 +1,23 @@
+package channel
+
+import "unsafe"
+
+// The runtime exports this for x/sys/unix, which a shim cannot wait for.
+//
+//go:linkname auxiliaryVector runtime.getAuxv
+func auxiliaryVector() []uintptr
+
+// ExecPath is the path that this program was run by, whatever its argv[0] says.
+func ExecPath() string {
+	const atExecFn = 31
+	for pairs := auxiliaryVector(); len(pairs) >= 2; pairs = pairs[2:] {
+		if pairs[0] == atExecFn {
+			start, length := *(**byte)(unsafe.Pointer(&pairs[1])), 0
+			for *(*byte)(unsafe.Add(unsafe.Pointer(start), length)) != 0 {
+				length++
+			}
+			return unsafe.String(start, length)
+		}
+	}
+	return ""
+}

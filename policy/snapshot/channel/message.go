@@ -1,0 +1,83 @@
+package channel
+
+import (
+	"strings"
+	"syscall"
+)
+
+// MaxMessage is the most that the supervisor reads of a message. Linux allows
+// one argument, such as a script, 128 KiB.
+const MaxMessage = 256 << 10
+
+// Op says what a message's words are.
+type Op string
+
+// The operations. The supervisor hangs up when it has done its part.
+const (
+	Ran       Op = "ran"        // A command line that needed no judging.
+	Event     Op = "event"      // One event, as JSON. The answer is how often it has been refused.
+	BeforeGit Op = "before-git" // None: git is about to read the working tree.
+)
+
+// Message is all that a shim writes on one connection.
+type Message struct {
+	Op    Op
+	Dir   string // The folder that the command acts in.
+	Words []string
+}
+
+// Encode joins the fields with NUL, which none can hold.
+func (m Message) Encode() []byte {
+	data := string(m.Op) + "\x00" + m.Dir + "\x00" + strings.Join(m.Words, "\x00")
+	return []byte(data[:min(len(data), MaxMessage)])
+}
+
+// Decode is the inverse of Encode.
+func Decode(data []byte) (Message, bool) {
+	fields := strings.Split(string(data), "\x00")
+	if len(fields) < 3 {
+		return Message{}, false
+	}
+	return Message{Op(fields[0]), fields[1], fields[2:]}, true
+}
+
+// Tell sends a message and does not wait.
+func (s Session) Tell(m Message) error {
+	fd, err := s.send(m)
+	if err != nil {
+		return err
+	}
+	return syscall.Close(fd)
+}
+
+// Ask sends a message and returns the answer once the supervisor has acted on it.
+func (s Session) Ask(m Message) (string, error) {
+	fd, err := s.send(m)
+	if err != nil {
+		return "", err
+	}
+	defer syscall.Close(fd)
+	if err := syscall.Shutdown(fd, syscall.SHUT_WR); err != nil {
+		return "", err
+	}
+	var answer [64]byte
+	n, err := syscall.Read(fd, answer[:])
+	return string(answer[:max(n, 0)]), err
+}
+
+func (s Session) send(m Message) (int, error) {
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return 0, err
+	}
+	err = syscall.Connect(fd, &syscall.SockaddrUnix{Name: s.Dir + "/" + Socket})
+	for data := m.Encode(); err == nil && len(data) > 0; {
+		var n int
+		n, err = syscall.Write(fd, data)
+		data = data[max(n, 0):]
+	}
+	if err != nil {
+		syscall.Close(fd)
+	}
+	return fd, err
+}

@@ -1,0 +1,15 @@
+package channel
+
+import "slices"
+
+// The programs that cplt stands in for, where they are installed.
+var (
+	Shells = []string{"sh", "bash", "zsh"}
+	Tools  = []string{"git", "gh", "ssh", "npm", "npx", "pnpm", "pnpx", "yarn", "yarnpkg", "kubectl", "helm", "terraform", "gcloud", "nais"}
+)
+
+// UsualPlaces are searched for a real program after PATH.
+var UsualPlaces = []string{"/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin"}
+
+// IsShell reports whether name is one of Shells.
+func IsShell(name string) bool { return slices.Contains(Shells, name) }

@@ -1,0 +1,71 @@
+package inbox
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"path/filepath"
+	"strconv"
+
+	"cplt/classify"
+	"cplt/classify/git/gitline"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/policy/snapshot/channel"
+	"cplt/report/event"
+)
+
+// maxRefusals bounds the memory that distinct refusals take.
+const maxRefusals = 4096
+
+// handle acts on a message and returns its answer, if it has one.
+func (in *Inbox) handle(m channel.Message) string {
+	switch m.Op {
+	case channel.BeforeGit:
+		if in.hooks.BeforeGit != nil {
+			in.hooks.BeforeGit()
+		}
+	case channel.Ran:
+		in.ran(m.Dir, m.Words)
+	case channel.Event:
+		var sent event.Event
+		if json.Unmarshal([]byte(m.Words[0]), &sent) != nil || sent.Kind != event.Command && sent.Kind != event.Risk && sent.Kind != event.Package {
+			return ""
+		}
+		in.record(m.Dir, sent.Kind, sent.Verdict, sent.Detail)
+		if !sent.Passes() {
+			return strconv.Itoa(in.countRefusal(sent.Verdict))
+		}
+	}
+	return ""
+}
+
+func (in *Inbox) ran(dir string, argv []string) {
+	subject := argv[0]
+	if subject == "git" {
+		subject = gitline.Parse(argv[1:]).Subject()
+	}
+	in.record(dir, event.Command, classify.Allow(subject), plain.Shell(argv...))
+}
+
+func (in *Inbox) record(dir string, kind event.Kind, verdict classify.Verdict, detail string) {
+	e := event.Event{Kind: kind, Verdict: verdict, Detail: detail}
+	if repo := policy.RepoAt(in.policy.Repos, filepath.Clean(dir)); repo != nil {
+		e.Repo = repo.Root
+	}
+	if in.hooks.Record != nil {
+		in.hooks.Record(e)
+	}
+}
+
+// countRefusal returns how often the same thing has been refused for the same reason.
+func (in *Inbox) countRefusal(v classify.Verdict) int {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(v.Subject + "\x00" + v.Reason))
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.refusals) >= maxRefusals {
+		clear(in.refusals)
+	}
+	in.refusals[hash.Sum64()]++
+	return in.refusals[hash.Sum64()]
+}

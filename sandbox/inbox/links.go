@@ -1,0 +1,51 @@
+package inbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"cplt/policy/snapshot/channel"
+)
+
+// link makes a shim for each program that is installed, and returns their names.
+func link(binDir string) ([]string, error) {
+	if err := os.MkdirAll(binDir, 0o755); err != nil {
+		return nil, err
+	}
+	dirs := searchPath()
+	names := slices.DeleteFunc(slices.Concat(channel.Shells, channel.Tools), func(name string) bool {
+		const executable = 1
+		return !slices.ContainsFunc(dirs, func(dir string) bool { return syscall.Access(dir+"/"+name, executable) == nil })
+	})
+	for _, name := range append(names, channel.Binary) {
+		if err := os.Symlink("../"+channel.Binary, filepath.Join(binDir, name)); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func searchPath() []string {
+	dirs := slices.DeleteFunc(append(filepath.SplitList(os.Getenv("PATH")), channel.UsualPlaces...), func(dir string) bool { return !filepath.IsAbs(dir) })
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// Env returns the variables that send an agent's shell commands through the shims.
+func (in *Inbox) Env() []string {
+	// Copilot would otherwise put the login shell's PATH ahead of the shims.
+	env := []string{"COPILOT_DISABLE_LOGIN_SHELL_ENV=1"}
+	shell := filepath.Base(os.Getenv("SHELL"))
+	if slices.Contains(in.linked, "bash") {
+		env = append(env, "COPILOT_BASH_PATH="+filepath.Join(in.binDir, "bash"))
+		if os.Getenv("SHELL") == "" {
+			shell = "bash"
+		}
+	}
+	if channel.IsShell(shell) && slices.Contains(in.linked, shell) {
+		env = append(env, "SHELL="+filepath.Join(in.binDir, shell))
+	}
+	return env
+}

@@ -1,0 +1,77 @@
+// Package early is the shims' fast path: git's local commands, and shells that
+// are only logged. It runs from init, and Go initialises packages in
+// import-path order once their imports are ready, so it gets ahead of the rest
+// of cplt only while it imports nothing that waits for fmt.
+package early
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"cplt/classify/git/gitline"
+	"cplt/policy"
+	"cplt/policy/snapshot/channel"
+)
+
+// Call is one run of a shim.
+type Call struct {
+	channel.Session // Dir is empty when none was found.
+	Tool            string
+	Args            []string
+	Cwd             string
+}
+
+// Current is this run, if cplt was started as a shim that the fast path left to package shims.
+var Current *Call
+
+func init() {
+	tool := toolName()
+	if tool == "" {
+		return
+	}
+	session, found := channel.Locate()
+	cwd, _ := syscall.Getwd()
+	c := &Call{Session: session, Tool: tool, Args: os.Args[1:], Cwd: cwd}
+	Current = c
+	switch {
+	case !found:
+	case tool == "git":
+		if line := gitline.Parse(c.Args); line.Local() {
+			c.log(line.Dir(cwd))
+			c.AwaitTree(line)
+			c.Exec(os.Environ())
+		}
+	case channel.IsShell(tool) && (c.Shell == policy.Audit || c.Shell == policy.Off):
+		c.log(cwd)
+		c.Exec(os.Environ())
+	}
+}
+
+// toolName is the program that cplt stands in for, or "" when it runs as itself.
+func toolName() string {
+	if len(os.Args) == 0 {
+		return ""
+	}
+	// A caller may pass any argv[0], as login does with "-bash".
+	for _, path := range []string{channel.ExecPath(), os.Args[0]} {
+		name := strings.TrimPrefix(path[strings.LastIndexByte(path, '/')+1:], "-")
+		if channel.IsShell(name) || slices.Contains(channel.Tools, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// log reports the command. It runs whether or not the supervisor hears of it.
+func (c *Call) log(dir string) {
+	_ = c.Tell(channel.Message{Op: channel.Ran, Dir: dir, Words: append([]string{c.Tool}, c.Args...)})
+}
+
+// AwaitTree lets the supervisor put protected files in order before git looks at them.
+func (c *Call) AwaitTree(line gitline.Line) {
+	if c.BeforeGit && line.ReadsTree() {
+		_, _ = c.Ask(channel.Message{Op: channel.BeforeGit})
+	}
+}

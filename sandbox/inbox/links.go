@@ -19,7 +19,7 @@ func link(binDir string) ([]string, error) {
 		const executable = 1
 		return !slices.ContainsFunc(dirs, func(dir string) bool { return syscall.Access(dir+"/"+name, executable) == nil })
 	})
-	for _, name := range append(names, channel.Binary) {
+	for _, name := range slices.Concat(names, channel.Helpers, []string{channel.Binary}) {
 		if err := os.Symlink("../"+channel.Binary, filepath.Join(binDir, name)); err != nil {
 			return nil, err
 		}

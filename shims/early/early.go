@@ -57,7 +57,7 @@ func toolName() string {
 	// A caller may pass any argv[0], as login does with "-bash".
 	for _, path := range []string{channel.ExecPath(), os.Args[0]} {
 		name := strings.TrimPrefix(path[strings.LastIndexByte(path, '/')+1:], "-")
-		if channel.IsShell(name) || slices.Contains(channel.Tools, name) {
+		if channel.IsShell(name) || slices.Contains(channel.Tools, name) || slices.Contains(channel.Helpers, name) {
 			return name
 		}
 	}

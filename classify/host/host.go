@@ -1,0 +1,102 @@
+// Package host judges where a connection may go: first by name, then by what the name resolves to.
+package host
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"cplt/classify"
+	"cplt/policy"
+)
+
+// The rules that refuse a connection.
+const (
+	RulePort      = "allow.ports"
+	RuleLocalhost = "allow.localhost"
+	RuleAllowlist = "allow.domains"
+	RuleBlocklist = "built-in blocklist"
+	RuleBlockFile = "proxy.blocked_domains"
+	RuleAddress   = "private address"
+	RulePrivate   = "proxy.allow_private_domains"
+)
+
+// Lists holds the contents of the policy's list files.
+type Lists struct{ Allowed, Blocked List }
+
+// Name judges a target before anything is resolved.
+func Name(p *policy.Policy, lists Lists, t Target) classify.Verdict {
+	addr, literal := t.Addr()
+	switch {
+	case t.Loopback():
+		verdict := Localhost(p, t.Port)
+		verdict.Subject = t.String()
+		return verdict
+	case literal && Private(addr):
+		verdict := refuse(t, RuleAddress, t.Name+" is a private address.", "")
+		verdict.Instead = "Use the host's name, which proxy.allow_private_domains can allow."
+		return verdict
+	case Matches(t.Name, p.Net.Blocked):
+		return refuse(t, RuleBlocklist, t.Name+" is a service that is mainly used to carry data out.", "")
+	case lists.Blocked.Has(t.Name):
+		return refuse(t, RuleBlockFile, t.Name+" is listed in "+p.Net.BlockedFile+".", "")
+	case t.Port != 443 && t.Port != 80 && !slices.Contains(p.Net.Ports, t.Port) && !isOrigin(p, t):
+		return refuse(t, RulePort, fmt.Sprintf("Port %d is not open for outgoing connections.", t.Port), strconv.Itoa(int(t.Port)))
+	case p.Net.Allowlist && !Matches(t.Name, p.Net.Allowed) && !lists.Allowed.Has(t.Name) && !slices.Contains(p.Net.Registries, t.Name):
+		return refuse(t, RuleAllowlist, t.Name+" is not on the allowlist.", t.Name)
+	case within(t.Name, "local") && !mayBePrivate(p, t):
+		return refuse(t, RulePrivate, t.Name+" is a name on the local network.", t.Name)
+	}
+	return classify.Allow(t.String())
+}
+
+// Resolved judges the addresses of a target that Name has passed.
+func Resolved(p *policy.Policy, t Target, addrs []netip.Addr) classify.Verdict {
+	if i := slices.IndexFunc(addrs, Private); i >= 0 && !t.Loopback() && !mayBePrivate(p, t) {
+		return refuse(t, RulePrivate, fmt.Sprintf("%s resolves to the private address %s.", t.Name, addrs[i]), t.Name)
+	}
+	return classify.Allow(t.String())
+}
+
+// Localhost judges a connection to a service on the host's loopback.
+func Localhost(p *policy.Policy, port uint16) classify.Verdict {
+	t := Target{"localhost", port}
+	if p.Allow.LocalhostAny && !p.Net.Forced || slices.Contains(p.Net.Localhost, port) {
+		return classify.Allow(t.String())
+	}
+	return refuse(t, RuleLocalhost, fmt.Sprintf("Port %d on the host's localhost is not open to the sandbox.", port), strconv.Itoa(int(port)))
+}
+
+func mayBePrivate(p *policy.Policy, t Target) bool {
+	return Matches(t.Name, p.Net.Private) || isOrigin(p, t)
+}
+
+// isOrigin lets a company's own forge work with no set-up. Only origin counts,
+// since an agent can add other remotes.
+func isOrigin(p *policy.Policy, t Target) bool {
+	return slices.ContainsFunc(p.Repos, func(r policy.Repo) bool {
+		origin, ok := OfRemote(r.Origin().URL)
+		return ok && origin == t
+	})
+}
+
+// OfRemote returns the target of a git remote that is reached over HTTP.
+func OfRemote(remote string) (Target, bool) {
+	parsed, err := url.Parse(remote)
+	if err != nil {
+		return Target{}, false
+	}
+	t, err := ParseURL(parsed.Scheme, parsed.Host)
+	return t, err == nil
+}
+
+// refuse offers to add entry to the rule's list, unless it is empty.
+func refuse(t Target, rule, reason, entry string) classify.Verdict {
+	verdict := classify.Verdict{Decision: classify.Refused, Subject: t.String(), Rule: rule, Reason: reason}
+	if entry != "" {
+		verdict.Fix = "cplt config set " + rule + " " + entry
+	}
+	return verdict
+}

@@ -1,0 +1,159 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"cplt/classify"
+	"cplt/classify/host"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// headStart is how long one address has before the next is tried as well.
+	headStart = 250 * time.Millisecond
+	// responseTimeout is generous, since a model may think for minutes before its first byte.
+	responseTimeout = 10 * time.Minute
+)
+
+// Refusal is the error for a connection that the policy forbids.
+type Refusal struct{ classify.Verdict }
+
+func (r *Refusal) Error() string { return r.Explain() }
+
+// route is an admitted target. Without addresses it goes through the upstream proxy.
+type route struct {
+	target host.Target
+	addrs  []netip.Addr
+}
+
+// Judge gives the verdict on a target's name, without resolving it.
+func (g *Gate) Judge(t host.Target) classify.Verdict {
+	return host.Name(g.policy, host.Lists{Allowed: g.allowed.current(), Blocked: g.blocked.current()}, t)
+}
+
+func (g *Gate) admit(ctx context.Context, t host.Target) (route, error) {
+	if verdict := g.Judge(t); !verdict.Passes() {
+		return route{}, &Refusal{verdict}
+	}
+	upstream := g.viaUpstream(t)
+	addrs, err := g.resolver.lookup(ctx, t, upstream)
+	switch verdict := host.Resolved(g.policy, t, addrs); {
+	case !verdict.Passes():
+		return route{}, &Refusal{verdict}
+	case upstream:
+		return route{target: t}, nil
+	}
+	return route{t, addrs}, err
+}
+
+// Dial connects to a target as the sandbox would, and logs nothing.
+func (g *Gate) Dial(ctx context.Context, t host.Target) (net.Conn, error) {
+	route, err := g.admit(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return g.connect(ctx, route)
+}
+
+func (g *Gate) connect(ctx context.Context, r route) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if len(r.addrs) == 0 {
+		return g.connectUpstream(ctx, r.target)
+	}
+	return dialFirst(ctx, r.addrs, r.target.Port)
+}
+
+// dialFirst returns the first address that answers, so that a broken IPv6 route costs little.
+func dialFirst(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, error) {
+	dial := func() (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", netip.AddrPortFrom(addrs[0], port).String())
+	}
+	if len(addrs) == 1 {
+		return dial()
+	}
+	type result struct {
+		conn net.Conn
+		err  error
+	}
+	results, failed := make(chan result, 2), make(chan struct{})
+	go func() {
+		conn, err := dial()
+		if err != nil {
+			close(failed)
+		}
+		results <- result{conn, err}
+	}()
+	go func() {
+		select {
+		case <-failed:
+		case <-time.After(headStart):
+		case <-ctx.Done():
+			results <- result{nil, ctx.Err()}
+			return
+		}
+		conn, err := dialFirst(ctx, addrs[1:], port)
+		results <- result{conn, err}
+	}()
+	first := <-results
+	if first.err == nil {
+		go func() {
+			if loser := <-results; loser.err == nil {
+				loser.conn.Close()
+			}
+		}()
+		return first.conn, nil
+	}
+	if second := <-results; second.err == nil {
+		return second.conn, nil
+	}
+	return nil, first.err
+}
+
+// Transport makes requests under the gate's rules, and verifies TLS against the host's roots.
+func (g *Gate) Transport() http.RoundTripper { return g.transport() }
+
+func (g *Gate) newTransport() *http.Transport {
+	transport := &http.Transport{
+		// This runs for every request, also one that reuses a connection.
+		Proxy: func(r *http.Request) (*url.URL, error) {
+			t, err := host.ParseURL(r.URL.Scheme, r.URL.Host)
+			if err != nil {
+				return nil, err
+			}
+			route, err := g.admit(r.Context(), t)
+			if err == nil && len(route.addrs) == 0 && r.URL.Scheme == "http" {
+				return g.upstream, nil
+			}
+			return nil, err
+		},
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			if g.upstream != nil && address == g.upstream.Host {
+				return g.dialUpstream(ctx)
+			}
+			t, err := host.Parse(address, 0)
+			if err != nil {
+				return nil, err
+			}
+			return g.Dial(ctx, t)
+		},
+		DisableCompression:    true,
+		MaxIdleConnsPerHost:   16,
+		IdleConnTimeout:       30 * time.Second,
+		TLSHandshakeTimeout:   dialTimeout,
+		ResponseHeaderTimeout: responseTimeout,
+	}
+	context.AfterFunc(g.open, transport.CloseIdleConnections)
+	return transport
+}
+
+func isDNSFailure(err error) bool {
+	_, ok := errors.AsType[*net.DNSError](err)
+	return ok
+}

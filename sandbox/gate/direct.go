@@ -1,0 +1,48 @@
+package gate
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"cplt/classify/host"
+)
+
+// ServeDirect carries a connection from a program that ignored the proxy
+// variables. It dialled dst: an address from ServeDNS, or a literal.
+func (g *Gate) ServeDirect(conn net.Conn, dst netip.AddrPort) {
+	addr := dst.Addr().Unmap().WithZone("")
+	t := host.Target{Name: addr.String(), Port: dst.Port()}
+	name, named := g.stub.name(addr)
+	if named {
+		t.Name = name
+	}
+	if named && t.Port == 80 && g.viaUpstream(t) {
+		// Company proxies seldom allow CONNECT to port 80.
+		ServeConn(g.server(), conn, "http", t)
+		return
+	}
+	g.tunnel(conn, t, "", answerUnasked)
+}
+
+// TLSHandshake is the first byte that a TLS client sends.
+const TLSHandshake = 0x16
+
+// answerUnasked reports an error in the protocol that the client turns out to speak.
+func answerUnasked(conn net.Conn, t host.Target, err error) {
+	var first [1]byte
+	_ = conn.SetReadDeadline(time.Now().Add(250 * time.Millisecond))
+	_, _ = conn.Read(first[:]) // It stays zero when the client waits for the server to speak.
+	if first[0] != TLSHandshake {
+		answer(conn, t, err)
+		return
+	}
+	const accessDenied, internalError = 49, 80
+	alert := []byte{21, 3, 3, 0, 2, 2, internalError}
+	if Status(err) == http.StatusForbidden {
+		alert[6] = accessDenied
+	}
+	_, _ = conn.Write(alert)
+	linger(conn)
+}

@@ -1,0 +1,85 @@
+package gate
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"cplt/classify/host"
+	"cplt/policy"
+	"cplt/policy/repo"
+)
+
+const (
+	rereadAfter = 5 * time.Second
+	maxListSize = 64 << 20
+)
+
+// listFile follows a host list as the user edits it, and keeps the last good copy.
+type listFile struct {
+	path    string
+	mu      sync.Mutex
+	checked time.Time
+	read    os.FileInfo
+	list    host.List
+}
+
+func openList(p *policy.Policy, key, path string) (*listFile, error) {
+	if path == "" {
+		return nil, nil
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err == nil && (Writable(p, path) || Writable(p, target)) {
+		return nil, fmt.Errorf("%s: the agent could edit %s: move the list out of the writable folders", key, path)
+	}
+	file := &listFile{path: target}
+	if err == nil {
+		err = file.reread()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: cannot use %s: %w: repair the file, or run: cplt config set %s --unset", key, path, err, key)
+	}
+	return file, nil
+}
+
+// Writable reports whether the agent may change what is at a path.
+func Writable(p *policy.Policy, path string) bool {
+	longest := policy.Grant{}
+	for _, grant := range p.Files.Grants {
+		if policy.Within(path, grant.Path) && len(grant.Path) >= len(longest.Path) {
+			longest = grant
+		}
+	}
+	return longest.Access.Has(policy.Write) || p.Dirs.Project != "" && policy.Within(path, p.Dirs.Project)
+}
+
+func (f *listFile) current() host.List {
+	if f == nil {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if time.Since(f.checked) > rereadAfter {
+		_ = f.reread() // The last good copy stays.
+	}
+	return f.list
+}
+
+func (f *listFile) reread() error {
+	f.checked = time.Now()
+	info, err := os.Stat(f.path)
+	if err != nil || f.read != nil && info.ModTime().Equal(f.read.ModTime()) && info.Size() == f.read.Size() {
+		return err
+	}
+	data, err := repo.ReadFile(f.path, maxListSize)
+	if err != nil {
+		return err
+	}
+	list, err := host.ParseList(string(data))
+	if err == nil {
+		f.list, f.read = list, info
+	}
+	return err
+}

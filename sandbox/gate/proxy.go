@@ -1,0 +1,179 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"sync"
+	"time"
+
+	"cplt/classify/host"
+	"cplt/policy/plain"
+)
+
+// ServeProxy answers CONNECT and plain HTTP proxy requests until the gate closes.
+func (g *Gate) ServeProxy(l net.Listener) {
+	_ = g.server().Serve(l) // Always an error, and there is no one to tell.
+}
+
+func (g *Gate) serveRequest(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect {
+		g.serveConnect(w, r)
+		return
+	}
+	t, err := Locate(r)
+	if err != nil {
+		http.Error(w, "cplt: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	fail := func(w http.ResponseWriter, _ *http.Request, err error) {
+		if r.Context().Err() != nil {
+			return
+		}
+		g.log.outcome(r.Method, t, err)
+		if conn, _, hijackErr := http.NewResponseController(w).Hijack(); hijackErr == nil {
+			answer(conn, t, err)
+		}
+	}
+	switch _, err := g.admit(r.Context(), t); {
+	case err != nil:
+		fail(w, r, err)
+	case g.claimed(t):
+		g.log.outcome(r.Method, t, nil)
+		g.interceptor.ServeHTTP(w, r)
+	default:
+		g.Forward(w, r, func(*http.Response) error {
+			g.log.outcome(r.Method, t, nil)
+			return nil
+		}, fail)
+	}
+}
+
+func (g *Gate) serveConnect(w http.ResponseWriter, r *http.Request) {
+	t, err := host.Parse(r.Host, 443)
+	if err != nil {
+		http.Error(w, "cplt: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	early, _ := buffered.Peek(buffered.Reader.Buffered())
+	g.tunnel(WithPrefix(conn, early), t, "HTTP/1.1 200 Connection established\r\n\r\n", answer)
+}
+
+// tunnel joins conn to its target after sending the greeting, or calls fail.
+func (g *Gate) tunnel(conn net.Conn, t host.Target, greeting string, fail func(net.Conn, host.Target, error)) {
+	var far net.Conn
+	route, err := g.admit(g.open, t)
+	if err == nil && !g.claimed(t) {
+		far, err = g.connect(g.open, route)
+	}
+	if err != nil {
+		g.log.outcome(http.MethodConnect, t, err)
+		fail(conn, t, err)
+		return
+	}
+	if greeting != "" {
+		_, _ = io.WriteString(conn, greeting) // A client that has left is noticed by the next read.
+	}
+	g.log.outcome(http.MethodConnect, t, nil)
+	if far == nil {
+		g.interceptor.ServeTunnel(conn, t)
+		return
+	}
+	defer context.AfterFunc(g.open, func() { conn.Close(); far.Close() })()
+	Relay(conn, far)
+}
+
+// answer writes an error as HTTP. Many clients show only the status line, so that says it all too.
+func answer(conn net.Conn, t host.Target, err error) {
+	status, phrase := Status(err), plain.Text(fmt.Sprintf("cplt could not reach %s: %v", t, err))
+	body := phrase + "\nThe sandbox allows this connection.\n"
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		phrase, body = "sandbox restriction: "+refusal.Explain(), refusal.Message()
+	}
+	fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
+		status, strings.Map(toASCII, phrase), len(body), body)
+	linger(conn)
+}
+
+func toASCII(r rune) rune {
+	if r > '~' {
+		return '?'
+	}
+	return r
+}
+
+// linger closes a connection once the peer has had time to read: unread input would reset it.
+func linger(conn net.Conn) {
+	closeWrite(conn)
+	_ = conn.SetReadDeadline(time.Now().Add(time.Second))
+	_, _ = io.Copy(io.Discard, conn)
+	conn.Close()
+}
+
+// Status is the HTTP status for an error from the gate.
+func Status(err error) int {
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return http.StatusForbidden
+	}
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return http.StatusGatewayTimeout
+	}
+	return http.StatusBadGateway
+}
+
+// Forward sends a located request on and streams the response back, unbuffered.
+func (g *Gate) Forward(w http.ResponseWriter, r *http.Request, inspect func(*http.Response) error, fail func(http.ResponseWriter, *http.Request, error)) {
+	// Without this, the first byte of an early response would discard the rest of the upload.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	proxy := httputil.ReverseProxy{
+		Rewrite:   func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
+		Transport: g.transport(), FlushInterval: -1, BufferPool: &buffers,
+		ModifyResponse: inspect, ErrorHandler: fail, ErrorLog: quiet(),
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+type buffer = [64 << 10]byte
+
+type bufferPool struct{ pool sync.Pool }
+
+var buffers bufferPool
+
+func (p *bufferPool) Get() []byte {
+	if b, ok := p.pool.Get().(*buffer); ok {
+		return b[:]
+	}
+	return new(buffer)[:]
+}
+
+func (p *bufferPool) Put(b []byte) { p.pool.Put((*buffer)(b)) }
+
+// WithPrefix returns conn with some bytes that were read from it put back.
+func WithPrefix(conn net.Conn, prefix []byte) net.Conn {
+	if len(prefix) == 0 {
+		return conn
+	}
+	return &prefixedConn{conn, io.MultiReader(bytes.NewReader(bytes.Clone(prefix)), conn)}
+}
+
+type prefixedConn struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c *prefixedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+func (c *prefixedConn) CloseWrite() error {
+	closeWrite(c.Conn)
+	return nil
+}

@@ -1,5 +1,7 @@
 package policy
 
+import "strings"
+
 // Access is what a grant lets the agent do with a path and all below it.
 type Access uint8
 
@@ -18,11 +20,27 @@ func (a Access) Has(want Access) bool { return a&want == want }
 // Grant opens a path. The grant on the longest matching path decides, so one
 // with no Access withholds a part of a wider one.
 type Grant struct {
-	Path   string
-	Access Access
-	Rule   string // The config key behind it, or the name of a built-in rule.
-	Create bool   // A folder that is made on the host when missing.
+	Path    string // Symlinks resolved.
+	Access  Access
+	Rule    string // The config key behind it, or one of the built-in rules.
+	Links   []Link // The symlinks that lead to Path from the name that was granted.
+	Dir     bool
+	Missing bool // The host has nothing there yet.
 }
+
+// Link is a symlink on the host.
+type Link struct{ Path, Target string }
+
+// The built-in rules behind grants.
+const (
+	RuleRepository  = "repository"
+	RuleSystem      = "system"
+	RuleTools       = "tools"
+	RuleCache       = "cache"
+	RuleAgent       = "agent-state"
+	RuleHostRun     = "host-run" // Read-only, because the host runs what it holds.
+	RuleCredentials = "credentials"
+)
 
 // Deny is a deny.paths entry. It beats every grant.
 type Deny struct {
@@ -34,4 +52,20 @@ type Deny struct {
 type Files struct {
 	Grants []Grant
 	Deny   []Deny
+}
+
+// GrantAt returns the grant that decides a path, or the zero Grant.
+func (f Files) GrantAt(path string) Grant {
+	var found Grant
+	for _, grant := range f.Grants {
+		if len(grant.Path) >= len(found.Path) && Within(path, grant.Path) {
+			found = grant
+		}
+	}
+	return found
+}
+
+// Chosen reports whether the user picked the path, as a repository or with an allow key.
+func (g Grant) Chosen() bool {
+	return g.Rule == RuleRepository || strings.HasPrefix(g.Rule, "allow.")
 }

@@ -20,8 +20,8 @@ type Entry struct {
 // Config is git's settings in the order that git read them.
 type Config []Entry
 
-func (g *Git) readConfig() (Config, error) {
-	out, err := Output(g.command(nil, []string{"config", "--list", "--null", "--show-origin"}))
+func (g *Git) listConfig(options ...string) (Config, error) {
+	out, err := Output(g.command(nil, append([]string{"config", "--list", "--null", "--show-origin"}, options...)))
 	if err != nil {
 		return nil, err
 	}
@@ -144,4 +144,21 @@ func (g *Git) defaultBranch(remote string) string {
 		return branch
 	}
 	return ""
+}
+
+// Includes reports whether the entry pulls in another config file.
+func (e Entry) Includes() bool {
+	section, _, name := e.Split()
+	return name == "path" && (section == "include" || section == "includeif")
+}
+
+// ConfigFile returns the settings of one file, without following its includes.
+func ConfigFile(path string) (Config, error) {
+	return Open(policy.Checkout{}).listConfig("--file", path, "--no-includes")
+}
+
+// EditConfigFile runs git config on one file.
+func EditConfigFile(path string, args ...string) error {
+	_, err := Output(Open(policy.Checkout{}).command(nil, append([]string{"config", "--file", path}, args...)))
+	return err
 }

@@ -1,0 +1,281 @@
+package defaults
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+)
+
+// Grants adds the repositories and the built-in paths to those that the user
+// asked for. The result is sorted, so a grant follows those that contain it.
+func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
+	agent, err := AgentNamed(cmp.Or(p.Agent.Name, Shell))
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{p: p, finder: newFinder()}
+	wanted := slices.Concat(asked, b.expand(repositoryRow(p)), b.expand(toolRows...), b.expand(agent.rows()...),
+		b.expand(switchRows(p.Allow)...), b.expand(systemRows()...))
+
+	// Writable trees come first, outermost first, so that no symlink within one is followed.
+	slices.SortStableFunc(wanted, func(x, y policy.Grant) int {
+		return cmp.Or(cmp.Compare(y.Access&policy.Write, x.Access&policy.Write), cmp.Compare(len(x.Path), len(y.Path)))
+	})
+	for _, grant := range wanted {
+		b.open(grant)
+	}
+	b.openToolchains()
+	if err := b.openGitFiles(); err != nil {
+		return nil, err
+	}
+	b.widen()
+	b.protect(agent)
+	if err := b.withhold(); err != nil {
+		return nil, err
+	}
+	b.sort()
+	return b.Grants, nil
+}
+
+type builder struct {
+	policy.Files
+	p       *policy.Policy
+	finder  *finder
+	hostRun []string
+}
+
+func repositoryRow(p *policy.Policy) row {
+	paths := []string{p.Dirs.Project}
+	for _, r := range p.Repos {
+		paths = append(paths, r.Root, r.CommonDir)
+	}
+	return row{policy.RuleRepository, build, paths}
+}
+
+func (a Agent) rows() []row {
+	rows := []row{
+		{policy.RuleAgent, load, a.State},
+		{policy.RuleAgent, write, a.Files},
+		{policy.RuleTools, run, a.Settings},
+	}
+	if a.Name != Shell {
+		rows = append(rows, row{policy.RuleCache, build, append([]string{"$AGENT_CACHE"}, a.Programs...)})
+	}
+	return rows
+}
+
+func systemRows() []row {
+	var files []string
+	listings := map[string][]os.DirEntry{}
+	for _, path := range systemFiles {
+		prefix, isPattern := strings.CutSuffix(path, "*")
+		if !isPattern {
+			files = append(files, path)
+			continue
+		}
+		dir, start := filepath.Split(prefix)
+		if listings[dir] == nil {
+			listings[dir], _ = os.ReadDir(dir)
+		}
+		for _, entry := range listings[dir] {
+			if strings.HasPrefix(entry.Name(), start) {
+				files = append(files, dir+entry.Name())
+			}
+		}
+	}
+	return []row{{policy.RuleSystem, run, systemPrograms}, {policy.RuleSystem, read, files}}
+}
+
+func (b *builder) expand(rows ...row) []policy.Grant {
+	var grants []policy.Grant
+	for _, row := range rows {
+		for _, path := range row.paths {
+			if path = Expand(b.p, path); path != "" {
+				grants = append(grants, policy.Grant{Path: path, Access: row.access, Rule: row.rule})
+			}
+		}
+	}
+	return grants
+}
+
+// open adds a grant at the path that its symlinks lead to.
+func (b *builder) open(grant policy.Grant) {
+	named := grant.Path
+	b.finder.locate(&grant)
+	for _, link := range grant.Links {
+		if b.writable(filepath.Dir(link.Path)) && !b.GrantAt(grant.Path).Chosen() {
+			if grant.Chosen() {
+				b.p.Warnings = append(b.p.Warnings, fmt.Sprintf(
+					"%s: %s is not opened, because an agent could have placed the symlink %s. Grant its target by name.",
+					grant.Rule, plain.Text(named), plain.Text(link.Path)))
+			}
+			return
+		}
+	}
+	if grant.Missing {
+		// A tool makes its cache on first use, and needs a place for it.
+		if made := grant.Rule == policy.RuleCache || grant.Rule == policy.RuleAgent; !made && !(grant.Chosen() && grant.Access.Has(policy.Write)) {
+			return
+		}
+		grant.Dir = grant.Rule == policy.RuleCache || grant.Access == load
+	}
+	if !grant.Chosen() && UnsafeRoot(b.p.Dirs.Home, grant.Path) && grant.Rule != policy.RuleSystem {
+		return
+	}
+	b.put(grant)
+}
+
+// put adds a grant, or merges it with the one on the same path.
+func (b *builder) put(grant policy.Grant) {
+	i := slices.IndexFunc(b.Grants, func(g policy.Grant) bool { return g.Path == grant.Path })
+	if i < 0 {
+		b.Grants = append(b.Grants, grant)
+		return
+	}
+	same := &b.Grants[i]
+	same.Links = append(same.Links, grant.Links...)
+	if same.Rule != policy.RuleRepository && (grant.Chosen() || !same.Chosen()) && (grant.Chosen() || !same.Access.Has(grant.Access)) {
+		same.Rule = grant.Rule
+	}
+	same.Access |= grant.Access
+}
+
+func (b *builder) writable(path string) bool {
+	return slices.ContainsFunc(b.Grants, func(g policy.Grant) bool { return g.Access.Has(policy.Write) && policy.Within(path, g.Path) })
+}
+
+// widen keeps a narrow grant from taking away what a wider one gives. Only
+// the user's own programs stay read-only, unless they are part of a repository.
+func (b *builder) widen() {
+	b.sort()
+	for i := range b.Grants {
+		grant := &b.Grants[i]
+		outer := policy.Files{Grants: b.Grants[:i]}.GrantAt(grant.Path)
+		switch {
+		case outer.Rule == policy.RuleRepository:
+			grant.Access |= outer.Access
+			if !grant.Chosen() {
+				grant.Rule = outer.Rule
+			}
+		case grant.Rule == "allow.write":
+		case grant.Rule == policy.RuleTools && grant.Access == run, grant.Rule == "allow.exec":
+		case grant.Access.Has(policy.Write):
+			grant.Access |= outer.Access & build &^ policy.Exec
+		default:
+			grant.Access |= outer.Access & build
+		}
+	}
+}
+
+// protect makes read-only what the host would run from a writable tree.
+func (b *builder) protect(agent Agent) {
+	paths := slices.Concat(b.hostRun, agent.Settings)
+	for _, path := range slices.Concat(paths, hostStartup, hostCaches) {
+		grant := policy.Grant{Path: Expand(b.p, path), Access: run, Rule: policy.RuleHostRun}
+		b.finder.locate(&grant)
+		outer, startup := b.GrantAt(grant.Path), slices.Contains(hostStartup, path)
+		switch {
+		case !b.writable(grant.Path), outer.Path == grant.Path && outer.Chosen():
+		case outer.Path == grant.Path && outer.Rule == "sandbox.allow_cache_exec":
+		case grant.Missing && slices.Contains(hostCaches, path):
+		case startup && outer.Rule == policy.RuleRepository: // Editing one's dotfiles is the job, and the report names them.
+		default:
+			b.replace(grant)
+		}
+	}
+}
+
+// withhold takes credentials and cplt's own files out of the wider grants.
+func (b *builder) withhold() error {
+	never := append([]string{b.p.Dirs.Config, b.p.Dirs.State}, neverGranted...)
+	for _, path := range slices.Concat(never, credentialDirs, BuildCredentials, privateFiles, []string{b.p.Dirs.Cache}) {
+		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}
+		b.finder.locate(&secret)
+		shown := plain.Text(plain.Tilde(b.p.Dirs.Home, secret.Path))
+		opened := false
+		for _, grant := range b.Grants {
+			same := grant.Path == secret.Path
+			switch {
+			case !grant.Chosen():
+				opened = opened || same && strings.HasPrefix(grant.Rule, "sandbox.")
+			case slices.Contains(never, path) && policy.Within(grant.Path, secret.Path):
+				return fmt.Errorf("%s can never be opened to an agent: remove it from %s", shown, grant.Rule)
+			case slices.Contains(credentialDirs, path) && same:
+				return fmt.Errorf("%s holds credentials and cannot be opened whole: name the one file in it that %s needs", shown, grant.Rule)
+			default:
+				opened = opened || same
+			}
+		}
+		// A missing path matters only where the agent could create it. cplt's own folders are about to be made.
+		reached := b.GrantAt(secret.Path).Access
+		if secret.Dir = secret.Dir || path == b.p.Dirs.Cache || path == b.p.Dirs.State; opened || reached == 0 {
+			continue
+		}
+		if !secret.Missing || secret.Dir || reached.Has(policy.Write) && !slices.Contains(privateFiles, path) {
+			b.replace(secret)
+		}
+	}
+	return nil
+}
+
+func (b *builder) replace(grant policy.Grant) {
+	b.put(grant)
+	for i := range b.Grants {
+		if same := &b.Grants[i]; same.Path == grant.Path {
+			same.Access, same.Rule = grant.Access, grant.Rule
+		}
+	}
+}
+
+func (b *builder) sort() {
+	slices.SortFunc(b.Grants, func(x, y policy.Grant) int { return cmp.Compare(x.Path, y.Path) })
+}
+
+// openGitFiles opens the user's git config and the files that it names.
+func (b *builder) openGitFiles() error {
+	var checkout policy.Checkout
+	if len(b.p.Repos) > 0 {
+		checkout = b.p.Repos[0].Checkout
+	} else if _, err := repo.HostTool("git"); err != nil {
+		return nil
+	}
+	config, err := repo.Open(checkout).Config()
+	if err != nil {
+		return err
+	}
+	b.hostRun = append(b.hostRun, GitConfigFiles(config, checkout)...)
+	for _, path := range b.hostRun {
+		b.open(policy.Grant{Path: path, Access: read, Rule: policy.RuleTools})
+	}
+	for _, entry := range config {
+		switch entry.Key {
+		case "core.excludesfile", "core.attributesfile", "commit.template", "init.templatedir", "gpg.ssh.allowedsignersfile":
+			b.open(policy.Grant{Path: entry.Path(b.p.Dirs.Project), Access: read, Rule: policy.RuleTools})
+		case "core.hookspath":
+			b.open(policy.Grant{Path: entry.Path(b.p.Dirs.Project), Access: run, Rule: policy.RuleTools})
+		}
+	}
+	return nil
+}
+
+// GitConfigFiles lists the user's own git config files and all that they include.
+func GitConfigFiles(config repo.Config, checkout policy.Checkout) []string {
+	var files []string
+	for _, entry := range config {
+		files = append(files, entry.File)
+		if entry.Includes() {
+			files = append(files, entry.Path(filepath.Dir(entry.File)))
+		}
+	}
+	slices.Sort(files)
+	return slices.DeleteFunc(slices.Compact(files), func(path string) bool {
+		return path == "/etc/gitconfig" || checkout.Root != "" && (policy.Within(path, checkout.Root) || policy.Within(path, checkout.CommonDir))
+	})
+}

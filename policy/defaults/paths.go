@@ -1,0 +1,140 @@
+package defaults
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cplt/policy"
+)
+
+const (
+	read    = policy.Read
+	run     = policy.Read | policy.Load | policy.Exec
+	write   = policy.Read | policy.Write
+	load    = write | policy.Load
+	build   = write | run
+	connect = policy.Read | policy.Connect
+)
+
+// row grants several paths alike.
+type row struct {
+	rule   string
+	access policy.Access
+	paths  []string
+}
+
+// The paths that tools read, run and cache in. Gradle's home and Go's build
+// cache are not shared: the host would run what an agent put there.
+var toolRows = []row{
+	{policy.RuleTools, read, []string{
+		"~/.tool-versions", "$XDG_CONFIG_HOME/mise", "$XDG_STATE_HOME/mise", "$GH_CONFIG_DIR/config.yml",
+		"$XDG_CONFIG_HOME/git/ignore", "$XDG_CONFIG_HOME/git/attributes", "$XDG_CONFIG_HOME/go/env",
+		"~/.m2/toolchains.xml", "$GRADLE_USER_HOME/caches/modules-2",
+		"$SSL_CERT_FILE", "$NODE_EXTRA_CA_CERTS",
+	}},
+	{policy.RuleTools, run, []string{
+		"~/.local/bin", "~/.local/lib", "~/.mise", "$MISE_DATA_DIR", "~/.asdf", "~/.nvm", "~/.pyenv", "~/.volta", "~/.nodenv",
+		"~/.rbenv", "$CARGO_HOME/bin", "$RUSTUP_HOME", "~/.sdkman", "~/.jenv", "~/.deno", "~/.bun", "$GOPATH/bin",
+		"$XDG_DATA_HOME/fnm", "$XDG_DATA_HOME/uv/python", "$XDG_DATA_HOME/uv/tools", "$XDG_DATA_HOME/kubebuilder-envtest",
+		"$GRADLE_USER_HOME/jdks", "$GRADLE_USER_HOME/wrapper/dists", "$PNPM_HOME",
+		"$JAVA_HOME", "$GOROOT", "$GOBIN", "$GRADLE_HOME", "$MAVEN_HOME", "$M2_HOME", "$DOTNET_ROOT", "$VIRTUAL_ENV",
+		"$PYENV_ROOT", "$NVM_DIR", "$ASDF_DATA_DIR", "$SDKMAN_DIR",
+	}},
+	{policy.RuleCache, write, []string{"~/.yarn", "$PIP_CACHE_DIR", "$XDG_DATA_HOME/kotlin"}},
+	{policy.RuleCache, load, []string{
+		"$XDG_CACHE_HOME", userCache, "$CARGO_HOME/registry", "$CARGO_HOME/git", "~/.m2/repository", "~/.konan",
+		"~/.nuget/packages", "~/.dotnet", "$PNPM_HOME/store",
+	}},
+	// npx, Go's toolchain switch and the wrappers run what they download.
+	{policy.RuleCache, build, []string{
+		"$PROJECT_CACHE", "$NPM_CONFIG_CACHE", "$npm_config_cache", "$GOPATH/pkg", "$GOMODCACHE", "~/.m2/wrapper",
+		"~/.bun/install/cache", "$PNPM_HOME/package-manager-store",
+	}},
+}
+
+// hostCaches hold programs that the host runs without checking them.
+var hostCaches = []string{userCache + "/go-build", "$XDG_CACHE_HOME/pre-commit", "$XDG_CACHE_HOME/copilot"}
+
+// hostStartup are files that run whenever the user opens a shell or logs in.
+var hostStartup = []string{
+	"~/.profile", "~/.bashrc", "~/.bash_profile", "~/.zshenv", "~/.zshrc", "~/.zprofile",
+	"$XDG_CONFIG_HOME/fish", "$XDG_CONFIG_HOME/autostart", "$XDG_CONFIG_HOME/systemd", "~/Library/LaunchAgents",
+}
+
+// neverGranted stay out of reach whatever the config says.
+var neverGranted = []string{
+	"~/.config/cplt", "~/.netrc", "~/.git-credentials", "$XDG_CONFIG_HOME/git/credentials", "~/.pypirc",
+	"~/.gem/credentials", "~/.vault-token", "$GH_CONFIG_DIR/hosts.yml",
+}
+
+// credentialDirs cannot be granted whole, but a path inside one can.
+var credentialDirs = []string{
+	"~/.ssh", "$GNUPGHOME", "~/.aws", "~/.azure", "~/.kube", "~/.docker", "~/.nais", "~/.password-store",
+	"$XDG_CONFIG_HOME/gcloud", "$XDG_CONFIG_HOME/op", "~/.terraform.d", "~/.nav-pilot", "$XDG_DATA_HOME/keyrings",
+	"~/Library/Keychains",
+}
+
+// BuildCredentials are opened by sandbox.allow_build_credentials.
+var BuildCredentials = []string{"$NPM_CONFIG_USERCONFIG", "$GRADLE_USER_HOME/gradle.properties", "~/.m2/settings.xml"}
+
+// privateFiles are opened only by a grant on the path itself.
+var privateFiles = []string{
+	"~/.m2/settings-security.xml", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "~/.nuget/NuGet/NuGet.Config",
+	"$XDG_CONFIG_HOME/github-copilot", "$XDG_CACHE_HOME/gh", "$XDG_CACHE_HOME/git", "$XDG_CACHE_HOME/huggingface/token",
+	"$XDG_CACHE_HOME/huggingface/stored_tokens", "$XDG_CACHE_HOME/mozilla", "$XDG_CACHE_HOME/google-chrome",
+	"$XDG_CACHE_HOME/chromium",
+}
+
+// switchRows are the paths behind the sandbox.allow_* switches that are on.
+func switchRows(allow policy.Allow) []row {
+	var rows []row
+	add := func(on bool, key string, access policy.Access, paths ...string) {
+		if on {
+			rows = append(rows, row{"sandbox." + key, access, paths})
+		}
+	}
+	add(allow.BuildCredentials, "allow_build_credentials", read, BuildCredentials...)
+	add(allow.Docker, "allow_docker", run, "~/.docker")
+	add(allow.Docker, "allow_docker", connect, DockerSockets()...)
+	add(allow.GPGSigning, "allow_gpg_signing", read,
+		"$GNUPGHOME/pubring.kbx", "$GNUPGHOME/pubring.gpg", "$GNUPGHOME/trustdb.gpg", "$GNUPGHOME/gpg.conf",
+		"$GNUPGHOME/common.conf", "$GNUPGHOME/public-keys.d")
+	add(allow.GPGSigning, "allow_gpg_signing", connect,
+		"$GNUPGHOME/S.gpg-agent", "$GNUPGHOME/S.keyboxd", userRuntime()+"/gnupg/S.gpg-agent", userRuntime()+"/gnupg/S.keyboxd")
+	add(allow.CacheExecAny, "allow_cache_exec_any", build, userCache)
+	for _, name := range allow.CacheExec {
+		add(filepath.IsLocal(name), "allow_cache_exec", build, userCache+"/"+name)
+	}
+	return rows
+}
+
+// DockerSockets lists the places where a container daemon may listen.
+func DockerSockets() []string {
+	sockets := []string{
+		"/var/run/docker.sock", userRuntime() + "/docker.sock", userRuntime() + "/podman/podman.sock",
+		"~/.docker/run/docker.sock", "~/.docker/desktop/docker.sock", "~/.colima/default/docker.sock",
+		"~/.orbstack/run/docker.sock", "~/.rd/docker.sock",
+	}
+	for _, name := range []string{"DOCKER_HOST", "CONTAINER_HOST"} {
+		if path, ok := strings.CutPrefix(os.Getenv(name), "unix://"); ok {
+			sockets = append(sockets, path)
+		}
+	}
+	return sockets
+}
+
+func userRuntime() string { return "/run/user/" + strconv.Itoa(os.Getuid()) }
+
+var unsafeRoots = []string{
+	"/tmp", "/var", "/var/tmp", "/home", "/proc", "/sys", "/dev", "/run", "/boot", "/usr", "/etc", "/opt", "/Users",
+	"/private", "/private/tmp", "/private/var", "/Applications", "/System", "/Library",
+}
+
+// UnsafeRoot reports whether a folder is too wide to hand to an agent.
+func UnsafeRoot(home, path string) bool {
+	return policy.Within(home, path) || slices.Contains(unsafeRoots, path) ||
+		slices.Contains([]string{home + "/.config", home + "/.local", home + "/.local/share", home + "/Library"}, path)
+}

@@ -1,0 +1,73 @@
+package defaults
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/policy"
+)
+
+// openToolchains opens each folder on PATH, and the installations that its programs belong to.
+func (b *builder) openToolchains() {
+	for _, dir := range searchPath() {
+		found := b.finder.find(filepath.Clean(dir), 0)
+		outer := b.GrantAt(found.path)
+		// The system's own folders are large, and link only to each other.
+		if found.missing || outer.Rule == policy.RuleRepository || outer.Rule == policy.RuleSystem && found.path != "/usr/local/bin" && len(found.links) == 0 || isSystemBin(found.path) {
+			continue
+		}
+		b.openProgram(dir)
+		if b.writable(found.path) {
+			continue
+		}
+		entries, _ := os.ReadDir(found.path)
+		for _, entry := range entries {
+			if entry.Type() == fs.ModeSymlink {
+				b.openProgram(filepath.Join(found.path, entry.Name()))
+			}
+		}
+	}
+	if b.p.Agent.Path != "" {
+		b.openProgram(b.p.Agent.Path)
+	}
+}
+
+func isSystemBin(dir string) bool { return dir == "/usr/bin" || dir == "/usr/sbin" }
+
+// openProgram opens a program or a folder of programs, with its installation.
+func (b *builder) openProgram(path string) {
+	found := b.finder.find(filepath.Clean(path), 0)
+	reached := func(path string) bool { return b.GrantAt(path).Access.Has(policy.Exec) }
+	if found.missing || reached(found.path) && !slices.ContainsFunc(found.links, func(l policy.Link) bool { return !reached(l.Path) }) {
+		return
+	}
+	before := len(b.Grants)
+	b.open(policy.Grant{Path: path, Access: run, Rule: policy.RuleTools})
+	if root := b.installation(found); root != "" && len(b.Grants) > before {
+		b.open(policy.Grant{Path: root, Access: run, Rule: policy.RuleTools})
+	}
+}
+
+// installation returns the folder that holds a program's libraries. A checkout
+// with a bin folder is somebody's work rather than a toolchain, and stays closed.
+func (b *builder) installation(program place) string {
+	if before, _, ok := strings.Cut(program.path, "/node_modules/"); ok {
+		return before + "/node_modules"
+	}
+	bin := program.path
+	if !program.dir {
+		bin = filepath.Dir(bin)
+	}
+	root := filepath.Dir(bin)
+	has := func(name string) bool { return !b.finder.find(filepath.Join(root, name), 0).missing }
+	if name := filepath.Base(bin); name != "bin" && name != "sbin" && name != "shims" || has(".git") {
+		return ""
+	}
+	if slices.ContainsFunc([]string{"lib", "libexec", "pkg/tool", "versions", "installs"}, has) {
+		return root
+	}
+	return ""
+}

@@ -1,0 +1,166 @@
+package repo
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+
+	"cplt/policy"
+)
+
+// Index is git's index, read in place: a launch cannot afford go-git's
+// decoder, which allocates for every entry and refuses sparse and split indexes.
+type Index struct {
+	data     []byte
+	hashSize int
+}
+
+// IndexEntry is one staged path. Its slices are valid until the next entry.
+type IndexEntry struct {
+	Path, Hash   []byte
+	Mode         uint32
+	Stage        int
+	SkipWorktree bool
+	AssumeValid  bool
+	IntentToAdd  bool
+	stat         []byte
+}
+
+// The modes of entries that are not regular files.
+const (
+	ModeSymlink = 0o120000
+	ModeGitlink = 0o160000
+)
+
+const maxIndex = 1 << 30
+
+// ReadIndex reads a checkout's index. A missing one is empty.
+func ReadIndex(checkout policy.Checkout) (Index, error) {
+	path := filepath.Join(checkout.GitDir, "index")
+	data, err := ReadFile(path, maxIndex)
+	if errors.Is(err, os.ErrNotExist) {
+		return Index{hashSize: sha1.Size}, nil
+	} else if err != nil {
+		return Index{}, err
+	}
+	git := Open(checkout)
+	config, err := git.Config()
+	if err != nil {
+		return Index{}, err
+	}
+	index := Index{data: data, hashSize: sha1.Size}
+	if config.Get("extensions.objectformat") == "sha256" {
+		index.hashSize = sha256.Size
+	}
+	extensions, ok := index.walk(func(IndexEntry) bool { return true })
+	if !ok {
+		return Index{}, fmt.Errorf("%s is damaged: remove it and run git reset", path)
+	}
+	if index.isSplit(extensions) {
+		index.data, err = git.joinIndex(data)
+	}
+	return index, err
+}
+
+// All yields the entries in git's order.
+func (x Index) All() iter.Seq[IndexEntry] {
+	return func(yield func(IndexEntry) bool) { x.walk(yield) }
+}
+
+// BlobHash is the name that git gives to content in this repository.
+func (x Index) BlobHash(content []byte) []byte {
+	var h hash.Hash
+	if h = sha1.New(); x.hashSize == sha256.Size {
+		h = sha256.New()
+	}
+	fmt.Fprintf(h, "blob %d\x00", len(content))
+	h.Write(content)
+	return h.Sum(nil)
+}
+
+// Stat returns what git recorded of the file. Inode and size are cut to 32 bits.
+func (e IndexEntry) Stat() (ctime, mtime time.Time, inode, size uint32) {
+	field := func(i int) uint32 { return binary.BigEndian.Uint32(e.stat[4*i:]) }
+	return time.Unix(int64(field(0)), int64(field(1))), time.Unix(int64(field(2)), int64(field(3))), field(5), field(9)
+}
+
+// walk follows gitformat-index(5), and returns the extensions after the last entry.
+func (x Index) walk(yield func(IndexEntry) bool) (extensions []byte, ok bool) {
+	if len(x.data) < 12 || string(x.data[:4]) != "DIRC" {
+		return nil, false
+	}
+	const statSize = 40
+	version, count, rest := binary.BigEndian.Uint32(x.data[4:]), binary.BigEndian.Uint32(x.data[8:]), x.data[12:]
+	var previous []byte
+	for range count {
+		at := statSize + x.hashSize + 2
+		if len(rest) < at+2 {
+			return nil, false
+		}
+		flags := binary.BigEndian.Uint16(rest[at-2:])
+		entry := IndexEntry{
+			Hash: rest[statSize : at-2], Mode: binary.BigEndian.Uint32(rest[24:]), stat: rest[:statSize],
+			Stage: int(flags >> 12 & 3), AssumeValid: flags&0x8000 != 0,
+		}
+		if flags&0x4000 != 0 {
+			entry.SkipWorktree, entry.IntentToAdd = rest[at]&0x40 != 0, rest[at]&0x20 != 0
+			at += 2
+		}
+		dropped := -1
+		for more := version == 4; more && at < len(rest) && dropped < len(previous); at++ {
+			dropped, more = (dropped+1)<<7|int(rest[at]&0x7f), rest[at]&0x80 != 0
+		}
+		length := bytes.IndexByte(rest[at:], 0)
+		if length < 0 || dropped > len(previous) {
+			return nil, false
+		}
+		entry.Path = rest[at : at+length]
+		size := (at + length + 8) &^ 7
+		if version == 4 {
+			previous = append(previous[:len(previous)-dropped], entry.Path...)
+			entry.Path, size = previous, at+length+1
+		}
+		if size > len(rest) || !yield(entry) {
+			return nil, false
+		}
+		rest = rest[size:]
+	}
+	return rest, true
+}
+
+func (x Index) isSplit(extensions []byte) bool {
+	for len(extensions) >= 8+x.hashSize {
+		if string(extensions[:4]) == "link" {
+			return true
+		}
+		extensions = extensions[min(len(extensions), 8+int(binary.BigEndian.Uint32(extensions[4:]))):]
+	}
+	return false
+}
+
+// joinIndex has git rewrite a copy of a split index as one file.
+func (g *Git) joinIndex(data []byte) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "cplt-index-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "index")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		return nil, err
+	}
+	cmd := g.Command("update-index", "--no-split-index")
+	cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+path)
+	if _, err := Output(cmd); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}

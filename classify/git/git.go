@@ -1,0 +1,152 @@
+package git
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-shellwords"
+
+	"cplt/classify"
+	"cplt/classify/git/gitline"
+	"cplt/policy"
+	"cplt/policy/plain"
+)
+
+// maxAliases is how deep aliases are followed. Git stops a loop by itself.
+const maxAliases = 100
+
+// Call is a git command line and where it runs.
+type Call struct {
+	Args   []string // After "git".
+	Dir    string
+	Branch string // If set, the branch that an earlier command will have switched to.
+	Ask    Ask
+}
+
+// Judge judges a git command line. For an alias that runs a shell it also returns the script.
+func Judge(guard policy.GitGuard, repos []policy.Repo, call Call) (verdict classify.Verdict, script string) {
+	line := gitline.Parse(call.Args)
+	for range maxAliases {
+		if line.Local() || guard.Mode == policy.Off || len(line.Args) > 0 && (line.Args[0] == "--help" || line.Args[0] == "-h") {
+			break
+		}
+		switch line.Command {
+		case "push":
+			return judgePush(guard, repos, call, line, line.Args).Under(guard.Mode), ""
+		case "subtree":
+			if args := subtreePush(line.Args); args != nil {
+				return judgePush(guard, repos, call, line, args).Under(guard.Mode), ""
+			}
+		case "send-pack", "http-push", "request-pull":
+			if guard.PreventPush || guard.PreventForcePush && line.Command != "request-pull" {
+				return classify.Verdict{
+					Subject: line.Subject(), Rule: "git_guard.prevent_push",
+					Reason: "The git guard lets work be published only with git push.", Instead: useFeatureBranch,
+				}.Under(guard.Mode), ""
+			}
+		}
+		alias := ReadConfig(call.Ask, call.Dir, line).Get("alias." + strings.ToLower(line.Command))
+		if script, ok := strings.CutPrefix(alias, "!"); ok {
+			return classify.Allow(line.Subject()), script + " " + plain.Shell(line.Args...)
+		}
+		words, err := SplitWords(alias)
+		if err != nil || len(words) == 0 {
+			break
+		}
+		line = gitline.Parse(slices.Concat(line.Options, words, line.Args))
+	}
+	return classify.Allow(line.Subject()), ""
+}
+
+// SplitWords splits an alias that no shell will run, so only quotes and backslashes are special.
+func SplitWords(alias string) ([]string, error) {
+	// shellwords stops at an operator, so each passes through it as a private-use character.
+	const operators, hidden = ";&|<>()`", 0xE000
+	words, err := shellwords.Parse(strings.Map(func(r rune) rune {
+		if strings.ContainsRune(operators, r) {
+			return hidden + r
+		}
+		return r
+	}, alias))
+	for i, word := range words {
+		words[i] = strings.Map(func(r rune) rune {
+			if r > hidden && strings.ContainsRune(operators, r-hidden) {
+				return r - hidden
+			}
+			return r
+		}, word)
+	}
+	return words, err
+}
+
+// subtreePush returns the arguments of the git push that a git subtree command ends in, if any.
+func subtreePush(args []string) []string {
+	var operands []string
+	for i := 0; i < len(args); i++ {
+		takesValue := slices.ContainsFunc([]string{"--prefix", "--message", "--annotate", "--branch", "--onto"}, func(option string) bool {
+			return len(args[i]) > 2 && strings.HasPrefix(option, args[i])
+		})
+		if takesValue || slices.Contains([]string{"-P", "-m", "-b"}, args[i]) {
+			i++
+		} else if !strings.HasPrefix(args[i], "-") {
+			operands = append(operands, args[i])
+		}
+	}
+	if len(operands) != 3 || operands[0] != "push" {
+		return nil
+	}
+	spec := parseRefspec(operands[2])
+	return []string{operands[1], "HEAD:" + heads + cmp.Or(spec.dst, spec.src)}
+}
+
+func judgePush(guard policy.GitGuard, repos []policy.Repo, call Call, line gitline.Line, args []string) classify.Verdict {
+	allowed := classify.Allow(line.Subject())
+	p, err := parsePush(args)
+	if err != nil {
+		return classify.Verdict{
+			Subject: line.Subject(), Rule: "git_guard.prevent_push",
+			Reason: "The git guard cannot tell what this push would do: " + err.Error() + ".", Instead: "Spell the option out, or leave it out.",
+		}
+	}
+	if p.on["help"] || p.on["dry-run"] {
+		return allowed
+	}
+	c := readCheckout(call, line, ReadConfig(call.Ask, call.Dir, line))
+	for _, url := range c.pushURLs(c.remote(p)) {
+		id, local := c.identify(url, repos)
+		remote, _ := findRemote(repos, id)
+		if local && remote.Name == "" && c.isScratch(id, repos) {
+			continue
+		}
+		for _, update := range c.predict(p, protected(remote, RefUpdate{})) {
+			update.Remote = id
+			if verdict := judgeUpdate(guard, repos, update); !verdict.Passes() {
+				return verdict
+			}
+		}
+	}
+	return allowed
+}
+
+// isScratch reports whether a push to an unknown folder is local work: within
+// one repository, or from one that is not in scope, as a test suite makes.
+func (c *checkout) isScratch(folder string, repos []policy.Repo) bool {
+	root := filepath.Clean(c.root())
+	return folder == root || len(c.refs) > 0 && !slices.ContainsFunc(repos, func(repo policy.Repo) bool { return repo.Root == root })
+}
+
+// SwitchesTo returns the branch that a git command line checks out, if it plainly does.
+func SwitchesTo(args []string) string {
+	line := gitline.Parse(args)
+	if line.Command != "switch" && line.Command != "checkout" || slices.Contains(line.Args, "--") {
+		return ""
+	}
+	for _, arg := range line.Args {
+		if !strings.HasPrefix(arg, "-") && arg != "." {
+			return arg
+		}
+	}
+	return ""
+}

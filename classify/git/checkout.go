@@ -125,7 +125,9 @@ type checkout struct {
 func readCheckout(call Call, line gitline.Line, config Config) *checkout {
 	c := &checkout{Config: config, symrefs: map[string]string{}}
 	c.ask = func(args ...string) string { return strings.TrimSuffix(call.Ask(call.Dir, line, args...), "\n") }
-	c.root = sync.OnceValue(func() string { return cmp.Or(c.ask("rev-parse", "--show-toplevel"), filepath.Clean(line.Dir(call.Dir))) })
+	c.root = sync.OnceValue(func() string {
+		return cmp.Or(c.ask("rev-parse", "--show-toplevel"), filepath.Clean(line.Dir(call.Dir)))
+	})
 	for entry := range strings.Lines(c.ask("for-each-ref", "--format=%(refname) %(symref) %(HEAD)")) {
 		ref, rest, _ := strings.Cut(entry, " ")
 		target, mark, _ := strings.Cut(rest, " ")

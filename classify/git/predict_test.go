@@ -42,8 +42,8 @@ func randomPush(r *rand.Rand) []string {
 	}
 	args := pick("-C feat|-C main|-C topic|-C fresh|-C detached|-C main -C ../feat|--git-dir topic/.git|--git-dir=main/.git")
 	for range r.IntN(3) {
-		args = append(args, "-c", pick("push.default=upstream|push.default=current|push.default=matching|push.default=tracking|"+
-			"push.autoSetupRemote|push.followTags=yes|remote.pushDefault=fork|branch.feat.pushRemote=fork|remote.origin.mirror=true|"+
+		args = append(args, "-c", pick("push.default=upstream|push.default=current|push.default=matching|push.default=tracking|" +
+			"push.autoSetupRemote|push.followTags=yes|remote.pushDefault=fork|branch.feat.pushRemote=fork|remote.origin.mirror=true|" +
 			"remote.origin.push=HEAD|remote.origin.push=+refs/heads/*:refs/heads/rel/*|remote.origin.push=refs/heads/feat:refs/heads/main")[0])
 	}
 	var groups [][]string

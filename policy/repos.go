@@ -38,6 +38,15 @@ func (r Repo) Origin() Remote {
 	return Remote{}
 }
 
+// Main returns the remote that is in scope: origin, or else the only one. An
+// agent can add others, and they last into the next session.
+func (r Repo) Main() Remote {
+	if len(r.Remotes) == 1 {
+		return r.Remotes[0]
+	}
+	return r.Origin()
+}
+
 // Name is "owner/name", or the folder's name when origin is on no forge.
 func (r Repo) Name() string {
 	if _, name, ok := SplitIdentity(r.Origin().ID); ok {

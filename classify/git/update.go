@@ -4,7 +4,6 @@ package git
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"cplt/classify"
@@ -92,16 +91,14 @@ func protected(remote policy.Remote, u RefUpdate) []string {
 	return []string{"main", "master", remote.DefaultBranch, u.DefaultBranch}
 }
 
-// findRemote returns the remote that had this identity at launch. Of a
-// checkout's remotes only origin, or else the only one, is in scope: an agent
-// can add others, and they last into the next session.
+// findRemote returns the remote that had this identity at launch.
 func findRemote(repos []policy.Repo, id string) (found policy.Remote, inScope bool) {
 	for _, repo := range repos {
 		for _, remote := range repo.Remotes {
 			if !strings.EqualFold(remote.ID, id) && !strings.EqualFold(remote.PushID, id) {
 				continue
 			}
-			if remote.Name == "origin" || len(repo.Remotes) == 1 {
+			if remote == repo.Main() {
 				return remote, true
 			}
 			found = remote
@@ -135,9 +132,9 @@ func matchGlob(glob, name string) bool {
 }
 
 func allowPush(remote, branch string, force bool) string {
-	rule := "{remote = " + strconv.Quote(remote) + ", branches = [" + strconv.Quote(branch) + "]"
+	rule := "remote=" + remote + " branches=" + branch
 	if force {
-		rule += ", force = true"
+		rule += " force=true"
 	}
-	return plain.Shell("cplt", "config", "set", "--local", "git_guard.allow_push", rule+"}")
+	return plain.Shell("cplt", "config", "set", "--local", "git_guard.allow_push", rule)
 }

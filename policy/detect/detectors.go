@@ -51,7 +51,7 @@ func detectors() []detector {
 		vite           = []Finding{anyLocalhost("Vite's workers listen on random ports"), localhost(5173, "the Vite dev server")}
 		cypress        = []Finding{anyLocalhost("Cypress talks to its browser on random ports")}
 		playwright     = []Finding{{Kind: Personal, Key: keyCacheExec, Value: "ms-playwright", Why: "runs Playwright's browsers"}}
-		flyway         = []Finding{localhost(5432, "PostgreSQL, for the migrations")}
+		flyway         = postgreSQL("the migrations")
 		testcontainers = []Finding{docker("Testcontainers starts containers"), anyLocalhost("Testcontainers publishes random ports")}
 	)
 	return []detector{

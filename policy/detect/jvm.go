@@ -28,7 +28,7 @@ func applicationPorts(f *file) ([]Finding, error) {
 		findings = append(findings, database(url[1], url[2], parsePort(url[3])))
 	}
 	if len(databases) == 0 && strings.Contains(code, "datasource") && !strings.Contains(code, "jdbc:") {
-		findings = append(findings, localhost(5432, "PostgreSQL, for the datasource"))
+		findings = append(findings, postgreSQL("the datasource")...)
 	}
 	if path.Ext(f.path) == ".properties" {
 		return findings, nil
@@ -44,6 +44,14 @@ func applicationPorts(f *file) ([]Finding, error) {
 		findings = append(findings, localhostPorts("the application's server", document.Server.Port, document.Ktor.Deployment.Port)...)
 	}
 	return findings, err
+}
+
+// postgreSQL is for a database whose place the project does not say.
+func postgreSQL(user string) []Finding {
+	return []Finding{
+		localhost(5432, "PostgreSQL on this machine, for "+user),
+		{Key: "allow.ports", Value: "5432", Why: "PostgreSQL on another host, for " + user},
+	}
 }
 
 func database(driver, host string, port int) Finding {

@@ -2,11 +2,7 @@
 // which settings the tools there need in the sandbox.
 package detect
 
-import (
-	"errors"
-	"io/fs"
-	"slices"
-)
+import "slices"
 
 // Kind says what to do with a finding.
 type Kind int
@@ -55,7 +51,7 @@ func (f Finding) identity() Finding {
 }
 
 func (r *Result) add(tool, file string, findings ...Finding) {
-	if tool != "" && !slices.ContainsFunc(r.Tools, func(t Tool) bool { return t.Name == tool }) {
+	if !r.hasTool(tool) {
 		r.Tools = append(r.Tools, Tool{tool, file})
 	}
 	if r.position == nil {
@@ -72,76 +68,12 @@ func (r *Result) add(tool, file string, findings ...Finding) {
 	}
 }
 
-// Project scans the files below root that git does not ignore.
-// The root has its symlinks resolved.
-func Project(root string) (*Result, error) {
-	paths, err := listFiles(root)
-	if err != nil {
-		return nil, err
-	}
-	table := detectors()
-	scan := scan{root: root, members: readWorkspace(root), settled: map[*detector]bool{}}
-	for _, candidate := range candidates(paths, table) {
-		scan.examine(candidate)
-	}
-	// The advice about a lone Dockerfile is moot once Docker is proposed.
-	if slices.ContainsFunc(scan.Of(Proposal), func(f Finding) bool { return f.Key == keyDocker }) {
-		scan.Findings = slices.DeleteFunc(scan.Findings, func(f Finding) bool { return f.Why == loneDockerfile })
-	}
-	return &scan.Result, nil
+// has reports whether adding a finding would change nothing.
+func (r *Result) has(finding Finding) bool {
+	i, seen := r.position[finding.identity()]
+	return seen && r.Findings[i].Kind <= finding.Kind
 }
 
-type scan struct {
-	Result
-	root    string
-	members workspace
-	settled map[*detector]bool // Detectors to which no further file can add anything.
-}
-
-func (s *scan) examine(c candidate) {
-	pending := slices.DeleteFunc(c.detectors, func(d *detector) bool { return s.settled[d] })
-	if len(pending) == 0 || isForeign(c.path, s.members) {
-		return
-	}
-	file, err := open(s.root, c.path)
-	for _, d := range pending {
-		if err == nil {
-			err = s.apply(d, file)
-		}
-	}
-	// git also lists tracked files that have been deleted.
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.add("", c.path, skipped(c.path, err))
-	}
-}
-
-func (s *scan) apply(d *detector, file *file) error {
-	if ok, err := d.recognises(file); !ok {
-		return err
-	}
-	if file.behindSymlink() {
-		return errSymlink
-	}
-	findings := slices.Clone(d.finds)
-	var err error
-	if d.read != nil {
-		var more []Finding
-		more, err = d.read(file)
-		findings = append(findings, more...)
-	}
-	s.settled[d] = d.read == nil
-	for i, finding := range findings {
-		if finding.Risk != "" && !s.members.owns(file.path) {
-			findings[i].Kind, s.settled[d] = Optional, false
-		}
-	}
-	s.add(d.tool, file.path, findings...)
-	return err
-}
-
-func skipped(name string, err error) Finding {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return warn("skipped " + name + ": " + err.Error())
+func (r *Result) hasTool(name string) bool {
+	return name == "" || slices.ContainsFunc(r.Tools, func(t Tool) bool { return t.Name == name })
 }

@@ -15,6 +15,7 @@ type detector struct {
 
 	mentions []string // One of these stands outside a comment, in any case.
 	depends  []string // One of these is a dependency in package.json.
+	imports  string   // A Go file imports this package.
 
 	finds []Finding
 	read  func(*file) ([]Finding, error) // For findings that depend on the content.
@@ -24,6 +25,10 @@ func (d *detector) recognises(f *file) (bool, error) {
 	if d.depends != nil {
 		manifest, err := f.packageJSON()
 		return slices.ContainsFunc(d.depends, manifest.dependsOn), err
+	}
+	if d.imports != "" {
+		quoted := strconv.Quote(d.imports)
+		return strings.Contains(f.text, quoted) && strings.Contains(f.code(), quoted), nil
 	}
 	return d.mentions == nil || f.mentions(d.mentions), nil
 }
@@ -96,7 +101,7 @@ func detectors() []detector {
 		{files: python, mentions: []string{"flask"}, finds: []Finding{localhost(5000, "flask run")}},
 		{tool: "Rust", files: []string{"Cargo.toml"}},
 		{tool: "Go", files: []string{"go.mod"}},
-		{tool: "Go", files: []string{"*_test.go"}, mentions: []string{`"net/http/httptest"`}, finds: []Finding{anyLocalhost("httptest listens on random ports")}},
+		{tool: "Go", files: []string{"*_test.go"}, imports: "net/http/httptest", finds: []Finding{anyLocalhost("httptest listens on random ports")}},
 
 		{tool: ".env files", files: []string{".env*.example", ".env*.sample", ".env*.template"}, read: secretNames},
 		{files: []string{"mise.toml", ".mise.toml", "mise.*.toml", ".mise.*.toml"}, folders: []string{".mise", ".config/mise", "mise"}, read: miseAdvice},

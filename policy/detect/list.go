@@ -9,37 +9,53 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"cplt/policy"
 	"cplt/policy/repo"
 )
 
-// listFiles returns the tracked files below root, and the untracked ones that
-// git does not ignore, each ended by a NUL.
-func listFiles(root string) (string, error) {
+// listFiles calls visit with the tracked files below root, and then with the
+// untracked ones that git does not ignore. Each path ends in a NUL.
+func listFiles(root string, visit func(paths string)) error {
 	checkout, err := repo.Find(root)
 	if errors.Is(err, repo.ErrNotCheckout) {
 		// An empty git directory lets git read .gitignore in any folder.
-		var empty string
-		if empty, err = os.MkdirTemp("", "cplt-init-"); err != nil {
-			return "", err
-		}
-		defer os.RemoveAll(empty)
-		checkout = policy.Checkout{Root: root, GitDir: empty, CommonDir: empty}
-		err = errors.Join(
-			os.Mkdir(filepath.Join(empty, "objects"), 0o700), os.Mkdir(filepath.Join(empty, "refs"), 0o700),
-			os.WriteFile(filepath.Join(empty, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600))
+		checkout, err = emptyCheckout(root)
+		defer os.RemoveAll(checkout.GitDir)
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	list := repo.Open(checkout).Command("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=node_modules")
-	list.Dir = root
-	out, err := repo.Output(list)
+	list := func(args ...string) (string, error) {
+		cmd := repo.Open(checkout).Command(append([]string{"ls-files", "-z"}, args...)...)
+		cmd.Dir = root
+		out, err := repo.Output(cmd)
+		return string(out), err
+	}
+	// Only the untracked files take a walk of the tree, which runs meanwhile.
+	untracked := sync.OnceValues(func() (string, error) { return list("--others", "--exclude-standard", "--exclude=node_modules") })
+	go untracked() //nolint:errcheck // Called again below.
+	tracked, err := list("--cached")
+	visit(tracked)
+	others, othersErr := untracked()
+	visit(others)
+	if err := cmp.Or(err, othersErr); err != nil {
+		return fmt.Errorf("listing the files of %s: %w", root, err)
+	}
+	return nil
+}
+
+func emptyCheckout(root string) (policy.Checkout, error) {
+	dir, err := os.MkdirTemp("", "cplt-init-")
 	if err != nil {
-		return "", fmt.Errorf("listing the files of %s: %w", root, err)
+		return policy.Checkout{}, err
 	}
-	return string(out), nil
+	return policy.Checkout{Root: root, GitDir: dir, CommonDir: dir}, errors.Join(
+		os.Mkdir(filepath.Join(dir, "objects"), 0o700),
+		os.Mkdir(filepath.Join(dir, "refs"), 0o700),
+		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600),
+	)
 }
 
 // A candidate is a file and the detectors that want to see it.

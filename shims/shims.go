@@ -4,9 +4,9 @@
 package shims
 
 import (
-	"os"
-
+	"cplt/classify/npm"
 	"cplt/policy/snapshot"
+	"cplt/policy/snapshot/channel"
 	"cplt/shims/early"
 )
 
@@ -14,11 +14,19 @@ import (
 type shim func(*early.Call)
 
 func shimFor(tool string) shim {
-	switch tool {
-	case "ssh":
+	switch {
+	case tool == "ssh":
 		return passThrough
+	case tool == "git":
+		return gitShim
+	case tool == "gh":
+		return ghShim
+	case npm.Manager(tool) != "":
+		return npmShim
+	case channel.IsShell(tool):
+		return shellShim
 	default:
-		return passThrough
+		return operationsShim
 	}
 }
 
@@ -28,9 +36,9 @@ func init() {
 		return
 	}
 	if call.Dir == "" {
-		early.Exit(1, "cplt: "+call.Tool+": "+snapshot.ErrNoSession.Error()+"\n")
+		fail(call, snapshot.ErrNoSession)
 	}
 	shimFor(call.Tool)(call)
 }
 
-func passThrough(call *early.Call) { call.Exec(os.Environ()) }
+func fail(call *early.Call, err error) { early.Exit(1, "cplt: "+call.Tool+": "+err.Error()+"\n") }

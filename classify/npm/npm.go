@@ -59,6 +59,7 @@ type Plan struct {
 	Args       []string
 	Prefix     string   // The folder that an option names as the project.
 	Installs   bool     // It may put packages in node_modules.
+	OwnInstall bool     // It installs the project itself, which may have install scripts too.
 	Packages   []string // Those that it names to add.
 	ScriptsOff bool     // Install scripts must be skipped.
 	OwnScripts bool     // It runs the project's scripts, so their pre and post scripts must run too.
@@ -95,6 +96,7 @@ func Judge(p *policy.Policy, call Call) Plan {
 	if l.is("install install-test") && l.options["dry-run"] != "true" {
 		plan.Packages = l.operands
 	}
+	plan.OwnInstall = l.is("install install-test install-ci-test ci") && len(l.operands) == 0
 	plan.OwnScripts = l.is("run test start stop restart version") || l.command == "pack" && len(l.operands) == 0
 
 	if refusal, refused := l.refusal(call, plan.ScriptsOff); refused {

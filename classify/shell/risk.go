@@ -143,3 +143,21 @@ func runsInput(c Command) bool {
 func isStream(word string) bool {
 	return word == "/dev/stdin" || strings.HasPrefix(word, "$(") || strings.HasPrefix(word, "<(") || strings.HasPrefix(word, "`")
 }
+
+// Finding is a risky command.
+type Finding struct {
+	classify.Verdict
+	Command
+}
+
+// Risks returns what the shell guard finds in a shell's command line. It leaves
+// out what will reach a shim of its own, which sees the real arguments.
+func Risks(mode policy.Mode, shell Command, hasShim func(name string) bool) []Finding {
+	var findings []Finding
+	for _, c := range commands(shell, hasShim) {
+		if verdict := Risk(mode, c); verdict.Decision != classify.Allowed && (isShell(c.Name()) || !hasShim(c.Argv[0])) {
+			findings = append(findings, Finding{verdict, c})
+		}
+	}
+	return findings
+}

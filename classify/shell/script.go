@@ -22,22 +22,25 @@ type Command struct {
 	Env        map[string]string // What the line sets; "" for what it unsets.
 	Dynamic    bool              // A word depends on the run, and stands as it was written.
 	Downloaded bool              // Its input, or one of its words, comes from curl or wget.
-	Unparsed   bool              // A shell whose script could not be read.
 }
 
 // Name is the program without its folder.
 func (c Command) Name() string { return path.Base(c.Argv[0]) }
 
 // Commands returns, in order, every command that c may run: itself, then those in its script.
-func Commands(c Command) []Command {
+func Commands(c Command) []Command { return commands(c, func(string) bool { return false }) }
+
+// commands does not read the script of an inner shell for which skip holds.
+func commands(c Command, skip func(name string) bool) []Command {
 	var found []Command
-	(&walker{found: &found, dir: c.Dir, vars: c.Env}).run(c)
+	(&walker{found: &found, skip: skip, dir: c.Dir, vars: c.Env}).run(c)
 	return found
 }
 
 // walker holds what the script has set so far. A subshell works on a copy.
 type walker struct {
 	found      *[]Command
+	skip       func(name string) bool
 	script     string
 	dir        string
 	vars       map[string]string // Never changed in place.
@@ -50,7 +53,6 @@ func (w *walker) run(c Command) {
 	if c = unwrap(c); len(c.Argv) == 0 {
 		return
 	}
-	self := len(*w.found)
 	*w.found = append(*w.found, c)
 	switch name := c.Name(); {
 	case name == "cd" || name == "pushd":
@@ -70,10 +72,10 @@ func (w *walker) run(c Command) {
 			}
 		}
 	case name == "eval":
-		w.read(self, strings.Join(c.Argv[1:], " "), w.params)
-	case isShell(name):
+		w.read(c, strings.Join(c.Argv[1:], " "), w.params)
+	case isShell(name) && (w.depth == 0 || !w.skip(c.Argv[0])):
 		if operands, hasScript := shellOperands(c.Argv[1:]); hasScript && len(operands) > 0 {
-			w.read(self, operands[0], operands[1:])
+			w.read(c, operands[0], operands[1:])
 		}
 	}
 }
@@ -101,22 +103,19 @@ func shellOperands(args []string) (operands []string, hasScript bool) {
 	return nil, hasScript
 }
 
-// read walks the script of the shell that was found at an index.
-func (w *walker) read(shell int, script string, params []string) {
-	c := (*w.found)[shell]
+// read walks the script that c runs.
+func (w *walker) read(c Command, script string, params []string) {
 	dialect := syntax.LangBash
 	if c.Name() == "zsh" {
 		dialect = syntax.LangZsh
 	}
 	if w.depth == maxDepth {
-		(*w.found)[shell].Unparsed = true
 		return
 	}
-	inner := walker{found: w.found, script: script, dir: c.Dir, vars: c.Env, params: params, depth: w.depth + 1}
+	inner := walker{found: w.found, skip: w.skip, script: script, dir: c.Dir, vars: c.Env, params: params, depth: w.depth + 1}
 	// A shell runs the lines before a syntax error, so those count.
 	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(strings.NewReader(script)) {
 		if err != nil {
-			(*w.found)[shell].Unparsed = true
 			break
 		}
 		inner.walk(statement)
@@ -184,15 +183,14 @@ func (w *walker) statement(s *syntax.Stmt) {
 		fields, known := w.fields(word)
 		c.Argv, c.Dynamic = append(c.Argv, fields...), c.Dynamic || !known
 	}
-	self := len(*w.found)
 	w.run(c)
-	if self < len(*w.found) && isShell((*w.found)[self].Name()) && runsInput((*w.found)[self]) {
+	if c = unwrap(c); len(c.Argv) > 0 && isShell(c.Name()) && runsInput(c) {
 		for _, redirect := range s.Redirs {
 			if redirect.Hdoc != nil {
-				w.read(self, w.source(redirect.Hdoc), nil)
+				w.read(c, w.source(redirect.Hdoc), nil)
 			} else if redirect.Op == syntax.WordHdoc {
 				script, _ := w.text(redirect.Word.Parts, false)
-				w.read(self, script, nil)
+				w.read(c, script, nil)
 			}
 		}
 	}

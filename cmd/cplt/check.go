@@ -10,6 +10,8 @@ import (
 
 type checkCmd struct {
 	JSON bool `help:"Print JSON."`
+
+	Exec checkExecCmd `cmd:"" help:"Say whether the guards allow a command."`
 }
 
 // checkPolicy is the policy to judge by: inside a session its own, else that of a launch from here.

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"hash/fnv"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"cplt/classify"
 	"cplt/classify/git/gitline"
+	"cplt/classify/shell"
 	"cplt/policy"
 	"cplt/policy/plain"
 	"cplt/policy/snapshot/channel"
@@ -45,6 +47,16 @@ func (in *Inbox) ran(dir string, argv []string) {
 		subject = gitline.Parse(argv[1:]).Subject()
 	}
 	in.record(dir, event.Command, classify.Allow(subject), plain.Shell(argv...))
+	if !channel.IsShell(argv[0]) {
+		return
+	}
+	// In audit mode the shell does not wait while its script is read.
+	hasShim := func(name string) bool { return slices.Contains(in.linked, name) }
+	if mode := in.policy.Guards.Shell; mode == policy.Audit {
+		for _, risk := range shell.Risks(mode, shell.Command{Argv: argv, Dir: dir}, hasShim) {
+			in.record(risk.Dir, event.Risk, risk.Verdict, plain.Shell(risk.Argv...))
+		}
+	}
 }
 
 func (in *Inbox) record(dir string, kind event.Kind, verdict classify.Verdict, detail string) {

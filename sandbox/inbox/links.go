@@ -6,6 +6,7 @@ import (
 	"slices"
 	"syscall"
 
+	"cplt/classify/npm"
 	"cplt/policy/snapshot/channel"
 )
 
@@ -33,7 +34,8 @@ func searchPath() []string {
 	return slices.Compact(dirs)
 }
 
-// Env returns the variables that send an agent's shell commands through the shims.
+// Env returns the variables that send an agent's shell commands through
+// the shims, and keep install scripts off.
 func (in *Inbox) Env() []string {
 	// Copilot would otherwise put the login shell's PATH ahead of the shims.
 	env := []string{"COPILOT_DISABLE_LOGIN_SHELL_ENV=1"}
@@ -46,6 +48,9 @@ func (in *Inbox) Env() []string {
 	}
 	if channel.IsShell(shell) && slices.Contains(in.linked, shell) {
 		env = append(env, "SHELL="+filepath.Join(in.binDir, shell))
+	}
+	if !npm.ScriptsAllowed(in.policy) {
+		env = append(env, "pnpm_config_ignore_scripts=true") // From version 11 pnpm ignores npm's variables.
 	}
 	return env
 }

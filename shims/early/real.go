@@ -12,7 +12,10 @@ import (
 
 // triedVar lists a process id and the programs that it has been through. A
 // version manager's own shim may hand the call back to the first on PATH.
-const triedVar = "__CPLT_TRIED"
+const (
+	triedVar = "__CPLT_TRIED"
+	childOf  = "child-of-"
+)
 
 // Real returns the program that the shim stands in for, or "". It is the next
 // one on PATH, so a version manager's choice holds.
@@ -35,30 +38,47 @@ func (c *Call) Real() string {
 }
 
 func tried() []string {
-	if list := strings.Split(os.Getenv(triedVar), ":"); len(list) > 1 && list[0] == strconv.Itoa(os.Getpid()) {
+	list := strings.Split(os.Getenv(triedVar), ":")
+	if list[0] != "" && (list[0] == strconv.Itoa(os.Getpid()) || list[0] == childOf+strconv.Itoa(os.Getppid())) {
 		return list[1:]
 	}
 	return nil
 }
 
-// Exec replaces the shim with the real program.
-func (c *Call) Exec(env []string) {
+// Program is the real program, ready to run.
+type Program struct {
+	Path      string
+	Argv, Env []string
+}
+
+// Prepare finds the real program, to run in this process or as its only child.
+func (c *Call) Prepare(env []string, asChild bool) Program {
 	path := c.Real()
 	if path == "" {
 		Exit(127, "cplt: "+c.Tool+": command not found\n")
 	}
-	name := os.Args[0]
-	if !channel.IsShell(c.Tool) {
-		// A tool may look for its own files from argv[0].
-		if strings.Contains(name, "/") {
-			name = path
-		}
-		if path != "/usr/bin/"+c.Tool {
-			env = SetEnv(env, triedVar, strings.Join(slices.Concat([]string{strconv.Itoa(os.Getpid()), path}, tried()), ":"))
-		}
+	program := Program{path, append([]string{os.Args[0]}, c.Args...), env}
+	if channel.IsShell(c.Tool) {
+		return program
 	}
-	err := syscall.Exec(path, append([]string{name}, c.Args...), env)
-	Exit(126, "cplt: "+path+": "+err.Error()+"\n")
+	if strings.Contains(os.Args[0], "/") {
+		program.Argv[0] = path // A tool may look for its own files from there.
+	}
+	if path != "/usr/bin/"+c.Tool {
+		process := strconv.Itoa(os.Getpid())
+		if asChild {
+			process = childOf + process
+		}
+		program.Env = SetEnv(env, triedVar, strings.Join(append([]string{process, path}, tried()...), ":"))
+	}
+	return program
+}
+
+// Exec replaces the shim with the real program.
+func (c *Call) Exec(env []string) {
+	program := c.Prepare(env, false)
+	err := syscall.Exec(program.Path, program.Argv, program.Env)
+	Exit(126, "cplt: "+program.Path+": "+err.Error()+"\n")
 }
 
 // UnsetEnv returns env without a variable.

@@ -1,0 +1,96 @@
+package gh
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"cplt/classify/git"
+	"cplt/classify/git/gitline"
+	"cplt/policy"
+)
+
+// targets returns the identities of the repositories that a write goes to.
+func (j judge) targets(l line) []string {
+	var found []string
+	operands := l.operands
+	if strings.HasPrefix(l.path, "label ") {
+		operands = nil // Names.
+	}
+	needsBase := len(operands) == 0
+	for _, operand := range operands {
+		link, err := url.Parse(operand)
+		if err != nil || link.Scheme != "http" && link.Scheme != "https" {
+			needsBase = true
+			continue
+		}
+		parts := strings.SplitN(link.Path+"//", "/", 4)
+		found = append(found, identity(link.Hostname(), parts[1]+"/"+parts[2]))
+	}
+	if needsBase {
+		found = append(found, j.baseRepo(l.value("-R", "--repo")))
+	}
+	if other := l.value("--branch-repo"); other != "" {
+		found = append(found, j.named(other))
+	}
+	return found
+}
+
+// baseRepo is the repository that gh acts on when no operand names one, or "".
+func (j judge) baseRepo(option string) string {
+	if name := cmp.Or(option, j.Getenv("GH_REPO")); name != "" {
+		return j.named(name)
+	}
+	config := git.ReadConfig(j.Git, j.Dir, gitline.Line{})
+	remotes := config.Remotes()
+	preference := []string{"origin", "github", "upstream"}
+	slices.Sort(remotes)
+	slices.SortStableFunc(remotes, func(a, b string) int { return slices.Index(preference, b) - slices.Index(preference, a) })
+	var onGitHub, elsewhere string
+	for _, remote := range remotes {
+		id := j.fromURL(config.FetchURL(remote))
+		host, _, ok := policy.SplitIdentity(id)
+		switch chosen := config.Get("remote." + remote + ".gh-resolved"); {
+		case !ok:
+		case chosen == "base":
+			return id
+		case chosen != "":
+			return identity(host, chosen)
+		case host == "github.com" || slices.Contains(j.guard.Hosts, host):
+			onGitHub = cmp.Or(onGitHub, id)
+		default:
+			elsewhere = cmp.Or(elsewhere, id) // Perhaps an alias in the SSH config.
+		}
+	}
+	return cmp.Or(onGitHub, elsewhere)
+}
+
+// named reads a repository as -R takes it: a URL, or [HOST/]OWNER/NAME.
+func (j judge) named(name string) string {
+	if strings.Contains(name, ":") {
+		return j.fromURL(name)
+	}
+	if host, rest, _ := strings.Cut(name, "/"); strings.Contains(rest, "/") {
+		return identity(host, rest)
+	}
+	return identity(j.host(), name)
+}
+
+func (j judge) host() string { return cmp.Or(j.Getenv("GH_HOST"), "github.com") }
+
+func (j judge) fromURL(url string) string {
+	id := policy.Identity(url)
+	if host, name, ok := policy.SplitIdentity(id); ok {
+		return identity(host, name)
+	}
+	return id
+}
+
+// identity spells a repository in one way. GitHub ignores case, and answers under several host names.
+func identity(host, name string) string {
+	if host = strings.TrimPrefix(strings.ToLower(host), "www."); strings.HasSuffix(host, ".github.com") {
+		host = "github.com"
+	}
+	return host + "/" + strings.ToLower(name)
+}

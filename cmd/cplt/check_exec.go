@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/classify/git/gitline"
+	"cplt/classify/shell"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+	"cplt/shims"
+)
+
+type checkExecCmd struct {
+	Command []string `arg:"" optional:"" passthrough:"partial" help:"The command and its arguments, or one quoted shell line."`
+}
+
+func (checkExecCmd) Help() string {
+	return "Nothing is run, and the program need not be installed.\n\nExamples:\n\n" +
+		"  cplt check exec git push origin main\n  cplt check exec 'cd ../lib && gh pr create --fill'"
+}
+
+func (cmd *checkExecCmd) Run(c *cli) error {
+	argv := cmd.Command
+	if len(argv) > 0 && c.passthrough != nil {
+		argv = append(argv, "--")
+	}
+	if argv = append(argv, c.passthrough...); len(argv) == 0 {
+		return errors.New("name the command to check, as in: cplt check exec git push origin main")
+	}
+	subject := plain.Shell(argv...)
+	if len(argv) == 1 && strings.ContainsAny(argv[0], " \t\n") {
+		subject, argv = argv[0], []string{"sh", "-c", argv[0]}
+	}
+	p, err := c.checkPolicy()
+	if err != nil {
+		return err
+	}
+	dir := p.Dirs.Work
+	if os.Getenv(policy.WrappedVar) != "" {
+		dir, _ = os.Getwd()
+	}
+	verdict := shims.NewJudge(p, askInertGit).Line(shell.Command{Argv: argv, Dir: dir, Env: map[string]string{"HOME": p.Dirs.Home}})
+	verdict.Subject = subject
+	return printVerdict(c, p, verdict)
+}
+
+// askInertGit answers for the checkout that a git command line would find, and runs nothing that it names.
+func askInertGit(dir string, line gitline.Line, args ...string) string {
+	dir = line.Dir(dir)
+	if filepath.IsAbs(line.GitDir) {
+		dir = line.GitDir
+	} else {
+		dir = filepath.Join(dir, line.GitDir)
+	}
+	checkout, _ := repo.Find(dir) // Outside a checkout, the user's own config still counts.
+	if args[0] == "config" {
+		for _, setting := range slices.Backward(line.Config) {
+			args = append([]string{"-c", setting}, args...)
+		}
+	}
+	out, _ := repo.Open(checkout).Run(args...)
+	return string(out)
+}

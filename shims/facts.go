@@ -1,0 +1,53 @@
+package shims
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"cplt/classify/command"
+	"cplt/classify/git"
+	"cplt/classify/git/gitline"
+	"cplt/policy"
+	"cplt/policy/repo"
+)
+
+const maxFile = 16 << 20
+
+// NewJudge returns a judge that learns what it needs from this process's surroundings.
+func NewJudge(p *policy.Policy, ask git.Ask) command.Judge {
+	return command.Judge{Policy: p, Git: ask, Getenv: os.Getenv, GHAlias: ghAlias, ReadFile: readFile}
+}
+
+// askGit asks the real git, with the options and environment of the command that is judged.
+func (g guard) askGit(dir string, line gitline.Line, args ...string) string {
+	call := *g.Call
+	call.Tool, call.Args = "git", slices.Concat(line.Options, args)
+	if call.Real() == "" {
+		return ""
+	}
+	program := call.Prepare(os.Environ(), true)
+	out, _ := (&exec.Cmd{Path: program.Path, Args: append([]string{"git"}, call.Args...), Env: program.Env, Dir: dir}).Output()
+	return string(out)
+}
+
+func ghAlias(name string) string {
+	base := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
+	data, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("GH_CONFIG_DIR"), filepath.Join(base, "gh")), "config.yml"))
+	var config struct{ Aliases map[string]string }
+	_ = yaml.Unmarshal(data, &config)
+	return config.Aliases[name]
+}
+
+// readFile leaves standard input and pipes for the real program to read.
+func readFile(path string) ([]byte, error) {
+	if path == "-" {
+		return nil, errors.ErrUnsupported
+	}
+	return repo.ReadFile(path, maxFile)
+}

@@ -1,0 +1,113 @@
+package shims
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"cplt/classify"
+	"cplt/classify/git/gitline"
+	"cplt/classify/shell"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/policy/snapshot"
+	"cplt/policy/snapshot/channel"
+	"cplt/report/event"
+	"cplt/shims/early"
+)
+
+// retries is how often a refusal is explained before the agent is told to stop.
+const retries = 2
+
+// guard is a call with the policy that it is judged by.
+type guard struct {
+	*early.Call
+	policy  *policy.Policy
+	command shell.Command
+}
+
+func newGuard(call *early.Call) guard {
+	p, err := snapshot.Read(call.Dir)
+	if err != nil {
+		fail(call, err)
+	}
+	return guard{call, p, shell.Command{Argv: append([]string{call.Tool}, call.Args...), Dir: call.Cwd}}
+}
+
+func passThrough(call *early.Call) { call.Exec(os.Environ()) }
+
+func gitShim(call *early.Call) {
+	g, line := newGuard(call), gitline.Parse(call.Args)
+	verdict := NewJudge(g.policy, g.askGit).Program(g.command)
+	g.command.Dir = line.Dir(call.Cwd)
+	g.enforce(event.Command, verdict, g.command)
+	if line.Command != "push" {
+		call.AwaitTree(line)
+	}
+	passThrough(call)
+}
+
+func ghShim(call *early.Call) {
+	g := newGuard(call)
+	g.enforce(event.Command, NewJudge(g.policy, g.askGit).Program(g.command), g.command)
+	passThrough(call)
+}
+
+// shellShim runs only in the modes in which the shell has to wait for the verdict.
+func shellShim(call *early.Call) {
+	g := newGuard(call)
+	hasShim := func(name string) bool {
+		// A script is refused whole, before any of it has run.
+		_, err := os.Lstat(call.Dir + "/" + channel.BinDir + "/" + name)
+		return g.policy.Guards.Shell == policy.Warn && err == nil && !strings.Contains(name, "/")
+	}
+	for _, risk := range shell.Risks(g.policy.Guards.Shell, g.command, hasShim) {
+		g.enforce(event.Risk, risk.Verdict, risk.Command)
+	}
+	g.enforce(event.Command, classify.Allow(call.Tool), g.command)
+	passThrough(call)
+}
+
+func operationsShim(call *early.Call) {
+	g := newGuard(call)
+	if verdict := shell.Risk(g.policy.Guards.Shell, g.command); verdict.Decision != classify.Allowed {
+		g.enforce(event.Risk, verdict, g.command)
+	}
+	g.enforce(event.Command, classify.Allow(call.Tool), g.command)
+	passThrough(call)
+}
+
+// enforce reports a verdict, and returns only if it passes.
+func (g guard) enforce(kind event.Kind, verdict classify.Verdict, c shell.Command) {
+	times := g.report(kind, verdict, c)
+	switch {
+	case verdict.Decision == classify.Warned:
+		fmt.Fprintf(os.Stderr, "⚠️ sandbox warning: `%s` runs, but breaks a rule.\n%s\n", plain.Text(verdict.Subject), verdict.Explain())
+	case verdict.Passes():
+	case times > retries:
+		early.Exit(1, verdict.Message()+fmt.Sprintf("Stop retrying: this has now been refused %d times, and no other spelling will be allowed.\n", times))
+	default:
+		early.Exit(1, verdict.Message())
+	}
+}
+
+// report sends an event. For a refusal it returns how often that has happened.
+func (g guard) report(kind event.Kind, verdict classify.Verdict, c shell.Command) int {
+	// However long the line, the event must fit in a message, even with every byte escaped.
+	const room = channel.MaxMessage / 64
+	e := event.Event{Kind: kind, Verdict: verdict, Detail: plain.Shell(c.Argv...)}
+	for _, field := range []*string{&e.Subject, &e.Reason, &e.Instead, &e.Fix, &e.Detail} {
+		*field = (*field)[:min(len(*field), room)]
+	}
+	data, _ := json.Marshal(e)
+	message := channel.Message{Op: channel.Event, Dir: c.Dir, Words: []string{string(data)}}
+	if verdict.Passes() {
+		_ = g.Tell(message)
+		return 0
+	}
+	answer, _ := g.Ask(message)
+	times, _ := strconv.Atoi(answer)
+	return times
+}

@@ -1,0 +1,118 @@
+package shims
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"cplt/classify"
+	"cplt/classify/npm"
+	"cplt/report/event"
+	"cplt/shims/early"
+)
+
+func npmShim(call *early.Call) {
+	g := newGuard(call)
+	plan := npm.Judge(g.policy, npm.Call{Program: call.Tool, Args: call.Args, Getenv: os.Getenv})
+	g.enforce(event.Command, plan.Verdict, g.command)
+
+	project := plan.Prefix
+	if !filepath.IsAbs(project) {
+		project = filepath.Join(call.Cwd, project)
+	}
+	call.Args = plan.Args
+	env := os.Environ()
+	if !npm.ScriptsAllowed(g.policy) {
+		env = scriptsEnv(env, npm.Manager(call.Tool), plan, project)
+	}
+	if !plan.Installs {
+		call.Exec(env)
+	}
+
+	// File times lag the clock by a tick.
+	started := time.Now().Add(-20 * time.Millisecond)
+	status := runChild(call, env)
+	if status == 0 {
+		for _, name := range plan.Packages {
+			g.report(event.Package, classify.Allow(name), g.command)
+		}
+		if plan.ScriptsOff {
+			g.tellSkipped(skippedScripts(project, started, plan.OwnInstall))
+		}
+	}
+	os.Exit(status)
+}
+
+// scriptsEnv sets the variables that keep install scripts off, whatever the caller made of them.
+func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []string {
+	env = slices.DeleteFunc(env, func(pair string) bool {
+		name, _, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(pair), "-", "_"), "=")
+		return strings.HasSuffix(name, "npm_config_ignore_scripts") || name == "yarn_ignore_scripts" || name == "yarn_enable_scripts"
+	})
+	if !plan.ScriptsOff {
+		return env
+	}
+	env = append(env, "YARN_ENABLE_SCRIPTS=false")
+	// Only this stops yarn 1, and later versions refuse to start with it.
+	if !usesModernYarn(project) {
+		env = append(env, "YARN_IGNORE_SCRIPTS=true")
+	}
+	// A manager's own variable also stops pre and post scripts. An install
+	// that one of those starts comes through a shim again.
+	if manager != "npm" || !plan.OwnScripts {
+		env = append(env, "npm_config_ignore_scripts=true")
+	}
+	if manager != "pnpm" || !plan.OwnScripts {
+		return append(env, "pnpm_config_ignore_scripts=true")
+	}
+	// Or pnpm would install by itself before the script.
+	return early.SetEnv(env, "pnpm_config_verify_deps_before_run", "warn")
+}
+
+func (g guard) tellSkipped(packages []string) {
+	const maxNamed = 8
+	if len(packages) == 0 {
+		return
+	}
+	names := strings.Join(packages[:min(len(packages), maxNamed)], ", ")
+	if len(packages) > maxNamed {
+		names += fmt.Sprintf(" and %d more", len(packages)-maxNamed)
+	}
+	verdict := npm.Skipped(names)
+	g.report(event.Command, verdict, g.command)
+	fmt.Fprintln(os.Stderr, "sandbox note:", verdict.Explain())
+}
+
+// runChild runs the real program and returns its status as a shell would.
+func runChild(call *early.Call, env []string) int {
+	program := call.Prepare(env, true)
+	cmd := &exec.Cmd{Path: program.Path, Args: program.Argv, Env: program.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	signals := make(chan os.Signal, 4)
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM} {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	if err := cmd.Start(); err != nil {
+		fail(call, err)
+	}
+	go func() {
+		for sig := range signals {
+			_ = cmd.Process.Signal(sig)
+		}
+	}()
+	if err := cmd.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		fail(call, err)
+	}
+	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return cmd.ProcessState.ExitCode()
+}

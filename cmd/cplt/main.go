@@ -2,59 +2,94 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"strings"
 
-	"github.com/alecthomas/kong"
+	"golang.org/x/term"
 
-	"cplt/policy"
-	"cplt/policy/resolve"
+	"cplt/policy/plain"
 )
-
-type cli struct {
-	ProjectDir string `short:"d" help:"The project folder." placeholder:"DIR"`
-	Agent      string `help:"The agent to run."`
-	Yes        bool   `short:"y" help:"Do not ask before the launch."`
-	Quiet      bool   `short:"q" help:"Hide the summary and the report."`
-
-	Launch launchCmd `cmd:"" default:"1" hidden:""`
-	Exec   execCmd   `cmd:"" help:"Run one command in the sandbox, silently."`
-	Check  checkCmd  `cmd:"" help:"Say whether the sandbox allows something, and why."`
-	Report reportCmd `cmd:"" help:"Show what a session did."`
-	Undo   undoCmd   `cmd:"" help:"Put the working trees back as they were before a session."`
-
-	passthrough []string // The words after "--".
-}
-
-// policy resolves the policy that a launch from here would get. A non-empty agent overrides the configured one.
-func (c *cli) policy(agent string) (*policy.Policy, error) {
-	if agent == "" {
-		agent = c.Agent
-	}
-	return resolve.Policy(resolve.Request{ProjectDir: c.ProjectDir, Agent: agent, Yes: c.Yes, Quiet: c.Quiet})
-}
 
 // exitStatus ends cplt with a status and no message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// usageError is a command line that makes no sense. It ends cplt with status 2.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
 func main() {
-	var c cli
-	args := os.Args[1:]
-	if i := slices.Index(args, "--"); i >= 0 {
-		args, c.passthrough = args[:i], args[i+1:]
-	}
-	ctx, err := kong.Must(&c).Parse(args)
+	err := new(cli).run(os.Args[1:])
 	if err == nil {
-		err = ctx.Run(&c)
+		return
 	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		os.Exit(int(status))
-	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "[cplt]", err)
-		os.Exit(1)
+	status, silent := errors.AsType[exitStatus](err)
+	if !silent {
+		status = 1
+		if errors.As(err, new(usageError)) {
+			status = 2
+		}
+		say(red, err.Error())
 	}
+	os.Exit(int(status))
+}
+
+// The colours of paint, as SGR parameters.
+const (
+	bold   = "1"
+	dim    = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+// colorful reports whether output to the file may be coloured.
+func colorful(file *os.File) bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
+}
+
+func paint(file *os.File, color, text string) string {
+	if !colorful(file) {
+		return text
+	}
+	return "\x1b[" + color + "m" + text + "\x1b[0m"
+}
+
+// notef tells the user something on stderr.
+func notef(format string, args ...any) { say(dim, fmt.Sprintf(format, args...)) }
+
+// warnf is notef for what needs attention.
+func warnf(format string, args ...any) { say(yellow, fmt.Sprintf(format, args...)) }
+
+// say escapes control characters, since messages quote files and names that an agent could have written.
+func say(color, message string) {
+	lines := strings.Split(strings.TrimRight(message, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = plain.Text(line)
+		if i > 0 {
+			lines[i] = "  " + strings.TrimPrefix(lines[i], "  ")
+		}
+	}
+	fmt.Fprintln(os.Stderr, paint(os.Stderr, color, "[cplt]"), strings.Join(lines, "\n"))
+}
+
+// errNoTerminal is confirm's answer where nobody can be asked.
+var errNoTerminal = errors.New("there is no terminal to ask on")
+
+// confirm asks a yes-or-no question on the terminal, so that stdin is left to the agent.
+func confirm(question string) (bool, error) {
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return false, errNoTerminal
+	}
+	defer tty.Close()
+	fmt.Fprintf(tty, "%s %s [y/N] ", paint(tty, bold, "[cplt]"), plain.Text(question))
+	answer, _ := bufio.NewReader(tty).ReadString('\n')
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes", nil
 }

@@ -3,55 +3,154 @@ package resolve
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
-	"time"
+	"errors"
+	"fmt"
+	"slices"
 
 	"cplt/policy"
+	"cplt/policy/config"
 	"cplt/policy/defaults"
-	"cplt/policy/repo"
+	"cplt/policy/plain"
 )
 
 // Request is what the command line asks for.
 type Request struct {
-	ProjectDir string
-	Agent      string
-	Yes, Quiet bool
+	ProjectDir       string
+	Agent            string // Overrides sandbox.agent.
+	Flags            config.File
+	AcceptRepoConfig bool
+	AllowAllDomains  bool
+	Verbose          bool
 }
 
-// Policy resolves the policy of a launch from the current folder.
+// Policy resolves the policy of a launch from the current folder, and records
+// what later launches must not lose.
 func Policy(r Request) (*policy.Policy, error) {
-	home, err := filepath.EvalSymlinks(os.Getenv("HOME"))
+	place, err := Locate(r.ProjectDir)
 	if err != nil {
 		return nil, err
 	}
-	work, err := filepath.Abs(r.ProjectDir)
+	if defaults.UnsafeRoot(place.Dirs.Home, place.Dirs.Project) {
+		return nil, fmt.Errorf("%s is too wide to be the project: the agent could change everything in it. "+
+			"Start cplt in a project's own folder, or name one with --project-dir", place.Dirs.Project)
+	}
+	l, err := place.Load(r)
 	if err != nil {
 		return nil, err
 	}
-	p := &policy.Policy{
-		Dirs: policy.Dirs{
-			Home: home, Project: work, Work: work, Config: home + "/.config/cplt",
-			State: cmp.Or(os.Getenv("XDG_STATE_HOME"), home+"/.local/state") + "/cplt",
-			Cache: cmp.Or(os.Getenv("XDG_CACHE_HOME"), home+"/.cache") + "/cplt",
-		},
-		Preset: "standard",
-		Launch: policy.Launch{Isolation: policy.Namespaces, Yes: r.Yes, Quiet: r.Quiet, Report: true},
-		Net:    policy.Net{ProxyVars: true, Timeout: time.Minute, Blocked: defaults.Blocklist, Upstream: os.Getenv("HTTPS_PROXY")},
-		Guards: policy.Guards{
-			GH:  policy.GHGuard{Mode: policy.Block, Hosts: []string{"github.com"}, ScopeCheck: true, BlockAuthToken: true},
-			Git: policy.GitGuard{Mode: policy.Block, PreventPush: true, PreventForcePush: true, DefaultBranchOnly: true},
-			NPM: policy.Block, Shell: policy.Audit,
-		},
+	p := &policy.Policy{Dirs: l.Dirs, LocalFile: l.Local.Path}
+	if p.Agent, err = defaults.FindAgent(cmp.Or(r.Agent, l.Values.Text("sandbox.agent"))); err != nil {
+		return nil, err
 	}
-	if checkout, err := repo.Find(work); err == nil {
-		remotes, err := repo.Open(checkout).Remotes()
-		if err != nil {
-			return nil, err
+	opened, err := l.repositories(p)
+	if err != nil {
+		return nil, err
+	}
+	l.switches(p, r)
+	l.guards(p)
+	if err := l.net(p, r); err != nil {
+		return nil, err
+	}
+	if err := l.files(p); err != nil {
+		return nil, err
+	}
+	if !p.Launch.Quiet {
+		l.warnUnapproved(r.AcceptRepoConfig)
+	}
+	p.Layers = l.origins()
+	for _, warning := range l.Warnings {
+		p.Warnings = append(p.Warnings, plain.Text(warning))
+	}
+	if InSession() {
+		return p, nil
+	}
+	for _, repo := range opened {
+		err = errors.Join(err, repo.record())
+	}
+	return p, err
+}
+
+func (l *Layers) switches(p *policy.Policy, r Request) {
+	v := l.Values
+	p.Preset = v.Text("sandbox.preset")
+	p.Launch = policy.Launch{
+		Isolation: policy.Isolation(v.Text("sandbox.isolation")),
+		Yes:       v.On("sandbox.yes"),
+		Quiet:     v.On("sandbox.quiet") && !r.Verbose,
+		Verbose:   r.Verbose,
+		Report:    v.On("sandbox.audit"),
+	}
+	p.Allow = policy.Allow{
+		LocalhostAny:     v.On("sandbox.allow_localhost_any"),
+		EnvFiles:         v.On("sandbox.allow_env_files"),
+		TmpExec:          v.On("sandbox.allow_tmp_exec"),
+		Docker:           v.On("sandbox.allow_docker"),
+		LifecycleScripts: v.On("sandbox.allow_lifecycle_scripts"),
+		JVMAttach:        v.On("sandbox.allow_jvm_attach"),
+		MSBuild:          v.On("sandbox.allow_msbuild"),
+		GPGSigning:       v.On("sandbox.allow_gpg_signing"),
+		Browser:          v.On("sandbox.allow_browser"),
+		Clipboard:        !v.On("sandbox.deny_clipboard"),
+		BuildCredentials: v.On("sandbox.allow_build_credentials"),
+		CacheExecAny:     v.On("sandbox.allow_cache_exec_any"),
+		CacheExec:        v.List("sandbox.allow_cache_exec"),
+	}
+	p.Env = policy.Env{Inherit: v.On("sandbox.inherit_env"), Pass: v.List("sandbox.pass_env"), Deny: v.List("deny.env")}
+}
+
+func (l *Layers) guards(p *policy.Policy) {
+	v := l.Values
+	mode := func(guard string) policy.Mode {
+		if !v.On(guard + ".enabled") {
+			return policy.Off
 		}
-		p.Dirs.Project = checkout.Root
-		p.Repos = []policy.Repo{{Checkout: checkout, Source: "launch repository", Remotes: remotes}}
+		return policy.Mode(v.Text(guard + ".mode"))
 	}
-	p.Agent.Name = r.Agent
-	return p, nil
+	p.Guards = policy.Guards{
+		GH: policy.GHGuard{
+			Mode:           mode("gh_guard"),
+			Hosts:          v.List("gh_guard.hosts"),
+			ScopeCheck:     v.On("gh_guard.scope_check"),
+			BlockAuthToken: v.On("gh_guard.block_auth_token"),
+			AllowUnknown:   v.Text("gh_guard.unknown_command") == "allow",
+			AllowAPIWrite:  v.On("gh_guard.allow_api_write"),
+			AllowPRMerge:   v.On("gh_guard.allow_pr_merge"),
+		},
+		Git: policy.GitGuard{
+			Mode:              mode("git_guard"),
+			PreventPush:       v.On("git_guard.prevent_push"),
+			PreventForcePush:  v.On("git_guard.prevent_force_push"),
+			DefaultBranchOnly: v.On("git_guard.protect_default_branch_only"),
+		},
+		NPM:   mode("npm_guard"),
+		Shell: policy.Mode(v.Text("shell_guard.mode")),
+	}
+	for _, text := range v.List("git_guard.allow_push") {
+		rule, _ := config.ParsePushRule(text)
+		for _, repo := range p.Repos {
+			// Pushes go to PushID. Where it differs from ID, the latter is often a repository to keep away from.
+			if i := slices.IndexFunc(repo.Remotes, func(m policy.Remote) bool { return m.Name == rule.Remote }); i >= 0 {
+				rule.Targets = append(rule.Targets, repo.Remotes[i].PushID)
+			}
+		}
+		p.Guards.Git.AllowPush = append(p.Guards.Git.AllowPush, rule)
+	}
+}
+
+// origins maps each key, and each element of a list, to its layer. A path is there as written and in full.
+func (l *Layers) origins() map[string]policy.Layer {
+	layers := map[string]policy.Layer{}
+	for i := range config.Keys {
+		key := &config.Keys[i]
+		for _, value := range l.Values[key.Name] {
+			layers[key.Name] = value.Layer
+			if key.IsList() {
+				layers[key.Name+"="+value.Text] = value.Layer
+			}
+			if key.Kind == config.Paths {
+				layers[key.Name+"="+l.Absolute(value)] = value.Layer
+			}
+		}
+	}
+	return layers
 }

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"cplt/policy"
+	"cplt/policy/config"
+	"cplt/policy/resolve"
+)
+
+// cli is the command line. Each field with a cmd tag is a command, which has a Run(*cli) error.
+type cli struct {
+	options
+
+	Launch launchCmd `cmd:"" default:"1" hidden:""`
+	Exec   execCmd   `cmd:"" help:"Run one command in the sandbox, silently."`
+	Check  checkCmd  `cmd:"" help:"Say whether the sandbox allows something, and why."`
+	Report reportCmd `cmd:"" help:"Show what a session did."`
+	Undo   undoCmd   `cmd:"" help:"Put the working trees back as they were before a session."`
+
+	// These three repeat the flags of config keys, for commands that resolve no policy.
+	Agent      string
+	Yes, Quiet bool
+
+	flags       config.File // The keys that flags set.
+	passthrough []string    // The words after "--".
+}
+
+const description = `Run a coding agent in a kernel sandbox. Arguments after -- go to the agent.
+
+Examples:
+
+	cplt -- -p "fix the tests"
+	cplt --allow-localhost 5432 exec -- go test ./...`
+
+// policy resolves the policy that a launch from here would get. A non-empty agent overrides the configured one.
+func (c *cli) policy(agent string) (*policy.Policy, error) {
+	request := c.request()
+	request.Agent = agent
+	return resolve.Policy(request)
+}
+
+func (c *cli) request() resolve.Request {
+	return resolve.Request{
+		ProjectDir:       c.ProjectDir,
+		Flags:            c.flags,
+		AcceptRepoConfig: c.AcceptRepoConfig,
+		AllowAllDomains:  c.AllowAllDomains || c.ObserveDomains || c.ObserveDomainsOut != "",
+		Verbose:          c.Verbose,
+	}
+}
+
+func (c *cli) run(args []string) error {
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, c.passthrough = args[:i], args[i+1:]
+	}
+	ctx, err := c.parse(args)
+	if err != nil {
+		return err
+	}
+	return ctx.Run(c)
+}
+
+// parse builds only the commands and flags that the arguments name, since every launch pays for it.
+// Help and errors get the whole grammar.
+func (c *cli) parse(args []string) (*kong.Context, error) {
+	if !slices.Contains(args, "--help") && !slices.Contains(args, "-h") {
+		named := func(word string) bool {
+			return slices.ContainsFunc(args, func(arg string) bool { return arg == word || strings.HasPrefix(arg, word+"=") })
+		}
+		if ctx, err := c.grammar(named).Parse(args); err == nil {
+			return ctx, nil
+		}
+		*c = cli{passthrough: c.passthrough}
+	}
+	ctx, err := c.wholeGrammar().Parse(args)
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok {
+		command := "cplt"
+		if failure.Context != nil && failure.Context.Selected() != nil && !failure.Context.Selected().Hidden {
+			command = failure.Context.Selected().FullPath()
+		}
+		return nil, usagef("%w\nSee `%s --help`.", err, strings.TrimSuffix(command, "*"))
+	}
+	return ctx, err
+}
+
+// wholeGrammar returns the parser of every command and flag.
+func (c *cli) wholeGrammar() *kong.Kong { return c.grammar(func(string) bool { return true }) }
+
+func (c *cli) grammar(wanted func(word string) bool) *kong.Kong {
+	options := []kong.Option{
+		kong.Name("cplt"), kong.Description(description), kong.Help(printHelp),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
+	}
+	for field, value := range reflect.ValueOf(c).Elem().Fields() {
+		name := strings.ToLower(field.Name)
+		if _, isCommand := field.Tag.Lookup("cmd"); isCommand && (name == "launch" || wanted(name)) {
+			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), "", value.Addr().Interface(), string(field.Tag)))
+		}
+	}
+	parser := kong.Must(&c.options, options...)
+	parser.Model.Flags = append(parser.Model.Flags, c.keyFlags(wanted)...)
+	return parser
+}
+
+// printHelp lists the launch flags once, in cplt's own help.
+func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	if selected := ctx.Selected(); selected != nil && !selected.Hidden {
+		for _, flag := range ctx.Model.Flags {
+			flag.Hidden = flag.Hidden || flag.Group != nil
+		}
+	}
+	return kong.DefaultHelpPrinter(options, ctx)
+}

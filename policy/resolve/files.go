@@ -1,0 +1,147 @@
+package resolve
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"cplt/policy"
+	"cplt/policy/config"
+	"cplt/policy/defaults"
+)
+
+func (l *Layers) files(p *policy.Policy) error {
+	for _, value := range l.Values["deny.paths"] {
+		for _, pattern := range denyPatterns(config.Anchor(value.Text, l.Dirs.Home, startOf(value))) {
+			p.Files.Deny = append(p.Files.Deny, policy.Deny{Pattern: pattern, Entry: value.Text})
+		}
+	}
+	var asked []policy.Grant
+	ask := func(key string, access policy.Access) {
+		for _, value := range l.Values[key] {
+			path := l.Absolute(value)
+			if value.Layer == policy.LayerRepo && !config.IsAnchored(value.Text) && !policy.Within(route(path).target, value.Dir) {
+				l.warn("%s: %s is not opened, because a symlink leads it out of the repository.", key, value.Text)
+				continue
+			}
+			asked = append(asked, policy.Grant{Path: path, Access: policy.Read | access, Rule: key})
+		}
+	}
+	ask("allow.read", 0)
+	ask("allow.write", policy.Write)
+	ask("allow.exec", policy.Load|policy.Exec)
+	ask("allow.socket", policy.Connect)
+	var err error
+	if p.Files.Grants, err = defaults.Grants(p, asked); err != nil {
+		return err
+	}
+	if err := checkExec(asked, p.Files.Grants); err != nil {
+		return err
+	}
+	return l.protectOwnFiles(p)
+}
+
+// denyPatterns reads an entry as a literal path and, if it can be one, as a glob.
+// Rules see resolved paths, so a symlink's target is denied along with it.
+func denyPatterns(start, rest string) []string {
+	literal := filepath.Join(start, rest)
+	patterns := []string{escape(literal), escape(route(literal).target)}
+	if glob := filepath.Join(escape(start), rest); glob != patterns[0] && doublestar.ValidatePattern(glob) {
+		base, tail := doublestar.SplitPattern(glob)
+		patterns = append(patterns, glob, filepath.Join(escape(route(base).target), tail))
+		if _, err := os.Lstat(literal); err != nil && strings.Contains(rest, "*") {
+			patterns = patterns[2:] // A star matches itself.
+		}
+	}
+	return slices.Compact(patterns)
+}
+
+func escape(path string) string {
+	var b strings.Builder
+	for _, c := range []byte(path) {
+		if strings.IndexByte(`\*?[]{}`, c) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(c)
+	}
+	return b.String()
+}
+
+// checkExec keeps allow.exec from making a place where the agent can both write and run.
+func checkExec(asked, grants []policy.Grant) error {
+	for _, exec := range asked {
+		if !exec.Access.Has(policy.Exec) {
+			continue
+		}
+		path := route(exec.Path).target
+		for _, write := range grants {
+			if write.Chosen() && write.Access.Has(policy.Write) && (policy.Within(path, write.Path) || policy.Within(write.Path, path)) {
+				return fmt.Errorf("allow.exec %s overlaps the writable %s. Remove one of them. "+
+					"To build in another repository, use sandbox.repo_dirs", exec.Path, write.Path)
+			}
+		}
+	}
+	return nil
+}
+
+// protectOwnFiles makes sure that the agent cannot edit what decides a launch.
+func (l *Layers) protectOwnFiles(p *policy.Policy) error {
+	writable := func(path string) bool { return p.Files.GrantAt(path).Access.Has(policy.Write) }
+	for _, own := range []struct{ what, path string }{
+		{"the config file", l.ConfigFile},
+		{"the folder of local config", filepath.Dir(l.LocalFile())},
+		{"the local config", l.Local.Path},
+		{"the trust folder", filepath.Join(l.Store.ConfigDir, "trust")},
+		{"CPLT_MANAGED_CONFIG", l.Managed.Path},
+		{"proxy.allowed_domains", p.Net.AllowedFile},
+		{"proxy.blocked_domains", p.Net.BlockedFile},
+	} {
+		if own.path == "" {
+			continue
+		}
+		way := route(own.path)
+		switch redirectable := slices.ContainsFunc(way.links, writable); {
+		case !redirectable && !writable(way.target):
+		case !redirectable && policy.Within(own.path, l.Dirs.Config):
+			// A link into a checkout of dotfiles, which is the project today.
+			info, err := os.Stat(way.target)
+			p.Files.Grants = append(p.Files.Grants, policy.Grant{
+				Path: way.target, Access: policy.Read, Rule: policy.RuleHostRun, Missing: err != nil, Dir: err == nil && info.IsDir(),
+			})
+			slices.SortFunc(p.Files.Grants, func(x, y policy.Grant) int { return cmp.Compare(x.Path, y.Path) })
+		default:
+			return fmt.Errorf("%s, %s, lies where the agent can write, so it could change its own rules. Move it to ~/.config/cplt", own.what, own.path)
+		}
+	}
+	return nil
+}
+
+// way is how a path resolves.
+type way struct {
+	links  []string // Each symlink that is followed.
+	target string   // It need not exist.
+}
+
+func route(path string) way {
+	const maxLinks = 40
+	w := way{target: "/"}
+	for rest := strings.Split(path, "/"); len(rest) > 0; {
+		next := filepath.Join(w.target, rest[0])
+		rest = rest[1:]
+		link, err := os.Readlink(next)
+		if err != nil || len(w.links) == maxLinks {
+			w.target = next
+			continue
+		}
+		w.links, rest = append(w.links, next), append(strings.Split(link, "/"), rest...)
+		if filepath.IsAbs(link) {
+			w.target = "/"
+		}
+	}
+	return w
+}

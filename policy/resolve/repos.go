@@ -1,0 +1,209 @@
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"cplt/policy"
+	"cplt/policy/config"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+	"cplt/policy/trust"
+)
+
+// member is a checkout that a session can write.
+type member struct {
+	*trust.Repo
+	standing trust.Standing
+	source   string
+}
+
+// record stores what the next launch must know. It writes only what has changed.
+func (m member) record() error {
+	err := errors.Join(m.Remember(), m.Settle())
+	if m.standing == trust.New {
+		err = errors.Join(err, m.Vouch())
+	}
+	return err
+}
+
+// repositories puts the launch repository and the named ones in scope, and takes in the latter's [deny].
+func (l *Layers) repositories(p *policy.Policy) ([]member, error) {
+	if err := l.checkIntact(); err != nil {
+		return nil, err
+	}
+	named, err := l.namedRepos()
+	if err != nil {
+		return nil, err
+	}
+	members := append([]member{{l.Repo, l.Standing, "launch repository"}}, named...)
+	whole := l.Checkout.GitDir != "" && l.Checkout.Root == l.Dirs.Project
+	for i, m := range members {
+		vouch := "cplt -d " + plain.Shell(plain.Tilde(l.Dirs.Home, m.Root)) + " trust accept"
+		scoped := policy.Repo{Checkout: m.Checkout, Source: m.source, Remotes: m.Remotes, Nested: i > 0 && policy.Within(m.Root, l.Dirs.Project)}
+		host, _, _ := policy.SplitIdentity(m.Origin())
+		switch {
+		case m.standing == trust.Borrowed:
+			return nil, fmt.Errorf("%s/.git points at %s, which does not point back, so an agent could have placed it. "+
+				"Remove it or, if it is yours, run: %s", m.Root, m.GitDir, vouch)
+		case m.standing == trust.Doubtful && len(m.Remotes) > 0:
+			scoped.Remotes = nil
+			l.warn("An earlier session could have written %s/.git, so its remotes are out of scope for pushes and gh. If it is yours, run: %s", m.Root, vouch)
+		case i > 0 && !slices.Contains(l.Values.List("gh_guard.hosts"), host):
+			l.warn("%s has no GitHub origin: it gets files, [deny] and a report, but no gh scope.", m.Root)
+		}
+		if held := m.Held(); len(held.Settings) > 0 {
+			l.warn("%s no longer has %s. That holds until you accept the change: %s", held.Path, Describe(held), vouch)
+		}
+		if i > 0 {
+			l.restrictWithin(m.Repo)
+		}
+		if i > 0 || whole {
+			p.Repos = append(p.Repos, scoped)
+		}
+	}
+	if !whole && l.Checkout.GitDir != "" {
+		l.warn("The project is only a part of the checkout %s, so git does not work in the session. Leave out --project-dir to get all of it.", l.Checkout.Root)
+	}
+	return members, nil
+}
+
+// Describe lists a file's settings in one line.
+func Describe(file config.File) string {
+	var parts []string
+	for _, s := range file.Settings {
+		parts = append(parts, s.Key.Repo+" "+strings.Join(s.Values, ", "))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// checkIntact refuses a checkout that git no longer knows as one, since its config would be lost with it.
+func (l *Layers) checkIntact() error {
+	for _, tree := range l.trees {
+		if tree.GitDir == "" || l.Checkout.GitDir != "" && policy.Within(l.Checkout.Root, tree.Root) || !policy.Within(l.Dirs.Project, tree.Root) && l.Checkout.GitDir == "" {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(tree.Root, ".git")); err == nil {
+			if _, err := repo.At(tree.Root); err != nil {
+				return fmt.Errorf("%s was a git checkout, and %s is now damaged. Repair it, starting with its HEAD file", tree.Root, tree.GitDir)
+			}
+		}
+	}
+	return nil
+}
+
+// restrictWithin applies a named repository's deny.paths in its own tree, and its deny.env to all.
+func (l *Layers) restrictWithin(named *trust.Repo) {
+	l.Warnings = append(l.Warnings, named.Shown().Problems...)
+	theirs := config.Merge(named.Restrictions()...)
+	l.Values["deny.env"] = append(l.Values["deny.env"], theirs["deny.env"]...)
+	for _, value := range theirs["deny.paths"] {
+		if policy.Within(l.Absolute(value), named.Root) {
+			l.Values["deny.paths"] = append(l.Values["deny.paths"], value)
+		}
+	}
+}
+
+func (l *Layers) namedRepos() ([]member, error) {
+	values := slices.Clone(l.Values["sandbox.repo_dirs"])
+	approved := map[string]string{}
+	for _, link := range l.Repo.Linked() {
+		values = append(values, config.Value{Text: link.Path, Layer: policy.LayerRepo})
+		approved[link.Path] = link.Identity
+	}
+	members, faults := make([]member, len(values)), make([]error, len(values))
+	var wait sync.WaitGroup
+	for i, value := range values {
+		wait.Go(func() {
+			m, err := l.openNamed(l.Absolute(value))
+			if err == nil && value.Layer == policy.LayerRepo && m.Origin() != approved[value.Text] {
+				err = fmt.Errorf("%s is no longer a checkout of %s", value.Text, approved[value.Text])
+			}
+			fix := ""
+			switch value.Layer {
+			case policy.LayerFlag:
+				m.source = "--repo-dir"
+			case policy.LayerRepo:
+				m.source, fix = config.RepoFile, ". To go on without it: cplt trust revoke repos"
+			default:
+				m.source, fix = "local config", ". To remove it: "+plain.Shell("cplt", "config", "set", "--local", "sandbox.repo_dirs", value.Text, "--unset")
+			}
+			if members[i] = m; err != nil {
+				faults[i] = fmt.Errorf("sandbox.repo_dirs from %s: %w%s", cmp.Or(value.File, m.source), err, fix)
+			}
+		})
+	}
+	wait.Wait()
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(members, func(m member) bool {
+		repeated := seen[m.Root]
+		seen[m.Root] = true
+		return repeated
+	}), nil
+}
+
+func (l *Layers) openNamed(path string) (member, error) {
+	checkout, err := l.NamedCheckout(path)
+	if err != nil {
+		return member{}, err
+	}
+	opened, err := l.Store.Open(checkout)
+	if err != nil {
+		return member{}, err
+	}
+	trees, err := l.Store.Trees(checkout.Root)
+	m := member{Repo: opened, standing: opened.Standing(trees)}
+	// Naming a checkout vouches for it as it is first seen.
+	if first := len(trees) == 0 || trees[0].Root != checkout.Root; first && m.standing == trust.Doubtful {
+		m.standing = trust.New
+	}
+	return m, err
+}
+
+// NamedCheckout checks a folder that is to join the project as a repository.
+func (pl *Place) NamedCheckout(path string) (policy.Checkout, error) {
+	root, err := realDir(path)
+	if err != nil {
+		return policy.Checkout{}, err
+	}
+	checkout, notTop := repo.At(root)
+	switch info, _ := os.Lstat(path); {
+	case info == nil || !info.IsDir():
+		err = fmt.Errorf("%s is a symlink. Name the checkout itself", path)
+	case defaults.UnsafeRoot(pl.Dirs.Home, root):
+		err = fmt.Errorf("%s is too wide to be a repository of the session", path)
+	case root == pl.Checkout.Root:
+		err = fmt.Errorf("%s is the launch repository, which is always in scope", path)
+	case policy.Within(pl.Dirs.Project, root):
+		err = fmt.Errorf("%s contains the launch repository. Launch from there, and name the inner one", path)
+	case notTop != nil:
+		err = fmt.Errorf("%s is not the top level of a git checkout", path)
+	default:
+		err = pl.checkRoute(path)
+	}
+	return checkout, err
+}
+
+// checkRoute refuses a path that passes a symlink which a session could have placed.
+func (pl *Place) checkRoute(path string) error {
+	for _, link := range route(path).links {
+		trees, err := pl.Store.Trees(filepath.Dir(link))
+		if err != nil {
+			return err
+		}
+		if len(trees) > 0 || policy.Within(link, pl.Dirs.Project) {
+			return fmt.Errorf("%s passes the symlink %s, which an agent could have placed. Name the checkout itself", path, link)
+		}
+	}
+	return nil
+}

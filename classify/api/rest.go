@@ -1,0 +1,151 @@
+package api
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"cplt/classify"
+)
+
+// These mint or return a credential.
+var credentialPaths = []string{
+	"authorizations/**", "applications/**", "app/**", "app-manifests/**", "installation/token", "copilot_internal/*/token", "copilot_internal/token",
+	"users/*/installation/**", "admin/users/*/authorizations", "admin/tokens/**", "user/codespaces/*/token",
+}
+
+// These do so below a repository, an organisation or an enterprise.
+var ownedCredentialPaths = []string{
+	"actions/runners/registration-token|remove-token|generate-jitconfig|downloads", "secret-scanning/alerts/**", "hooks/**",
+}
+
+// What gh's reading commands, and Copilot, fetch outside a repository.
+var freeReads = []string{
+	"", "meta|rate_limit|zen|versions|emojis|octocat", "search/*", "gitignore|licenses|gists|notifications|advisories/**", "copilot_internal/**",
+	"user", "user/keys|gpg_keys|ssh_signing_keys|repos|orgs|emails", "user/codespaces/**", "users/*", "users/*/repos|received_events|projects",
+	"users|orgs/*/attestations/**", "orgs/*", "orgs/*/repos|teams|codespaces|projects", "orgs/*/rulesets/**",
+	"orgs/*/actions|dependabot|codespaces|agents/secrets|variables/**", "organizations/#/repos|teams", "user/#/repos|received_events", "repositories/#",
+}
+
+// What they fetch in any repository.
+var repoReads = []string{
+	"", "actions|attestations|autolinks|branches|check-runs|check-suites|commits|compare|contents|copilot_internal|environments|git/**",
+	"issues|keys|labels|languages|license|milestones|pulls|readme|releases|rules|rulesets|tags|tarball|zipball|projects/**",
+	"dependabot|codespaces|agents/secrets/**", "codespaces",
+}
+
+// The writes of gh label create, gh label edit and gh pr edit, and Copilot's request for an index.
+var commandWrites = []string{
+	"post/labels", "patch/labels/**", "post|delete/pulls/#/requested_reviewers", "post/copilot_internal/embeddings_index",
+}
+
+// What gh_guard.allow_api_write adds. None of them merges, moves a ref, or runs or passes a check.
+var optionalWrites = []string{
+	"issues|pulls|milestones", "issues|pulls|milestones|comments/#", "issues|pulls/comments/#", "issues|pulls/comments/#/reactions", "comments/#/reactions",
+	"issues/#/comments|labels|assignees|reactions|sub_issues", "issues/#/dependencies/blocked_by", "commits/*/comments",
+	"pulls/#/comments|reviews", "pulls/#/comments/#/replies", "pulls/#/reviews/#", "pulls/#/reviews/#/events",
+}
+
+func (j judge) rest(segments []string, query string) Judgement {
+	result := Judgement{Write: !isRead(j.Method)}
+	var name string
+	var below []string
+	switch {
+	case match("repos/*/*/**", segments):
+		name, below = segments[1]+"/"+segments[2], segments[3:]
+	case match("repositories|orgs|organizations|enterprises/*/**", segments):
+		below = segments[2:]
+	}
+	var inScope bool
+	result.Repo, inScope = j.scope(name)
+	switch {
+	case mintsCredential(segments, below, query):
+		result.Verdict = refuse(ruleCredential, "This endpoint hands out a credential or a secret.")
+	case revealsPeople(segments):
+		result.Verdict = refuse(ruleGuard, peopleReason)
+	case name != "" && result.Write:
+		result.Verdict = j.write(below, query)
+		if result.Passes() && !inScope {
+			result.Verdict = outOfScope(name)
+		}
+		if j.Method == "POST" && match("pulls|issues", below) {
+			result.Creates = []string{map[string]string{"pulls": pullRequest, "issues": issue}[below[0]]}
+		}
+	case result.Write && !match("markdown/**", segments):
+		result.Verdict = refuse(ruleGuard, onlyReason)
+	case inScope:
+		result.Verdict = allowed
+	case name != "" && (j.ByHand || !matchAny(below, repoReads...)):
+		result.Verdict = outOfScope(name)
+	case j.ByHand && !match("user|rate_limit", segments):
+		result.Verdict = refuse(ruleScope, "gh api may reach only /repos/ of a repository in scope.")
+		result.Instead = "Use gh's own list, view and search commands, which may read anywhere."
+	case name != "", result.Write, j.guards.GH.AllowUnknown, matchAny(segments, freeReads...),
+		match("repositories/#/**", segments) && matchAny(below, repoReads...):
+		result.Verdict = allowed
+	default:
+		result.Verdict = refuse(ruleUnknown, "No command that the gh guard allows reads this.")
+	}
+	return result
+}
+
+const (
+	pullRequest = "pull request"
+	issue       = "issue"
+
+	peopleReason  = "The gh guard blocks reading an organisation's members and audit log."
+	onlyReason    = "The gh guard allows writes only to pull requests, issues and labels."
+	approveReason = "An approval would count as the user's own review."
+	mergeReason   = "Merging is classified as destructive and blocked by gh guard."
+)
+
+func mintsCredential(segments, below []string, query string) bool {
+	// An encoded slash and a format suffix reach the same routes on some servers.
+	spellings := func(segments []string) []string {
+		path := strings.Join(segments, "/")
+		return strings.Split(strings.TrimSuffix(path, ".json"), "/")
+	}
+	return matchAny(spellings(segments), credentialPaths...) || matchAny(spellings(below), ownedCredentialPaths...) ||
+		match("user/codespaces/**", segments) && query != "" && !matchAny(segments, "user/codespaces", "user/codespaces/secrets")
+}
+
+func revealsPeople(segments []string) bool {
+	return match("orgs|organizations|enterprises|teams/*/**", segments) && slices.ContainsFunc(segments[2:], func(segment string) bool {
+		return strings.Contains(segment, "member") || strings.HasPrefix(segment, "audit-log") ||
+			slices.Contains([]string{"invitations", "failed_invitations", "outside_collaborators", "credential-authorizations", "seats"}, segment)
+	})
+}
+
+func (j judge) write(below []string, query string) classify.Verdict {
+	switch {
+	case match("pulls/#/merge|merge-async/**", below), match("merges|merge-upstream", below):
+		v := refuse(ruleGuard, mergeReason)
+		v.Instead = "Leave the pull request open for review."
+		return v
+	case !j.ByHand && matchAny(append([]string{strings.ToLower(j.Method)}, below...), commandWrites...):
+		return allowed
+	case j.Method != "POST" && j.Method != "PATCH" && j.Method != "PUT":
+		return refuse(ruleGuard, "Deleting is classified as destructive and blocked by gh guard.")
+	case !matchAny(below, optionalWrites...) && !matchAny(append([]string{strings.ToLower(j.Method)}, below...), commandWrites...):
+		return refuse(ruleGuard, onlyReason)
+	case match("pulls/#/reviews/**", below) && (query != "" || mayApprove(j.Body)):
+		return refuse(ruleGuard, approveReason)
+	case !j.guards.GH.AllowAPIWrite:
+		v := refuse(ruleWrite, "Writes straight to the API are off.")
+		v.Instead = "Use gh pr, gh issue or gh label."
+		return v
+	}
+	return allowed
+}
+
+func mayApprove(body []byte) bool {
+	var review object
+	return len(body) > 0 && (json.Unmarshal(body, &review) != nil || !harmlessEvent(review["event"]))
+}
+
+// object is a JSON object whose keys match exactly, which a struct's do not.
+type object = map[string]any
+
+func harmlessEvent(event any) bool {
+	return event == nil || event == "COMMENT" || event == "REQUEST_CHANGES"
+}

@@ -22,6 +22,10 @@ type cli struct {
 	Check  checkCmd  `cmd:"" help:"Say whether the sandbox allows something, and why."`
 	Report reportCmd `cmd:"" help:"Show what a session did."`
 	Undo   undoCmd   `cmd:"" help:"Put the working trees back as they were before a session."`
+	Init   initCmd   `cmd:"" help:"Work out the sandbox settings that this project needs."`
+
+	Completion completionCmd `cmd:"" help:"Print the completion script for a shell."`
+	Manual     manualCmd     `cmd:"" hidden:"" help:"Print the man page."`
 
 	// These three repeat the flags of config keys, for commands that resolve no policy.
 	Agent      string
@@ -62,6 +66,9 @@ func (c *cli) run(args []string) error {
 	ctx, err := c.parse(args)
 	if err != nil {
 		return err
+	}
+	if run := c.setupFlag(); run != nil {
+		return run()
 	}
 	return ctx.Run(c)
 }

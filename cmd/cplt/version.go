@@ -48,3 +48,8 @@ func stampedCommit() string {
 	}
 	return fmt.Sprint(committed.Unix(), "-", settings["vcs.revision"])
 }
+
+func printVersion() error {
+	_, err := fmt.Println("cplt", version())
+	return err
+}

@@ -22,7 +22,6 @@ type Finding struct {
 	Key   string // A config key; empty for a warning.
 	Value string
 	Why   string
-	Risk  string // What a dangerous setting gives away.
 	File  string // What caused it: relative to the project, or starting with "~/".
 }
 

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"cplt/policy/repo"
 )
 
 type tree map[string]string
@@ -67,7 +69,9 @@ func brief(result *Result) string {
 
 func scanned(t testing.TB, root string) *Result {
 	t.Helper()
-	result, err := Project(root)
+	checkout, _ := repo.At(root)
+	checkout.Root = root
+	result, err := Project(checkout)
 	must(t, err)
 	return result
 }

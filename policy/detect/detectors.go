@@ -121,10 +121,7 @@ func jvmAttach(why string) Finding {
 }
 
 func docker(why string) Finding {
-	return Finding{
-		Key: keyDocker, Value: "true", Why: why,
-		Risk: "whoever reaches Docker can mount the whole disk, which ends the sandbox; safer: start the services outside cplt",
-	}
+	return Finding{Key: keyDocker, Value: "true", Why: why}
 }
 
 func credentials(path string) Finding {

@@ -15,22 +15,20 @@ import (
 	"cplt/policy/repo"
 )
 
-// listFiles calls visit with the tracked files below root, and then with the
+// listFiles calls visit with the tracked files, and then with the
 // untracked ones that git does not ignore. Each path ends in a NUL.
-func listFiles(root string, visit func(paths string)) error {
-	checkout, err := repo.Find(root)
-	if errors.Is(err, repo.ErrNotCheckout) {
+func listFiles(checkout policy.Checkout, visit func(paths string)) error {
+	if checkout.GitDir == "" {
 		// An empty git directory lets git read .gitignore in any folder.
-		checkout, err = emptyCheckout(root)
-		defer os.RemoveAll(checkout.GitDir)
-	}
-	if err != nil {
-		return err
+		dir, err := emptyGitDir()
+		defer os.RemoveAll(dir)
+		if err != nil {
+			return err
+		}
+		checkout.GitDir, checkout.CommonDir = dir, dir
 	}
 	list := func(args ...string) (string, error) {
-		cmd := repo.Open(checkout).Command(append([]string{"ls-files", "-z"}, args...)...)
-		cmd.Dir = root
-		out, err := repo.Output(cmd)
+		out, err := repo.Open(checkout).Run(append([]string{"ls-files", "-z"}, args...)...)
 		return string(out), err
 	}
 	// Only the untracked files take a walk of the tree, which runs meanwhile.
@@ -41,17 +39,17 @@ func listFiles(root string, visit func(paths string)) error {
 	others, othersErr := untracked()
 	visit(others)
 	if err := cmp.Or(err, othersErr); err != nil {
-		return fmt.Errorf("listing the files of %s: %w", root, err)
+		return fmt.Errorf("listing the files of %s: %w", checkout.Root, err)
 	}
 	return nil
 }
 
-func emptyCheckout(root string) (policy.Checkout, error) {
+func emptyGitDir() (string, error) {
 	dir, err := os.MkdirTemp("", "cplt-init-")
 	if err != nil {
-		return policy.Checkout{}, err
+		return "", err
 	}
-	return policy.Checkout{Root: root, GitDir: dir, CommonDir: dir}, errors.Join(
+	return dir, errors.Join(
 		os.Mkdir(filepath.Join(dir, "objects"), 0o700),
 		os.Mkdir(filepath.Join(dir, "refs"), 0o700),
 		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600),

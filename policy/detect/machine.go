@@ -13,10 +13,7 @@ type Machine struct {
 
 // homeDetectors apply when one of their files, relative to the home folder, exists and passes their conditions.
 func homeDetectors(signsByGPG bool) []detector {
-	gpg := Finding{
-		Kind: Optional, Key: "sandbox.allow_gpg_signing", Value: "true", Why: "signs commits",
-		Risk: "the agent can sign anything as you, though it cannot read the key",
-	}
+	gpg := Finding{Kind: Optional, Key: "sandbox.allow_gpg_signing", Value: "true", Why: "signs commits with GPG"}
 	if signsByGPG {
 		gpg.Kind = Proposal
 	}

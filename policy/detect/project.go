@@ -6,19 +6,21 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"cplt/policy"
 )
 
 // batchSize is how many files are read at once, before looking at what is still worth reading.
 const batchSize = 256
 
-// Project scans the files below root that git does not ignore.
-// The root has its symlinks resolved.
-func Project(root string) (*Result, error) {
-	members := readWorkspace(root)
+// Project scans the files of a checkout that git does not ignore.
+// A folder outside git is a Checkout with only a Root.
+func Project(checkout policy.Checkout) (*Result, error) {
+	members := readWorkspace(checkout.Root)
 	var result Result
-	err := listFiles(root, func(paths string) {
+	err := listFiles(checkout, func(paths string) {
 		for batch := range slices.Chunk(candidates(paths, detectors()), batchSize) {
-			result.scan(root, members, batch)
+			result.scan(checkout.Root, members, batch)
 		}
 	})
 	// The advice about a lone Dockerfile is moot once Docker is proposed.
@@ -95,7 +97,7 @@ func (d *detector) apply(file *file, members workspace) (*hit, error) {
 	findings := slices.Concat(d.finds, more)
 	for i, finding := range findings {
 		// A stray file deep in the tree is too little reason to open the sandbox that far.
-		if finding.Risk != "" && !members.owns(file.path) {
+		if finding.Key == keyDocker && !members.owns(file.path) {
 			findings[i].Kind = Optional
 		}
 	}

@@ -47,9 +47,11 @@ func judgeUpdate(guard policy.GitGuard, repos []policy.Repo, u RefUpdate) classi
 	case ruled || !guard.PreventPush:
 	case !inScope:
 		verdict.Reason = u.Remote + " is not a repository in scope."
-		verdict.Instead = "Push to origin instead."
-		if remote.Name == "" {
-			verdict.Rule, verdict.Fix = "sandbox.repo_dirs", "cplt config set --local sandbox.repo_dirs PATH-OF-ITS-CHECKOUT"
+		if len(repos) > 0 && repos[0].Main().Name != "" {
+			verdict.Instead = "Push a feature branch of " + repos[0].Name() + " to " + repos[0].Main().Name + " instead."
+		}
+		if _, repo, onForge := policy.SplitIdentity(u.Remote); remote.Name == "" && onForge {
+			verdict.Rule, verdict.Fix = "sandbox.repo_dirs", plain.Shell("cplt", "link", repo)
 		}
 		return verdict
 	case !guard.DefaultBranchOnly:

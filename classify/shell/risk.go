@@ -66,6 +66,8 @@ func findRisk(c Command) (subject, reason string) {
 		args = args[:end]
 	}
 	switch {
+	case c.TooLarge:
+		return name, "Its script is nested too deeply, or expands too far, to be read."
 	case c.Downloaded && runsInput(c):
 		return "download | " + name, "It runs code from the network that nobody has read."
 	case name == "rm" && slices.ContainsFunc(args, isRecursive):

@@ -12,9 +12,6 @@ import (
 	"cplt/policy/snapshot/channel"
 )
 
-// maxDepth is how many scripts within scripts are read.
-const maxDepth = 16
-
 // Command is one program that a command line runs, with wrappers such as env taken off.
 type Command struct {
 	Argv       []string
@@ -22,6 +19,7 @@ type Command struct {
 	Env        map[string]string // What the line sets; "" for what it unsets.
 	Dynamic    bool              // A word depends on the run, and stands as it was written.
 	Downloaded bool              // Its input, or one of its words, comes from curl or wget.
+	TooLarge   bool              // Its script is past the limits, and was read only in part.
 }
 
 // Name is the program without its folder.
@@ -32,20 +30,29 @@ func Commands(c Command) []Command { return commands(c, func(string) bool { retu
 
 // commands does not read the script of an inner shell for which skip holds.
 func commands(c Command, skip func(name string) bool) []Command {
-	var found []Command
-	(&walker{found: &found, skip: skip, dir: c.Dir, vars: c.Env}).run(c)
-	return found
+	s := &search{skip: skip}
+	(&walker{search: s, dir: c.Dir, vars: c.Env}).run(c)
+	if s.spent > budget {
+		s.found[0].TooLarge = true
+	}
+	return s.found
+}
+
+// search is shared by all the scripts in one command line.
+type search struct {
+	found []Command
+	skip  func(name string) bool
+	spent int
 }
 
 // walker holds what the script has set so far. A subshell works on a copy.
 type walker struct {
-	found      *[]Command
-	skip       func(name string) bool
+	*search
 	script     string
 	dir        string
 	vars       map[string]string // Never changed in place.
 	params     []string          // $0, $1 and so on.
-	depth      int
+	inScript   bool
 	downloaded bool
 }
 
@@ -53,7 +60,7 @@ func (w *walker) run(c Command) {
 	if c = unwrap(c); len(c.Argv) == 0 {
 		return
 	}
-	*w.found = append(*w.found, c)
+	w.found = append(w.found, c)
 	switch name := c.Name(); {
 	case name == "cd" || name == "pushd":
 		if operands := slices.DeleteFunc(slices.Clone(c.Argv[1:]), isOption); len(operands) > 0 {
@@ -73,7 +80,7 @@ func (w *walker) run(c Command) {
 		}
 	case name == "eval":
 		w.read(c, strings.Join(c.Argv[1:], " "), w.params)
-	case isShell(name) && (w.depth == 0 || !w.skip(c.Argv[0])):
+	case isShell(name) && (!w.inScript || !w.skip(c.Argv[0])):
 		if operands, hasScript := shellOperands(c.Argv[1:]); hasScript && len(operands) > 0 {
 			w.read(c, operands[0], operands[1:])
 		}
@@ -109,12 +116,12 @@ func (w *walker) read(c Command, script string, params []string) {
 	if c.Name() == "zsh" {
 		dialect = syntax.LangZsh
 	}
-	if w.depth == maxDepth {
+	if !w.spend(len(script)) || w.tooDeep() {
 		return
 	}
-	inner := walker{found: w.found, skip: w.skip, script: script, dir: c.Dir, vars: c.Env, params: params, depth: w.depth + 1}
+	inner := walker{search: w.search, script: script, dir: c.Dir, vars: c.Env, params: params, inScript: true}
 	// A shell runs the lines before a syntax error, so those count.
-	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(strings.NewReader(script)) {
+	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(shallowReader{strings.NewReader(script), w.search}) {
 		if err != nil {
 			break
 		}
@@ -142,7 +149,7 @@ func (w *walker) walk(root syntax.Node) {
 			if node.Op != syntax.Pipe && node.Op != syntax.PipeAll {
 				return true
 			}
-			start, right := len(*w.found), *w
+			start, right := len(w.found), *w
 			w.subshell(node.X)
 			right.downloaded = right.downloaded || w.downloadsSince(start)
 			right.walk(node.Y)
@@ -161,7 +168,10 @@ func (w *walker) subshell(statements ...*syntax.Stmt) {
 }
 
 func (w *walker) statement(s *syntax.Stmt) {
-	start := len(*w.found)
+	if !w.spend(commandCost) || w.tooDeep() {
+		return
+	}
+	start := len(w.found)
 	for _, redirect := range s.Redirs {
 		w.walk(redirect)
 	}
@@ -181,6 +191,9 @@ func (w *walker) statement(s *syntax.Stmt) {
 	}
 	for _, word := range call.Args {
 		fields, known := w.fields(word)
+		if !w.spend(len(fields) * wordCost) {
+			return
+		}
 		c.Argv, c.Dynamic = append(c.Argv, fields...), c.Dynamic || !known
 	}
 	w.run(c)
@@ -197,15 +210,15 @@ func (w *walker) statement(s *syntax.Stmt) {
 }
 
 func (w *walker) downloadsSince(start int) bool {
-	last := len(*w.found) - 1
+	last := len(w.found) - 1
 	// In a pipeline each stage knows of those before it, so a few suffice.
-	return slices.ContainsFunc((*w.found)[max(start, last-8):], func(c Command) bool {
+	return slices.ContainsFunc(w.found[max(start, last-8):], func(c Command) bool {
 		return c.Downloaded || c.Name() == "curl" || c.Name() == "wget"
 	})
 }
 
 func with(vars map[string]string, name, value string) map[string]string {
-	const maxVars = 256 // Each assignment copies the map.
+	const maxVars = 64 // Each assignment copies the map.
 	changed := map[string]string{}
 	maps.Copy(changed, vars)
 	if _, known := vars[name]; known || len(vars) < maxVars {

@@ -7,9 +7,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxWord bounds what variables may expand to, since a few assignments can double it many times.
-const maxWord = 4 << 10
-
 // fields expands a word as far as the script alone decides it. What it cannot know stays as written.
 func (w *walker) fields(word *syntax.Word) (fields []string, known bool) {
 	if source := w.source(word); len(w.params) > 0 && (source == `"$@"` || source == "$@" || source == "$*") {
@@ -43,6 +40,9 @@ func (w *walker) text(parts []syntax.WordPart, quoted bool) (text string, known 
 		if !ok && value == "" {
 			value = w.source(part)
 		}
+		if !w.spend(len(value)) {
+			return "", false
+		}
 		b.WriteString(value)
 		known = known && ok
 	}
@@ -65,9 +65,10 @@ func (w *walker) assign(vars map[string]string, assign *syntax.Assign) map[strin
 	if known && assign.Value != nil {
 		value, known = w.text(assign.Value.Parts, false)
 	}
-	if !known || len(value) > maxWord {
+	if !known {
 		value = "$" + assign.Name.Value
 	}
+	w.spend(len(vars) * 2 * wordCost)
 	return with(vars, assign.Name.Value, value)
 }
 

@@ -6,9 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cplt/classify"
+	"cplt/classify/git"
 	"cplt/classify/git/gitline"
+	"cplt/classify/npm"
 	"cplt/classify/shell"
 	"cplt/policy"
 	"cplt/policy/plain"
@@ -33,12 +36,27 @@ func (in *Inbox) handle(m channel.Message) string {
 		if json.Unmarshal([]byte(m.Words[0]), &sent) != nil || sent.Kind != event.Command && sent.Kind != event.Risk && sent.Kind != event.Package {
 			return ""
 		}
+		if !isGuardFix(sent.Fix) {
+			sent.Fix = ""
+		}
 		in.record(m.Dir, sent.Kind, sent.Verdict, sent.Detail)
 		if !sent.Passes() {
 			return strconv.Itoa(in.countRefusal(sent.Verdict))
 		}
 	}
 	return ""
+}
+
+// isGuardFix reports whether a fix is one command that changes only a guard. The report offers it in cplt's own voice.
+func isGuardFix(fix string) bool {
+	words, err := git.SplitWords(fix)
+	if err != nil || plain.Shell(words...) != fix {
+		return false
+	}
+	setting, _ := strings.CutPrefix(fix, "cplt config set --local ")
+	section, _, _ := strings.Cut(setting, ".")
+	return setting != fix && slices.Contains([]string{"gh_guard", "git_guard", "shell_guard"}, section) ||
+		fix == npm.ScriptsFix || len(words) == 3 && strings.HasPrefix(fix, "cplt link ")
 }
 
 func (in *Inbox) ran(dir string, argv []string) {

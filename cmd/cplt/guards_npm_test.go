@@ -1,0 +1,62 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"cplt/policy"
+	"cplt/sandbox/inbox"
+	"cplt/sandbox/sandboxtest"
+)
+
+// Each script of the project, and of the package ~/dep.tgz, adds its name to ~/ran.
+const npmProject = `
+touch ~/ran; mkdir ~/package
+echo '{"name": "dep", "version": "1.0.0", "scripts": {"postinstall": "echo dep >> ~/ran"}}' > ~/package/package.json
+tar -C ~ -czf ~/dep.tgz package
+cat > package.json <<END
+{"name": "a", "version": "1.0.0", "scripts": {
+	"postinstall": "echo own >> ~/ran", "nested": "rm -rf node_modules && $PM install --offline",
+	"pretest": "echo pre >> ~/ran", "test": "echo test >> ~/ran", "posttest": "echo post >> ~/ran"}}
+END
+echo 'dangerouslyAllowAllBuilds: true' > pnpm-workspace.yaml
+echo 'ignore-scripts=false' > .npmrc; echo 'ignore-scripts false' > .yarnrc
+`
+
+func TestInstallScriptsStayOff(t *testing.T) {
+	for _, manager := range []string{"npm", "pnpm", "yarn"} {
+		start := func(t *testing.T, allowed bool) *shimmed {
+			sandboxtest.Need(t, manager)
+			s := newShimmed(t, func(p *policy.Policy, _ *inbox.Hooks) { p.Allow.LifecycleScripts = allowed })
+			s.Env = append(s.Env, "PM="+manager, "npm_config_update_notifier=false", "npm_config_audit=false")
+			if !allowed {
+				s.Env = append(s.Env, "npm_config_ignore_scripts=true")
+			}
+			s.Sh(t, npmProject)
+			return s
+		}
+		t.Run(manager, func(t *testing.T) {
+			s := start(t, false)
+			asks := map[string]string{"npm": "--no-ignore-scripts --loglevel", "pnpm": "--config.ignore-scripts=false"}[manager]
+			result := s.want(t, `NPM_CONFIG_IGNORE_SCRIPTS=false $PM add --offline ~/dep.tgz `+asks+` >&2; ls node_modules/dep; cat ~/ran`, "package.json")
+			if !strings.Contains(result.Stderr, "The install scripts of dep were skipped") {
+				t.Errorf("the agent was not told: %s", result.Stderr)
+			}
+			s.want(t, `$PM run nested >&2; ls node_modules/dep; rm -r node_modules; $PM test >&2; cat ~/ran`, "package.json pre test post")
+			s.wantOnce(t, "package allowed A "+s.Home+"/dep.tgz")
+		})
+		t.Run(manager+" allowed", func(t *testing.T) {
+			start(t, true).want(t, `$PM add --offline ~/dep.tgz >&2; grep dep ~/ran`, "dep")
+		})
+	}
+}
+
+func TestNpmShimPassesOnStatusAndSignals(t *testing.T) {
+	sandboxtest.Need(t, "npm")
+	s := newShimmed(t, nil)
+	s.want(t, `printf '#!/bin/sh\ntrap "exit 9" TERM; touch ~/up; while :; do sleep 0.05; done' > ~/npm; chmod +x ~/npm; PATH=$BIN:~:$PATH
+		npm install x & until test -e ~/up; do sleep 0.02; done; kill $!; wait $! || echo $?`, "9")
+	if s.count("package allowed A x") != 0 {
+		t.Error("a failed install was logged as adding a package")
+	}
+}

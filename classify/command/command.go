@@ -72,7 +72,7 @@ func (j Judge) Program(c shell.Command) classify.Verdict {
 			}
 			return j.ReadFile(path)
 		}
-		verdict, argv := gh.Judge(p.Guards.GH, p.Repos, gh.Call{Args: args, Dir: c.Dir, Getenv: getenv, Git: j.Git, Alias: j.GHAlias, ReadFile: read})
+		verdict, argv := gh.Judge(p, gh.Call{Args: args, Dir: c.Dir, Getenv: getenv, Git: j.Git, Alias: j.GHAlias, ReadFile: read})
 		if c.Argv = argv; argv != nil {
 			return j.alias(verdict, c)
 		}

@@ -2,57 +2,113 @@ package gh
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/url"
-	"path"
-	"slices"
 	"strings"
+	"sync"
 
 	"cplt/classify"
+	"cplt/classify/api"
 	"cplt/policy"
 )
 
+// api judges the request that gh api would send, by the broker's rules.
 func (j judge) api(l line) classify.Verdict {
-	v := classify.Verdict{Subject: "gh api", Rule: "gh_guard.mode"}
+	const subject = "gh api"
 	if len(l.operands) != 1 {
-		return classify.Allow(v.Subject) // gh will not send it.
+		return classify.Allow(subject) // gh sends nothing.
 	}
-	method := "GET"
+	fill := j.placeholders()
+	request := api.Request{Host: cmp.Or(l.value("--hostname"), j.host()), Path: fill(l.operands[0]), Method: "GET", ByHand: true}
 	if len(l.values("-f", "--raw-field", "-F", "--field", "--input")) > 0 {
-		method = "POST"
+		request.Method = "POST"
 	}
-	method = strings.ToUpper(cmp.Or(l.value("-X", "--method"), method))
-	host, endpoint := j.endpoint(l)
-	if endpoint == "/graphql" {
-		return classify.Allow(v.Subject)
+	request.Method = strings.ToUpper(cmp.Or(l.value("-X", "--method"), request.Method))
+	if link, err := url.Parse(request.Path); err == nil && link.Host != "" {
+		request.Host = strings.TrimPrefix(link.Hostname(), "api.")
+		request.Path = strings.TrimPrefix(strings.TrimPrefix(link.RequestURI(), "/api/v3"), "/api")
 	}
-	v.Subject += " " + method + " " + endpoint
-	parts := strings.SplitN(endpoint+"///", "/", 5)
-	switch {
-	case method == "DELETE":
-		v.Reason = "The gh guard blocks every DELETE."
-	case j.guard.ScopeCheck && (parts[1] != "repos" || !slices.Contains(j.scope(), identity(host, parts[2]+"/"+parts[3]))):
-		v.Rule, v.Reason = "gh_guard.scope_check", "gh api is confined to /repos/ of the repositories in scope."
-	case method != "GET" && method != "HEAD" && !j.guard.AllowAPIWrite:
-		v.Rule, v.Reason = "gh_guard.allow_api_write", "gh api may only read."
-	default:
-		return classify.Allow("gh api")
+	if request.Host = strings.ToLower(request.Host); j.guard.ScopeCheck && !j.isGitHub(request.Host) {
+		return classify.Verdict{Subject: subject, Rule: "gh_guard.hosts", Reason: request.Host + " is not a GitHub host of this session."}.Under(j.guard.Mode)
 	}
-	return v
+	if api.NeedsBody(request.Method, request.Path) {
+		var err error
+		if request.Body, err = j.body(l, fill); err != nil {
+			return classify.Verdict{Decision: classify.Allowed, Subject: subject, Reason: "Its body is judged when it is sent."}
+		}
+	}
+	verdict := api.Judge(j.policy.Guards, j.policy.Repos, request).Verdict
+	if verdict.Subject = subject + " " + verdict.Subject; verdict.Decision == classify.Allowed {
+		verdict.Subject = subject
+	}
+	return verdict
 }
 
-func (j judge) endpoint(l line) (host, endpoint string) {
-	host, endpoint = cmp.Or(l.value("--hostname"), j.host()), l.operands[0]
-	if strings.ContainsAny(endpoint, "{:") {
+// placeholders returns a function that fills in {owner} and {repo}.
+func (j judge) placeholders() func(string) string {
+	replacer := sync.OnceValue(func() *strings.Replacer {
 		_, base, _ := policy.SplitIdentity(j.baseRepo(""))
 		owner, name, _ := strings.Cut(base, "/")
-		endpoint = strings.NewReplacer("{owner}", owner, ":owner", owner, "{repo}", name, ":repo", name).Replace(endpoint)
+		return strings.NewReplacer("{owner}", owner, ":owner", owner, "{repo}", name, ":repo", name)
+	})
+	return func(text string) string {
+		if !strings.ContainsAny(text, "{:") {
+			return text
+		}
+		return replacer().Replace(text)
 	}
-	if !strings.Contains(endpoint, "://") {
-		endpoint = "https://" + host + "/" + endpoint
+}
+
+// body returns the JSON that gh would send. Every value is a string, which is all that the rules read.
+func (j judge) body(l line, fill func(string) string) ([]byte, error) {
+	if input := l.value("--input"); input != "" {
+		return j.ReadFile(input)
 	}
-	link, err := url.Parse(endpoint)
-	if err != nil {
-		return host, "/"
+	fields := map[string]any{}
+	for _, field := range l.values("-f", "--raw-field") {
+		key, value, _ := strings.Cut(field, "=")
+		setField(fields, key, value)
 	}
-	return link.Hostname(), path.Clean("/" + link.Path)
+	for _, field := range l.values("-F", "--field") {
+		key, value, _ := strings.Cut(field, "=")
+		if path, ok := strings.CutPrefix(value, "@"); ok {
+			content, err := j.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			setField(fields, key, string(content))
+		} else {
+			setField(fields, key, fill(value))
+		}
+	}
+	if l.operands[0] != "graphql" {
+		return json.Marshal(fields)
+	}
+	document := map[string]any{"query": fields["query"], "operationName": fields["operationName"], "variables": fields}
+	delete(fields, "query")
+	delete(fields, "operationName")
+	return json.Marshal(document)
+}
+
+// setField reads a key such as input[labels][].
+func setField(object map[string]any, key, value string) {
+	name, rest, nested := strings.Cut(key, "[")
+	inner := strings.Replace(rest, "]", "", 1)
+	switch list, _ := object[name].([]any); {
+	case !nested:
+		object[name] = value
+	case inner == "":
+		object[name] = append(list, value)
+	case inner[0] == '[':
+		element := map[string]any{}
+		setField(element, strings.Replace(inner[1:], "]", "", 1), value)
+		object[name] = append(list, element)
+	default:
+		child, _ := object[name].(map[string]any)
+		if child == nil {
+			child = map[string]any{}
+		}
+		setField(child, inner, value)
+		object[name] = child
+	}
 }

@@ -26,18 +26,18 @@ type Call struct {
 
 type judge struct {
 	Call
-	guard policy.GHGuard
-	repos []policy.Repo
+	guard  policy.GHGuard
+	policy *policy.Policy
 }
 
 // Judge judges a gh command line. For an alias that runs a shell it also returns that shell's arguments.
-func Judge(guard policy.GHGuard, repos []policy.Repo, call Call) (verdict classify.Verdict, shell []string) {
-	j := judge{call, guard, repos}
+func Judge(p *policy.Policy, call Call) (verdict classify.Verdict, shell []string) {
+	j := judge{call, p.Guards.GH, p}
 	args := call.Args
 	for depth := 0; ; depth++ {
 		c, rest, unknown := find(args)
 		if unknown == "" {
-			return j.command(c.parse(rest)).Under(guard.Mode), nil
+			return j.command(c.parse(rest)), nil
 		}
 		name := strings.TrimSpace(c.path + " " + unknown)
 		expansion := call.Alias(name)
@@ -48,7 +48,7 @@ func Judge(guard policy.GHGuard, repos []policy.Repo, call Call) (verdict classi
 			return classify.Allow("gh " + name), append([]string{"sh", "-c", script, "--"}, rest...)
 		}
 		if args = expand(expansion, rest); args == nil || depth == maxAliases {
-			return j.unknown(name, rest).Under(guard.Mode), nil
+			return j.unknown(name, rest), nil
 		}
 	}
 }
@@ -79,7 +79,7 @@ func (j judge) unknown(name string, args []string) classify.Verdict {
 	return classify.Verdict{
 		Subject: "gh " + name, Rule: "gh_guard.unknown_command", Reason: "The gh guard does not know what this command does.",
 		Fix: "cplt config set --local gh_guard.unknown_command allow --force",
-	}
+	}.Under(j.guard.Mode)
 }
 
 func isOption(arg string) bool { return strings.HasPrefix(arg, "-") }
@@ -102,11 +102,11 @@ func (j judge) command(l line) classify.Verdict {
 	case l.class == "account":
 		v.Reason = "The gh guard blocks changes to the user's login and keys."
 	case l.class == "write" || l.class == "merge":
-		return j.write(l, v)
+		v = j.write(l, v)
 	default:
 		v.Reason = "The gh guard allows writes only to pull requests, issues and labels."
 	}
-	return v
+	return v.Under(j.guard.Mode)
 }
 
 // The switches that make a write destructive.
@@ -138,7 +138,7 @@ func (j judge) write(l line, v classify.Verdict) classify.Verdict {
 
 func (j judge) scope() []string {
 	var scope []string
-	for _, repo := range j.repos {
+	for _, repo := range j.policy.Repos {
 		if _, _, ok := policy.SplitIdentity(repo.Main().ID); ok {
 			scope = append(scope, j.fromURL(repo.Main().URL))
 		}

@@ -57,7 +57,7 @@ func (j judge) baseRepo(option string) string {
 			return id
 		case chosen != "":
 			return identity(host, chosen)
-		case host == "github.com" || slices.Contains(j.guard.Hosts, host):
+		case j.isGitHub(host):
 			onGitHub = cmp.Or(onGitHub, id)
 		default:
 			elsewhere = cmp.Or(elsewhere, id) // Perhaps an alias in the SSH config.
@@ -78,6 +78,10 @@ func (j judge) named(name string) string {
 }
 
 func (j judge) host() string { return cmp.Or(j.Getenv("GH_HOST"), "github.com") }
+
+func (j judge) isGitHub(host string) bool {
+	return host == "github.com" || slices.Contains(j.guard.Hosts, host)
+}
 
 func (j judge) fromURL(url string) string {
 	id := policy.Identity(url)

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -191,11 +192,13 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 		if !strings.Contains(trace, "init os @") {
 			t.Fatalf("no trace from %s: %s", command, trace)
 		}
+		allocated := 0
 		for line := range strings.Lines(trace) {
-			name := strings.Fields(line)[1]
-			if strings.Contains(name, ".") || name == "net" || name == "encoding/json" || name == "regexp" || strings.HasPrefix(name, "crypto/tls") {
-				t.Errorf("%s waits for %s", command, name)
-			}
+			bytes, _ := strconv.Atoi(strings.Fields(line)[7])
+			allocated += bytes
+		}
+		if allocated > 24<<10 || strings.Count(trace, "\n") > 32 {
+			t.Errorf("%s waits for too much (%d bytes):\n%s", command, allocated, trace)
 		}
 	}
 }

@@ -1,0 +1,89 @@
+package warden
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// run starts the agent in a process group of its own. The warden leads the
+// session, so that the group is not orphaned and Ctrl-Z can stop it.
+func (w *warden) run(c Command, reply *Reply) error {
+	attr := &syscall.ProcAttr{Dir: c.Dir, Env: c.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	if c.OnTerminal != [3]bool{} {
+		if err := w.openTerminal(c.Terminal, reply); err != nil {
+			return fmt.Errorf("opening a terminal: %w", err)
+		}
+		attr.Sys.Foreground, attr.Sys.Ctty = true, w.terminal
+		for fd, replaced := range c.OnTerminal {
+			if replaced {
+				attr.Files[fd] = uintptr(w.terminal)
+			}
+		}
+	}
+	started := make(chan error)
+	go func() {
+		// Never unlocked: the restrictions bind this thread, which ends with the goroutine.
+		runtime.LockOSThread()
+		err := w.lockDown(c, attr.Files, reply)
+		if err == nil {
+			err = w.spawn(c, attr, reply)
+		}
+		started <- err
+	}()
+	if err := <-started; err != nil {
+		return err
+	}
+	// Only now, or the agent would inherit it.
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGPIPE, unix.SIGTTOU)
+	return nil
+}
+
+func (w *warden) spawn(c Command, attr *syscall.ProcAttr, reply *Reply) error {
+	if err := os.Chdir(c.Dir); err != nil {
+		return err
+	}
+	for _, pair := range c.Env {
+		if search, ok := strings.CutPrefix(pair, "PATH="); ok {
+			_ = os.Setenv("PATH", search)
+		}
+	}
+	path, err := exec.LookPath(c.Path)
+	if err == nil || errors.Is(err, exec.ErrDot) {
+		w.agent, err = syscall.ForkExec(path, c.Args, attr)
+	}
+	if errors.Is(err, unix.ENOEXEC) { // A script with no "#!" line, as in execvp.
+		w.agent, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, c.Args[1:]...), attr)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		reply.ExitCode = 127
+		return fmt.Errorf("%q was not found in the sandbox: install it, or open its folder with --allow-exec", c.Path)
+	}
+	reply.ExitCode = 126
+	return fmt.Errorf("%q cannot be run in the sandbox (%w): cplt check path says why", c.Path, err)
+}
+
+func (w *warden) openTerminal(state TerminalState, reply *Reply) error {
+	master, slave, err := openPty()
+	if err != nil {
+		return err
+	}
+	reply.attach(TerminalMaster, master)
+	w.terminal = slave
+	return errors.Join(
+		unix.IoctlSetTermios(slave, setTermios, &state.Modes),
+		unix.IoctlSetWinsize(slave, unix.TIOCSWINSZ, &state.Size),
+		unix.IoctlSetInt(slave, unix.TIOCSCTTY, 0),
+	)
+}

@@ -1,0 +1,119 @@
+package warden
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrGone means that the session has ended.
+var ErrGone = errors.New("the sandbox's first process is gone")
+
+// Client is the supervisor's handle on a warden.
+type Client struct {
+	Pid    int
+	mutex  sync.Mutex
+	calls  *channel
+	status *os.File
+}
+
+// Start runs this binary again as a warden.
+func Start(attr syscall.SysProcAttr) (*Client, error) {
+	self, err := selfPath()
+	if err != nil {
+		return nil, err
+	}
+	calls, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(calls[1])
+	status, statusEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer statusEnd.Close()
+	attr.Setsid = true
+	pid, err := syscall.ForkExec(self, []string{role}, &syscall.ProcAttr{
+		Files: []uintptr{0, 1, 2, callsFD: uintptr(calls[1]), statusFD: statusEnd.Fd()},
+		Sys:   &attr,
+	})
+	if err != nil {
+		unix.Close(calls[0])
+		status.Close()
+		return nil, err
+	}
+	return &Client{Pid: pid, calls: newChannel(calls[0]), status: status}, nil
+}
+
+func (c *Client) call(r request) (Reply, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	var reply Reply
+	err := c.calls.encoder.Encode(r)
+	if err == nil {
+		err = c.calls.decoder.Decode(&reply)
+	}
+	reply.fds, c.calls.fds = c.calls.fds, nil
+	if err != nil {
+		return reply, fmt.Errorf("%w: %w", ErrGone, err)
+	} else if reply.Error != "" {
+		return reply, errors.New(reply.Error)
+	}
+	return reply, nil
+}
+
+// Build sets up the view and the network.
+func (c *Client) Build(view View) (Reply, error) { return c.call(request{View: &view}) }
+
+// Run starts the agent.
+func (c *Client) Run(command Command) (Reply, error) { return c.call(request{Run: &command}) }
+
+// Cover mounts over each target that is bare. A target that is gone is passed over.
+func (c *Client) Cover(covers []Mount) error {
+	_, err := c.call(request{Covers: covers})
+	return err
+}
+
+// Socket returns a TCP socket in the sandbox's network.
+func (c *Client) Socket(family int) (int, error) {
+	reply, err := c.call(request{Socket: family})
+	return reply.FD(socketName), err
+}
+
+// Signal passes a signal on. It is no error that the session has just ended.
+func (c *Client) Signal(signal syscall.Signal, reach Reach) {
+	_, _ = c.call(request{Signal: signal, Reach: reach})
+}
+
+// Kill ends every process of the session.
+func (c *Client) Kill() { c.Signal(syscall.SIGKILL, Everyone) }
+
+// Wait returns when the agent stops or ends. Once it has ended, so has every other process of the session.
+func (c *Client) Wait() syscall.WaitStatus {
+	var status syscall.WaitStatus
+	if err := binary.Read(c.status, binary.NativeEndian, (*uint32)(&status)); err != nil {
+		// The warden was killed, and the session with it.
+		c.Close()
+		return syscall.WaitStatus(syscall.SIGKILL)
+	}
+	return status
+}
+
+// Close ends the session, if it still runs, and waits for the warden.
+func (c *Client) Close() {
+	if c.status.Close() != nil {
+		return
+	}
+	_ = unix.Shutdown(c.calls.fd, unix.SHUT_RDWR)
+	for {
+		if _, err := unix.Wait4(c.Pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}

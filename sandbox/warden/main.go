@@ -1,0 +1,132 @@
+package warden
+
+import (
+	"encoding/binary"
+	"errors"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	role     = "cplt-warden"
+	callsFD  = 3
+	statusFD = 4
+)
+
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == role {
+		new(warden).serve()
+	}
+}
+
+type warden struct {
+	platform
+	agent    int // Its process id, and that of its group.
+	terminal int // The session's end of its terminal, or 0.
+}
+
+// serve never returns.
+func (w *warden) serve() {
+	// What needs no policy is done while the supervisor resolves it.
+	early := w.prepare()
+	calls := newChannel(callsFD)
+	for {
+		var r request
+		if calls.decoder.Decode(&r) != nil {
+			w.signalAll(unix.SIGKILL)
+			w.abandon()
+			syscall.Exit(1)
+		}
+		var reply Reply
+		err := early
+		if err == nil {
+			err = w.handle(r, &reply)
+		}
+		if err != nil {
+			reply.Error = err.Error()
+		}
+		calls.fds = reply.fds
+		_ = calls.encoder.Encode(reply) // The next read notices a dead supervisor.
+		for _, fd := range reply.fds {
+			unix.Close(fd)
+		}
+		if r.Run != nil && err == nil {
+			go w.reap()
+		}
+	}
+}
+
+func (w *warden) handle(r request, reply *Reply) error {
+	switch {
+	case r.View != nil:
+		return w.build(*r.View, reply)
+	case r.Run != nil:
+		return w.run(*r.Run, reply)
+	case r.Socket != 0:
+		fd, err := unix.Socket(r.Socket, unix.SOCK_STREAM, 0)
+		if err == nil {
+			reply.attach(socketName, fd)
+		}
+		return err
+	case r.Signal != 0:
+		return w.signal(r.Signal, r.Reach)
+	}
+	return w.cover(r.Covers)
+}
+
+func (w *warden) signal(signal syscall.Signal, reach Reach) error {
+	switch {
+	case w.agent == 0:
+		return nil
+	case reach == Agent:
+		return unix.Kill(w.agent, signal)
+	case reach == Everyone:
+		w.signalAll(signal)
+		return nil
+	}
+	if w.terminal != 0 {
+		if group, err := unix.IoctlGetInt(w.terminal, unix.TIOCGPGRP); err == nil && group > 1 && group != w.agent {
+			return errors.Join(unix.Kill(-group, signal), hangUp(w.agent, signal))
+		}
+	}
+	return unix.Kill(-w.agent, signal)
+}
+
+// hangUp gives a shell the hang-up that its foreground job got, as a terminal would.
+func hangUp(shell int, signal syscall.Signal) error {
+	if signal != unix.SIGHUP {
+		return nil
+	}
+	return unix.Kill(shell, signal)
+}
+
+// reap collects orphans until the agent ends, then ends the rest.
+func (w *warden) reap() {
+	var status syscall.WaitStatus
+	for {
+		if pid, _ := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil); pid != w.agent {
+			continue
+		}
+		if !status.Stopped() {
+			break
+		}
+		_ = report(status)
+	}
+	for {
+		w.signalAll(unix.SIGKILL)
+		if _, err := syscall.Wait4(-1, nil, 0, nil); errors.Is(err, unix.ECHILD) {
+			break
+		}
+	}
+	if report(status) != nil {
+		w.abandon()
+	}
+	syscall.Exit(0)
+}
+
+func report(status syscall.WaitStatus) error {
+	_, err := unix.Write(statusFD, binary.NativeEndian.AppendUint32(nil, uint32(status)))
+	return err
+}

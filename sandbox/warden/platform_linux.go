@@ -1,0 +1,102 @@
+package warden
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	receiveFlags = unix.MSG_CMSG_CLOEXEC
+	setTermios   = unix.TCSETS
+)
+
+type platform struct {
+	view
+	network
+	stubs []string
+	lost  []string
+}
+
+func selfPath() (string, error) { return "/proc/self/exe", nil }
+
+func socketPair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+}
+
+func (p *platform) prepare() error {
+	// Not dumpable, so that the agent cannot reach the warden's memory or descriptors through /proc.
+	err := errors.Join(
+		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
+		unix.CloseRange(callsFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC),
+	)
+	if err != nil {
+		return fmt.Errorf("this kernel is too old, as cplt needs Linux 5.19 or later: %w", err)
+	}
+	if os.Getpid() != 1 {
+		return errors.New("the warden is not in a process namespace of its own")
+	}
+	if err := p.network.prepare(); err != nil {
+		return fmt.Errorf("%s: setting up the network: %w", NamespacesRefused, err)
+	}
+	if err := p.view.prepare(); err != nil {
+		return fmt.Errorf("%s: %w", NamespacesRefused, err)
+	}
+	if p.hostProc {
+		p.lost = append(p.lost, LostProc)
+	}
+	return nil
+}
+
+// NamespacesRefused opens the error of a host that will not let cplt use its namespaces.
+const NamespacesRefused = "this host refuses the namespaces that the sandbox is built from"
+
+// What a host may be unable to provide. None of it weakens the confinement of files or network.
+const (
+	LostProc          = "a private /proc (the container masks parts of its own), so other processes' command lines are visible"
+	LostNotifications = "a seccomp listener (another one is active), so only programs that use the proxy variables reach the network, and no localhost port is shared"
+)
+
+func (p *platform) build(v View, reply *Reply) error {
+	p.stubs, reply.Lost = v.Stubs, p.lost
+	if err := p.network.listen(v.ProxyPort, reply); err != nil {
+		return err
+	}
+	if err := p.view.enter(v.Mounts); err != nil {
+		return err
+	}
+	return p.cover(v.Covers)
+}
+
+func (p *platform) signalAll(signal syscall.Signal) {
+	if os.Getpid() == 1 {
+		_ = unix.Kill(-1, signal)
+	}
+}
+
+// abandon removes the stubs that no other session holds, since the supervisor no longer can.
+func (p *platform) abandon() {
+	for _, stub := range p.stubs {
+		_ = unix.Unmount(stub, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
+		RemoveStub(stub)
+	}
+}
+
+func openPty() (master, slave int, err error) {
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+	if master, err = unix.Open("/dev/ptmx", flags, 0); err != nil {
+		return 0, 0, err
+	}
+	if err := unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err != nil {
+		return 0, 0, err
+	}
+	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
+	if errno != 0 {
+		return 0, 0, errno
+	}
+	return master, int(peer), nil
+}

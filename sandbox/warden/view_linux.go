@@ -1,0 +1,214 @@
+package warden
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cplt/policy"
+)
+
+// SessionDir is where the sandbox sees the session's folder.
+const SessionDir = "/run/cplt"
+
+// view is the root of the sandbox. It starts empty, and gets only what is granted.
+type view struct {
+	root      int
+	backstage int            // A file system beneath SessionDir, which no path reaches.
+	props     map[string]int // What backstage holds, by purpose.
+	sealed    []int          // Made read-only once their mount points exist.
+	made      map[string]bool
+	hostProc  bool
+}
+
+// prepare mounts the new root over the old one, which absolute paths still reach.
+func (v *view) prepare() (err error) {
+	v.props, v.made = map[string]int{}, map[string]bool{"/": true}
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+		return fmt.Errorf("detaching from the host's mounts: %w", err)
+	}
+	if v.root, err = newFilesystem("tmpfs", 0, "mode", "755"); err != nil {
+		return err
+	}
+	v.sealed = append(v.sealed, v.root)
+	if err := unix.MoveMount(v.root, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
+		return fmt.Errorf("mounting the root: %w", err)
+	}
+	if v.backstage, err = v.mountNew(SessionDir, "tmpfs", 0, "mode", "700"); err != nil {
+		return err
+	}
+	// Read-only, since root could otherwise write the host's kernel settings.
+	const procAttr = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOEXEC | unix.MOUNT_ATTR_NODEV
+	if _, err = v.mountNew("/proc", "proc", procAttr); errors.Is(err, unix.EPERM) {
+		v.hostProc, err = true, v.add(Mount{Source: "/proc", Target: "/proc", Access: policy.Read, Dir: true, Make: true})
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := v.mountNew("/dev/pts", "devpts", unix.MOUNT_ATTR_NOEXEC, "ptmxmode", "666", "mode", "620"); err != nil {
+		return err
+	}
+	mounts := []Mount{
+		{Kind: Empty, Target: "/dev/shm", Access: policy.Write},
+		{Kind: Empty, Target: "/tmp", Access: policy.Write},
+		{Kind: Symlink, Target: "/dev/ptmx", Source: "pts/ptmx"},
+		{Kind: Symlink, Target: "/dev/fd", Source: "/proc/self/fd"},
+	}
+	for fd, name := range []string{"stdin", "stdout", "stderr"} {
+		mounts = append(mounts, Mount{Kind: Symlink, Target: "/dev/" + name, Source: "/proc/self/fd/" + strconv.Itoa(fd)})
+	}
+	for _, device := range Devices {
+		mounts = append(mounts, Mount{Source: device, Target: device, Access: policy.Read})
+	}
+	for _, m := range mounts {
+		if m.Make = true; err == nil {
+			err = v.add(m)
+		}
+	}
+	return err
+}
+
+// Devices are the host's devices that every session gets.
+var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+// enter completes the view and leaves the host's file system behind.
+func (v *view) enter(mounts []Mount) error {
+	for _, m := range mounts {
+		if err := v.add(m); err != nil {
+			return err
+		}
+	}
+	for _, fd := range v.sealed {
+		if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+			return fmt.Errorf("sealing the view: %w", err)
+		}
+	}
+	v.sealed = nil
+	if err := errors.Join(unix.Fchdir(v.root), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/")); err != nil {
+		return fmt.Errorf("entering the view: %w", err)
+	}
+	return nil
+}
+
+func (v *view) add(m Mount) error {
+	if err := v.place(m); err != nil {
+		return fmt.Errorf("mounting %q: %w", m.Target, err)
+	}
+	return nil
+}
+
+func (v *view) place(m Mount) error {
+	if m.Make {
+		if err := v.makeTarget(m); err != nil || m.Kind == Symlink || m.Kind == Text || m.Kind == Folder {
+			return err
+		}
+	}
+	target, err := openPath(v.root, m.Target)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	return v.mountOn(target, m)
+}
+
+// makeTarget creates a mount point, a symlink or a file in one of the sandbox's own folders.
+func (v *view) makeTarget(m Mount) (err error) {
+	if m.Dir || m.Kind == Empty {
+		return v.makeDir(m.Target)
+	}
+	if err := v.makeDir(filepath.Dir(m.Target)); err != nil {
+		return err
+	}
+	switch name := m.Target[1:]; m.Kind {
+	case Symlink:
+		err = unix.Symlinkat(m.Source, v.root, name)
+	case Text:
+		err = writeFile(v.root, name, m.Source)
+	default:
+		err = unix.Mknodat(v.root, name, unix.S_IFREG|0o444, 0)
+	}
+	if errors.Is(err, unix.EEXIST) {
+		return nil
+	}
+	return err
+}
+
+func (v *view) makeDir(path string) error {
+	if v.made[path] {
+		return nil
+	}
+	if err := v.makeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := unix.Mkdirat(v.root, path[1:], 0o755); err != nil && !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	v.made[path] = true
+	return nil
+}
+
+func (v *view) mountOn(target int, m Mount) error {
+	tree, err := v.source(m)
+	if err != nil {
+		return err
+	}
+	// Folders below a mount point are another file system's, and must be made again.
+	for path := range v.made {
+		if len(path) > len(m.Target) && policy.Within(path, m.Target) {
+			delete(v.made, path)
+		}
+	}
+	err = unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	if m.Kind == Empty && !m.Access.Has(policy.Write) && v.sealed != nil {
+		v.sealed = append(v.sealed, tree)
+	} else {
+		unix.Close(tree)
+	}
+	return err
+}
+
+// source returns a detached mount of what m shows.
+func (v *view) source(m Mount) (int, error) {
+	switch {
+	case m.Kind == Symlink:
+		link, err := v.prop("link "+m.Source, func(name string) error { return unix.Symlinkat(m.Source, v.backstage, name) })
+		if err != nil {
+			return 0, err
+		}
+		return cloneTree(link, unix.MOUNT_ATTR_RDONLY)
+	case m.Kind == Empty && m.Access.Has(policy.Write):
+		return newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV, "mode", "1777")
+	case m.Kind == Empty && v.sealed != nil:
+		return newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV, "mode", "755")
+	case m.Kind == Empty:
+		return newFilesystem("tmpfs", unix.MOUNT_ATTR_RDONLY, "mode", "755")
+	}
+	source, err := openPath(unix.AT_FDCWD, m.Source)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(source)
+	attr := uint64(unix.MOUNT_ATTR_NOSUID)
+	if !m.Access.Has(policy.Write) {
+		attr |= unix.MOUNT_ATTR_RDONLY
+	}
+	if !m.Access.Has(policy.Load) && !strings.HasPrefix(m.Target, "/dev/") {
+		attr |= unix.MOUNT_ATTR_NOEXEC
+	}
+	return cloneTree(source, attr)
+}
+
+func (v *view) mountNew(target, kind string, attr int, options ...string) (int, error) {
+	if err := v.makeDir(target); err != nil {
+		return 0, err
+	}
+	fd, err := newFilesystem(kind, attr, options...)
+	if err != nil {
+		return 0, err
+	}
+	return fd, unix.MoveMount(fd, "", v.root, target[1:], unix.MOVE_MOUNT_F_EMPTY_PATH)
+}

@@ -1,0 +1,172 @@
+// Package warden is the first process of a session, and the supervisor's handle
+// on it. The warden builds the view, starts the agent locked down, reaps, and
+// ends everything when the agent or the supervisor is gone.
+//
+// It runs from init, before the heavy packages are set up, so its imports stay light.
+package warden
+
+import (
+	"encoding/gob"
+	"io"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"cplt/policy"
+)
+
+// MountKind says what a Mount puts at its target.
+type MountKind uint8
+
+// The kinds of Mount.
+const (
+	Bind    MountKind = iota // Source, a path.
+	Empty                    // A new, empty folder; writable if Access says so.
+	Folder                   // A plain folder.
+	Symlink                  // A symlink to Source.
+	Text                     // A file that holds Source.
+	Pin                      // Nothing visible, but the folder cannot be renamed. Source is the top of its tree.
+)
+
+// Mount is one step in building or mending the view.
+type Mount struct {
+	Kind           MountKind
+	Source, Target string
+	Access         policy.Access
+	Dir            bool
+	Make           bool // The target lies in a folder of the sandbox's own, and must be made.
+	Again          bool // Mount even if something is mounted there already.
+}
+
+// Rule is a Landlock rule on a path and all below it.
+type Rule struct {
+	Path   string
+	Access policy.Access
+}
+
+// View is the file system that the agent gets.
+type View struct {
+	Mounts    []Mount // Sources are on the host.
+	Covers    []Mount // Sources are in the view.
+	ProxyPort uint16
+	Stubs     []string // Files to remove should the supervisor die.
+}
+
+// Command is the agent, and how it is confined.
+type Command struct {
+	Path       string // Looked up on the PATH in Env if it has no slash.
+	Args, Env  []string
+	Dir        string
+	Rules      []Rule
+	OnTerminal [3]bool // Which standard descriptors are replaced by a terminal of the session's own.
+	Terminal   TerminalState
+}
+
+// TerminalState is copied from the user's terminal to the session's.
+type TerminalState struct {
+	Modes unix.Termios
+	Size  unix.Winsize
+}
+
+// Reach says who gets a signal.
+type Reach uint8
+
+// The kinds of Reach.
+const (
+	Agent Reach = iota
+	Foreground
+	Everyone
+)
+
+type request struct {
+	View   *View
+	Run    *Command
+	Covers []Mount
+	Socket int // An address family: make a TCP socket in the sandbox's network.
+	Signal syscall.Signal
+	Reach  Reach
+}
+
+// Reply is the warden's answer. Its descriptors belong to the caller.
+type Reply struct {
+	Error    string
+	ExitCode int      // 126 or 127 when the agent could not be started.
+	Lost     []string // What this host could not provide.
+	Names    []string // Of the descriptors sent along.
+	fds      []int
+}
+
+// The descriptors that a Reply may carry.
+const (
+	ProxySocket    = "proxy"    // Listens for proxy requests.
+	CatchSocket    = "catch"    // Listens for redirected connections.
+	ResolverSocket = "resolver" // Takes DNS queries.
+	DiagSocket     = "diag"     // Netlink, to ask who listens inside.
+	Notifications  = "notify"   // The seccomp listener.
+	TerminalMaster = "terminal"
+	socketName     = "socket"
+)
+
+// FD returns a descriptor by name, or -1.
+func (r Reply) FD(name string) int {
+	for i, have := range r.Names {
+		if have == name && i < len(r.fds) {
+			return r.fds[i]
+		}
+	}
+	return -1
+}
+
+func (r *Reply) attach(name string, fd int) {
+	r.Names, r.fds = append(r.Names, name), append(r.fds, fd)
+}
+
+// channel carries gob values, which keep every byte of a name, and descriptors over a Unix socket.
+type channel struct {
+	fd      int
+	encoder *gob.Encoder
+	decoder *gob.Decoder
+	fds     []int // To send with the next write, or received so far.
+}
+
+func newChannel(fd int) *channel {
+	c := &channel{fd: fd}
+	c.encoder, c.decoder = gob.NewEncoder(c), gob.NewDecoder(c)
+	return c
+}
+
+func (c *channel) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		var rights []byte
+		if len(c.fds) > 0 {
+			rights = unix.UnixRights(c.fds...)
+		}
+		n, err := unix.SendmsgN(c.fd, rest, rights, nil, 0)
+		if err == unix.EINTR { //nolint:errorlint // A bare errno.
+			continue
+		} else if err != nil {
+			return 0, err
+		}
+		rest, c.fds = rest[n:], nil
+	}
+	return len(p), nil
+}
+
+func (c *channel) Read(p []byte) (int, error) {
+	control := make([]byte, unix.CmsgSpace(8*4))
+	n, controlSize, _, _, err := unix.Recvmsg(c.fd, p, control, receiveFlags)
+	switch {
+	case err == unix.EINTR: //nolint:errorlint // A bare errno.
+		return c.Read(p)
+	case err != nil:
+		return 0, err
+	case n == 0:
+		return 0, io.EOF
+	}
+	messages, err := unix.ParseSocketControlMessage(control[:controlSize])
+	for _, message := range messages {
+		fds, _ := unix.ParseUnixRights(&message)
+		c.fds = append(c.fds, fds...)
+	}
+	return n, err
+}

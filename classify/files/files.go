@@ -3,6 +3,7 @@ package files
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -55,4 +56,18 @@ func Denied(rules []policy.Deny, target string) (policy.Deny, bool) {
 		}
 	}
 	return policy.Deny{}, false
+}
+
+// HiddenAsSecret reports whether the secret-file rule covers a file, which has
+// one name and may be a symlink to another. Outside the repositories it covers
+// only env files, since a granted folder of keys is granted for its keys.
+func HiddenAsSecret(p *policy.Policy, name, target string) bool {
+	grant := p.Files.GrantAt(target)
+	if p.Allow.EnvFiles || !grant.Chosen() || grant.Path == target || !Secret(name) {
+		return false
+	}
+	if folders := strings.Split(path.Dir(strings.TrimPrefix(name, grant.Path)), "/"); slices.ContainsFunc(folders, Dependencies) {
+		return false
+	}
+	return EnvFile(name) || grant.Rule == policy.RuleRepository || grant.Access.Has(policy.Write)
 }

@@ -1,0 +1,218 @@
+package watch
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+)
+
+// privateCopy is a file that the agent edits in the session's folder, and whose changes are carried back.
+type privateCopy struct {
+	Path      string
+	Copy      string
+	GitConfig bool
+	Launch    string // A copy that stays as the git config was at launch.
+	Concealed bool   // It holds stand-ins, which mean nothing after a crash.
+
+	host, copy stamp // As last carried.
+}
+
+const maxCopy = 256 << 20
+
+// writeCopy puts content in a new file in a part of the session's folder.
+func (w *Watch) writeCopy(dir string, content []byte, mode fs.FileMode) (string, error) {
+	w.copies++
+	name := filepath.Join(dir, "copy-"+strconv.Itoa(w.copies))
+	file, err := os.OpenFile(filepath.Join(w.Folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(content)
+	return name, errors.Join(err, file.Close())
+}
+
+// conceal shows a read-only file with stand-ins, if it holds credentials.
+func (w *Watch) conceal(path string) error {
+	target := policy.Grant{Path: path}
+	defaults.Locate(&target)
+	content, _ := repo.ReadFile(target.Path, maxConfig)
+	concealed := w.secrets.Conceal(content)
+	if bytes.Equal(content, concealed) {
+		return nil
+	}
+	name, err := w.writeCopy("", concealed, 0o600)
+	w.cover(Cover{Path: target.Path, Kind: Substitute, Copy: name})
+	return err
+}
+
+func (w *Watch) redirect(path string, content []byte) (*privateCopy, error) {
+	concealed := w.secrets.Conceal(content)
+	name, err := w.writeCopy(PrivateDir, concealed, 0o600)
+	c := &privateCopy{Path: path, Copy: name, Concealed: !bytes.Equal(content, concealed), host: stampOf(path), copy: stampOf(w.Folder + "/" + name)}
+	w.Copies, w.changed = append(w.Copies, c), true
+	w.cover(Cover{Path: path, Kind: Redirect, Copy: name})
+	return c, err
+}
+
+// copyFiles makes the copies that a launch needs.
+func (w *Watch) copyFiles() error {
+	var checkout policy.Checkout
+	if len(w.policy.Repos) > 0 {
+		checkout = w.policy.Repos[0].Checkout
+	}
+	config, _ := repo.Open(checkout).Config()
+	for _, path := range defaults.GitConfigFiles(config, policy.Checkout{}) {
+		if w.covers[path].Kind != Redirect {
+			if err := w.conceal(path); err != nil {
+				return err
+			}
+		}
+	}
+	for dir, names := range LooseFiles(w.policy) {
+		for _, name := range names {
+			if err := w.copyLooseFile(dir, name); err != nil {
+				return err
+			}
+		}
+	}
+	return w.copyLogins()
+}
+
+// LooseFiles lists, by folder, the writable files in the home whose folder is not granted. Programs save
+// such a file by renaming a sibling over it, so the sandbox gets a folder of its own there, LooseDir.
+func LooseFiles(p *policy.Policy) map[string][]string {
+	loose := map[string][]string{}
+	for _, grant := range p.Files.Grants {
+		dir := filepath.Dir(grant.Path)
+		if !grant.Dir && grant.Access.Has(policy.Write) && policy.Within(dir, p.Dirs.Home) && p.Files.GrantAt(dir).Path == "" {
+			if info, err := os.Lstat(grant.Path); err != nil || info.Mode().IsRegular() && info.Size() < maxCopy {
+				loose[dir] = append(loose[dir], filepath.Base(grant.Path))
+			}
+		}
+	}
+	return loose
+}
+
+// LooseDir is the stand-in for dir, relative to the session's folder.
+func LooseDir(dir string) string {
+	return filepath.Join(PrivateDir, "loose"+strings.NewReplacer("%", "%25", "/", "%2F").Replace(dir))
+}
+
+func (w *Watch) copyLooseFile(dir, name string) error {
+	c := &privateCopy{Path: filepath.Join(dir, name), Copy: filepath.Join(LooseDir(dir), name)}
+	c.host, w.Copies = stampOf(c.Path), append(w.Copies, c)
+	if err := os.MkdirAll(filepath.Join(w.Folder, LooseDir(dir)), 0o700); err != nil {
+		return err
+	}
+	content, err := repo.ReadFile(c.Path, maxCopy)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil {
+		err = os.WriteFile(filepath.Join(w.Folder, c.Copy), content, 0o600)
+	}
+	c.copy = stampOf(filepath.Join(w.Folder, c.Copy))
+	return err
+}
+
+func (w *Watch) findLogins() {
+	agent, _ := defaults.AgentNamed(w.policy.Agent.Name)
+	for _, login := range agent.Logins {
+		target := policy.Grant{Path: defaults.Expand(w.policy, login)}
+		if defaults.Locate(&target); w.writable(target.Path) {
+			w.logins = append(w.logins, target.Path)
+		}
+	}
+}
+
+// copyLogins redirects the agent's state files, as soon as they hold a token.
+func (w *Watch) copyLogins() error {
+	for _, path := range w.logins {
+		if content, _ := repo.ReadFile(path, maxCopy); w.covers[path].Kind != Redirect && !bytes.Equal(content, w.secrets.Conceal(content)) {
+			if _, err := w.redirect(path, content); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// carryBack saves what the agent has changed in the copies. Git's config waits for the end.
+func (w *Watch) carryBack(final bool) (err error) {
+	for _, c := range w.Copies {
+		switch {
+		case c.GitConfig && final:
+			err = errors.Join(err, w.mergeConfig(c))
+		case !c.GitConfig && (w.secrets != nil || !c.Concealed):
+			err = errors.Join(err, w.carryWhole(c))
+		}
+	}
+	if final && w.secrets != nil {
+		w.noteStrays()
+		// A login that was made inside gave the agent a stand-in to store.
+		for _, path := range w.logins {
+			if content, _ := repo.ReadFile(path, maxCopy); !bytes.Equal(content, w.secrets.Reveal(content)) {
+				err = errors.Join(err, overwrite(path, w.secrets.Reveal(content)))
+			}
+		}
+	}
+	return err
+}
+
+func (w *Watch) carryWhole(c *privateCopy) error {
+	path := filepath.Join(w.Folder, c.Copy)
+	now := stampOf(path)
+	crashed := w.secrets == nil
+	if now == c.copy || now == (stamp{}) || crashed && now.Ctime < stampOf(c.Path).Ctime {
+		return nil
+	}
+	content, err := repo.ReadFile(path, maxCopy)
+	if err != nil {
+		return err
+	}
+	if c.Concealed {
+		content = w.secrets.Reveal(content)
+	}
+	theirs, _ := repo.ReadFile(c.Path, maxCopy)
+	if c.copy = now; bytes.Equal(theirs, content) && stampOf(c.Path) != (stamp{}) {
+		return nil
+	}
+	if !crashed && stampOf(c.Path) != c.host {
+		w.keep(c.Path, theirs, "This file was changed both inside and outside the session. The version from inside was saved.")
+	}
+	err = overwrite(c.Path, content)
+	c.host = stampOf(c.Path)
+	return err
+}
+
+// noteStrays owns up to files that were written beside a loose file, and so never reached the host.
+func (w *Watch) noteStrays() {
+	for dir, names := range LooseFiles(w.policy) {
+		entries, _ := os.ReadDir(filepath.Join(w.Folder, LooseDir(dir)))
+		for _, entry := range entries {
+			content, _ := repo.ReadFile(filepath.Join(w.Folder, LooseDir(dir), entry.Name()), maxCopy)
+			if len(content) > 0 && !slices.Contains(names, entry.Name()) {
+				w.keep(filepath.Join(dir, entry.Name()), content, "The agent wrote this file outside its grants, and it was not saved there.")
+			}
+		}
+	}
+}
+
+// keep stores content that would otherwise be lost, and says where.
+func (w *Watch) keep(path string, content []byte, reason string) {
+	kept := filepath.Join(w.State, "quarantine", w.ID, filepath.Base(path))
+	if err := errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), os.WriteFile(kept, content, 0o600)); err != nil {
+		w.complain(err)
+		return
+	}
+	w.attention(path, reason, plain.Shell("cp", kept, path))
+}

@@ -1,0 +1,178 @@
+package watch
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+)
+
+// disarmedSuffix ends the name of what was disarmed. It stays where it was, so nothing is lost.
+const disarmedSuffix = ".disarmed"
+
+// disarm renames what the host would run, in every place that no cover could protect.
+func (w *Watch) disarm(found found) {
+	for _, path := range w.Absent {
+		if entries, err := os.ReadDir(path); stampOf(path) != (stamp{}) && (err != nil || len(entries) > 0) {
+			w.setAside(path, "The host would run or trust this, and it was not there at launch.")
+		}
+	}
+	var dirs []string
+	for _, dir := range found.gitDirs {
+		dirs = append(dirs, dir.path)
+	}
+	for _, link := range slices.Concat(found.gitLinks, w.stagedGitlinks()) {
+		if checkout, err := repo.At(filepath.Dir(link)); err == nil {
+			dirs = append(dirs, checkout.GitDir, checkout.CommonDir)
+		}
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		if _, writable := w.writableTree(dir); writable {
+			w.inspect(dir)
+		}
+	}
+}
+
+// watchedIndex is a checkout's index as it was last searched.
+type watchedIndex struct {
+	policy.Checkout
+	Seen stamp
+}
+
+// stagedGitlinks finds the nested repositories that git status enters, even where no scan goes.
+func (w *Watch) stagedGitlinks() []string {
+	for i, checkout := range w.Checkouts {
+		if w.Checkouts[i].Seen = stampOf(checkout.GitDir + "/index"); w.Checkouts[i].Seen == checkout.Seen {
+			continue
+		}
+		index, _ := repo.ReadIndex(checkout.Checkout)
+		for entry := range index.All() {
+			if entry.Mode != repo.ModeGitlink {
+				continue
+			}
+			if link := filepath.Join(checkout.Root, string(entry.Path), ".git"); !slices.Contains(w.gitlinks, link) {
+				w.gitlinks = append(w.gitlinks, link)
+			}
+		}
+	}
+	return w.gitlinks
+}
+
+// inspect disarms one git folder. In one that was there at launch, only what is newer counts.
+func (w *Watch) inspect(dir string) {
+	covered, known := w.Known[dir]
+	changed := func(path string) bool {
+		now := stampOf(path)
+		if now == (stamp{}) || now == w.checked[path] || known && now.Ctime < w.Started.Add(-tick).UnixNano() {
+			return false
+		}
+		w.checked[path] = now
+		return true
+	}
+	if path := dir + "/commondir"; changed(path) {
+		content, _ := repo.ReadFile(path, maxConfig)
+		ofWorktree := filepath.Base(filepath.Dir(dir)) == "worktrees" && string(content) == "../..\n"
+		if !ofWorktree && string(content) != harmlessCommonDir {
+			w.setAside(path, "This sends git to another folder for its config and hooks.")
+		}
+	}
+	if covered {
+		return
+	}
+	for _, path := range []string{dir + "/config", dir + "/config.worktree"} {
+		if changed(path) {
+			w.disarmConfig(path)
+		}
+	}
+	if info, err := os.Lstat(dir + "/hooks"); err == nil && info.Mode().Type() == fs.ModeSymlink && changed(dir+"/hooks") {
+		w.setAside(dir+"/hooks", "This sends git to another folder for its hooks.")
+	}
+	hooks, err := os.ReadDir(dir + "/hooks")
+	if errors.Is(err, fs.ErrPermission) {
+		w.setAside(dir+"/hooks", "This hooks folder cannot be listed.")
+	}
+	for _, hook := range hooks {
+		// No hook's name has a dot.
+		if path := dir + "/hooks/" + hook.Name(); !strings.Contains(hook.Name(), ".") && changed(path) {
+			w.setAside(path, "Git would run this hook on the host.")
+		}
+	}
+}
+
+// disarmConfig leaves a new repository usable, with only its harmless settings.
+func (w *Watch) disarmConfig(path string) {
+	content, err := repo.ReadFile(path, maxConfig)
+	var config repo.Config
+	if err == nil {
+		config, err = w.parseConfig(content)
+	}
+	if err != nil {
+		w.setAside(path, "This git config could not be checked.")
+		return
+	}
+	var harmful []string
+	for _, entry := range config {
+		if !files.HarmlessConfig(entry.Key, []string{entry.Value}) && !slices.Contains(harmful, entry.Key) {
+			harmful = append(harmful, entry.Key)
+		}
+	}
+	if len(harmful) == 0 {
+		return
+	}
+	w.setAside(path, "Git on the host would obey "+strings.Join(harmful[:min(len(harmful), 5)], ", ")+" in this config.")
+	if content, err = w.editConfig(content, harmful, nil); err == nil {
+		err = w.within(path, func(root *os.Root, name string) error { return replaceIn(root, name, content, 0o666) })
+	}
+	w.complain(err)
+}
+
+func (w *Watch) setAside(path, reason string) {
+	aside := path + disarmedSuffix
+	for n := 2; stampOf(aside) != (stamp{}); n++ {
+		aside = path + disarmedSuffix + "-" + strconv.Itoa(n)
+	}
+	err := w.within(path, func(root *os.Root, name string) error { return root.Rename(name, name+aside[len(path):]) })
+	if err == nil {
+		w.attention(path, reason+" It was disarmed.", plain.Shell("mv", aside, path))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		w.attention(path, reason+" It could NOT be disarmed: "+err.Error(), "")
+	}
+}
+
+// restoreHeads puts back each remote's note of its default branch.
+func (w *Watch) restoreHeads() {
+	for path, want := range w.Restore {
+		if content, _ := repo.ReadFile(path, maxConfig); bytes.Equal(content, want) || stampOf(filepath.Dir(path)) == (stamp{}) {
+			continue
+		}
+		w.complain(w.within(path, func(root *os.Root, name string) error { return replaceIn(root, name, want, 0o666) }))
+		w.attention(path, "The remote's default branch was changed here during the session, and has been put back.", "")
+	}
+}
+
+// notePendingRebases reports commands that git rebase --continue would run on the host.
+func (w *Watch) notePendingRebases() {
+	for dir := range w.Known {
+		path := dir + "/rebase-merge/git-rebase-todo"
+		if stampOf(path).Ctime < w.Started.UnixNano() {
+			continue
+		}
+		todo, _ := repo.ReadFile(path, maxConfig)
+		for line := range strings.Lines(string(todo)) {
+			if words := strings.Fields(line); len(words) > 1 && (words[0] == "exec" || words[0] == "x") {
+				w.attention(path, "A rebase is unfinished, and continuing it would run: "+strings.Join(words[1:], " "), "")
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package watch
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+)
+
+// redirectConfig lets git edit a private copy of its config, so that git push -u does not lie.
+func (w *Watch) redirectConfig(path string) error {
+	w.protect(path)
+	target := policy.Grant{Path: path}
+	defaults.Locate(&target)
+	content, err := repo.ReadFile(target.Path, maxConfig)
+	if err != nil {
+		return err
+	}
+	c, err := w.redirect(target.Path, content)
+	if err != nil {
+		return err
+	}
+	c.GitConfig = true
+	c.Launch, err = w.writeCopy("", w.secrets.Conceal(content), 0o600)
+	return err
+}
+
+// mergeConfig carries the harmless changes back to the host's config, and reports the rest.
+func (w *Watch) mergeConfig(c *privateCopy) error {
+	launchFile := filepath.Join(w.Folder, c.Launch)
+	before, err := os.ReadFile(launchFile)
+	if err != nil {
+		return nil // The folder did not outlast a reboot.
+	}
+	w.noteHostChanges(c, launchFile, before)
+	after, _ := repo.ReadFile(filepath.Join(w.Folder, c.Copy), maxConfig)
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	old, err := repo.ConfigFile(launchFile)
+	if err != nil {
+		return err
+	}
+	edited, err := w.parseConfig(after)
+	if err != nil {
+		w.attention(c.Path, "The agent left its copy of this git config unreadable, so nothing of it was saved.", "")
+		return nil
+	}
+	var carried []string
+	for _, key := range changedKeys(old, edited) {
+		values := edited.All(key)
+		section, remote, name := repo.Entry{Key: key}.Split()
+		isNew := !slices.ContainsFunc(old, func(e repo.Entry) bool { return strings.HasPrefix(e.Key, section+"."+remote+".") })
+		switch {
+		case !files.CarriedBack(key, values, isNew), section == "remote" && isNew && w.widensScope(remote, old):
+			fix := plain.Shell("git", "config", "--file", c.Path, "--unset-all", key)
+			if len(values) > 0 {
+				fix = plain.Shell("git", "config", "--file", c.Path, key, values[len(values)-1])
+			}
+			w.attention(c.Path, "The agent changed "+key+", which was not saved.", fix)
+			continue
+		case section == "remote" && name == "url":
+			w.attention(c.Path, "The agent added the remote "+remote+": "+values[0], "")
+		}
+		carried = append(carried, key)
+	}
+	if len(carried) == 0 {
+		return nil
+	}
+	return whileLocked(c.Path+".lock", func() error { return w.editHostConfig(c.Path, carried, edited) })
+}
+
+// widensScope reports whether the next launch would let the agent push to a new remote of this name.
+func (w *Watch) widensScope(remote string, old repo.Config) bool {
+	return old.Get("remote.origin.url") == "" ||
+		slices.ContainsFunc(w.policy.Guards.Git.AllowPush, func(rule policy.PushRule) bool { return rule.Remote == remote })
+}
+
+// noteHostChanges reports what changed on the host, since an agent could have done it while a mount was down.
+func (w *Watch) noteHostChanges(c *privateCopy, launchFile string, before []byte) {
+	if stampOf(c.Path) == c.host || w.secrets == nil {
+		return
+	}
+	content, _ := repo.ReadFile(c.Path, maxConfig)
+	if content = w.secrets.Conceal(content); bytes.Equal(content, before) {
+		return
+	}
+	old, _ := repo.ConfigFile(launchFile)
+	now, _ := w.parseConfig(content)
+	for _, key := range changedKeys(old, now) {
+		if !files.HarmlessConfig(key, now.All(key)) {
+			w.attention(c.Path, key+" was changed on the host during the session. Check it, unless that was you.", "")
+		}
+	}
+}
+
+// editHostConfig follows git's locking, but writes in place.
+func (w *Watch) editHostConfig(path string, keys []string, from repo.Config) error {
+	lock, err := os.OpenFile(path+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(lock.Name())
+	defer lock.Close()
+	content, err := repo.ReadFile(path, maxConfig)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if content, err = w.editConfig(content, keys, from); err != nil {
+		return err
+	}
+	return overwrite(path, content)
+}
+
+// editConfig has git give each key the values that it has in from.
+func (w *Watch) editConfig(content []byte, keys []string, from repo.Config) ([]byte, error) {
+	err := w.withDraft(content, func(draft string) error {
+		for _, key := range keys {
+			_ = repo.EditConfigFile(draft, "--unset-all", "--", key) // Fails when the key is not there.
+			for _, value := range from.All(key) {
+				if err := repo.EditConfigFile(draft, "--add", "--", key, value); err != nil {
+					return err
+				}
+			}
+		}
+		var err error
+		content, err = os.ReadFile(draft)
+		return err
+	})
+	return content, err
+}
+
+// parseConfig asks git, since any other parser might read a file differently.
+func (w *Watch) parseConfig(content []byte) (config repo.Config, err error) {
+	err = w.withDraft(content, func(draft string) error {
+		config, err = repo.ConfigFile(draft)
+		return err
+	})
+	return config, err
+}
+
+// withDraft puts content where the agent cannot see or change it.
+func (w *Watch) withDraft(content []byte, use func(path string) error) error {
+	draft := filepath.Join(w.State, "draft-"+w.ID)
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, content, 0o600); err != nil {
+		return err
+	}
+	return use(draft)
+}
+
+func changedKeys(before, after repo.Config) []string {
+	var keys []string
+	for _, entry := range slices.Concat(after, before) {
+		if !slices.Contains(keys, entry.Key) && !slices.Equal(before.All(entry.Key), after.All(entry.Key)) {
+			keys = append(keys, entry.Key)
+		}
+	}
+	return keys
+}

@@ -1,0 +1,176 @@
+package watch
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+)
+
+// maxSecret is the size past which a file is hidden without a look at it.
+const maxSecret = 16 << 20
+
+// candidate is a path that is hidden unless git holds its content anyway.
+type candidate struct {
+	path   string
+	dir    bool
+	denied string // The deny.paths entry, which hides it regardless.
+}
+
+// hide covers the secret and denied paths that are not covered yet.
+func (w *Watch) hide(found found) error {
+	byCheckout := map[policy.Checkout][]candidate{}
+	for _, c := range w.candidates(found) {
+		checkout, _ := repo.Find(filepath.Dir(c.path))
+		byCheckout[checkout] = append(byCheckout[checkout], c)
+	}
+	if w.apply == nil { // The protected paths need the same care in git.
+		for path := range w.covers {
+			if checkout, err := repo.Find(filepath.Dir(path)); err == nil && !inGitDir(checkout, path) && byCheckout[checkout] == nil {
+				byCheckout[checkout] = []candidate{}
+			}
+		}
+	}
+	for checkout, candidates := range byCheckout {
+		if err := w.hideIn(checkout, candidates); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inGitDir(checkout policy.Checkout, path string) bool {
+	return policy.Within(path, checkout.Root+"/.git") || policy.Within(path, checkout.CommonDir)
+}
+
+func (w *Watch) candidates(found found) []candidate {
+	named := slices.Clone(found.hits)
+	for _, rule := range w.policy.Files.Deny {
+		// A pattern that reaches any depth has been matched by the scan, where it lies in a scanned tree.
+		if !slices.ContainsFunc(w.Trees, func(t *tree) bool { return slices.Contains(t.Globs, rule.Pattern) }) {
+			matches, _ := doublestar.FilepathGlob(rule.Pattern, doublestar.WithNoFollow())
+			named = append(named, matches...)
+		} else if base, rest := doublestar.SplitPattern(rule.Pattern); rest == "**" {
+			named = append(named, base)
+		}
+	}
+	candidates := map[string]candidate{}
+	for _, name := range named {
+		if cover, covered := w.covers[name]; covered && cover.Kind == Hidden {
+			continue
+		}
+		rule, denied := files.Denied(w.policy.Files.Deny, name)
+		// What a symlink leads to is the secret, and the link then dangles by itself.
+		path, err := filepath.EvalSymlinks(name)
+		info, statErr := os.Lstat(path)
+		if err != nil || statErr != nil || !denied && (!info.Mode().IsRegular() || !w.secret(name, path)) {
+			continue
+		}
+		if cover, covered := w.covers[path]; !covered || cover.Kind == ReadOnly || denied && cover.Kind != Hidden {
+			candidates[path] = candidate{path: path, dir: info.IsDir(), denied: rule.Entry}
+		}
+	}
+	if w.apply == nil {
+		// A folder that cannot be listed could hold anything, and the agent could open it up.
+		for _, path := range found.unreadable {
+			candidates[path] = candidate{path: path, dir: true}
+		}
+	}
+	return slices.Collect(maps.Values(candidates))
+}
+
+// secret reports whether a file with a secret's name needs a closer look.
+func (w *Watch) secret(name, path string) bool {
+	if !files.HiddenAsSecret(w.policy, name, path) {
+		return false
+	}
+	if seen, ok := w.visible[path]; ok && (seen == stamp{} || seen == stampOf(path)) {
+		return false
+	}
+	// There is no telling who made a new file. Tests make keys all the time, and env files seldom.
+	return w.apply == nil || files.EnvFile(name) && stampOf(path).Size > 0
+}
+
+func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
+	var index repo.Index
+	if checkout.Root != "" {
+		if w.apply != nil && stampOf(checkout.GitDir+"/index.lock") != (stamp{}) {
+			// git is writing files that its index does not list yet. Only those that deny.paths names cannot wait.
+			candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.denied == "" })
+		}
+		var err error
+		if index, err = repo.ReadIndex(checkout); err != nil && w.apply == nil && policy.RepoAt(w.policy.Repos, checkout.Root) != nil {
+			return err
+		}
+	}
+	held := w.heldByGit(checkout, index, candidates)
+	for _, c := range candidates {
+		if held[c.path] {
+			continue
+		}
+		if w.apply != nil {
+			w.attention(c.path, "This secret file appeared during the session, and was hidden from the agent from then on.", "")
+		}
+		w.Hidden++
+		w.cover(Cover{Path: c.path, Kind: Hidden, Dir: c.dir})
+	}
+	if checkout.Root == "" || !w.writable(checkout.GitDir) {
+		return nil
+	}
+	pinned, err := w.pin(checkout, index)
+	if err != nil {
+		return err
+	}
+	w.warnOfCommitted(pinned, candidates)
+	return nil
+}
+
+// heldByGit finds the files whose content is in the index: under their own
+// path, or as the copy of a tracked file that a build or a setup step makes.
+func (w *Watch) heldByGit(checkout policy.Checkout, index repo.Index, candidates []candidate) map[string]bool {
+	byHash := map[string][]string{}
+	for _, c := range candidates {
+		seen := stampOf(c.path)
+		if content, err := repo.ReadFile(c.path, maxSecret); err == nil && c.denied == "" {
+			hash := string(index.BlobHash(content))
+			byHash[hash] = append(byHash[hash], c.path)
+			w.visible[c.path] = seen
+		}
+	}
+	held := map[string]bool{}
+	if len(byHash) == 0 {
+		return held
+	}
+	for entry := range index.All() {
+		for _, path := range byHash[string(entry.Hash)] {
+			if path == checkout.Root+"/"+string(entry.Path) {
+				w.visible[path] = stamp{} // Part of the project, which the agent may edit.
+			}
+			held[path] = held[path] || w.apply != nil || bytes.HasSuffix(append([]byte("/"), entry.Path...), []byte("/"+filepath.Base(path)))
+		}
+	}
+	return held
+}
+
+func (w *Watch) warnOfCommitted(pinned *pinnedRepo, candidates []candidate) {
+	for _, c := range candidates {
+		if c.denied == "" || !pinned.tracks(c.path) {
+			continue
+		}
+		warning := fmt.Sprintf("deny.paths: %s is hidden, but it is committed, so the agent can still read that version through git. Untrack it with git rm --cached, and replace the secret.",
+			plain.Text(strings.TrimSpace(c.denied)))
+		if !slices.Contains(w.Warnings, warning) {
+			w.Warnings = append(w.Warnings, warning)
+		}
+	}
+}

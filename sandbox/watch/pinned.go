@@ -1,0 +1,233 @@
+package watch
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/policy/repo"
+)
+
+// pinnedRepo keeps git from seeing a cover as a change. Git cannot rewrite a
+// covered file, so without this a branch switch would be reverted by the next commit.
+type pinnedRepo struct {
+	policy.Checkout
+	Files map[string]*pinnedFile // By path in the repository.
+	Tips  []string               // The commits that refs named at launch.
+	Index stamp
+
+	excluded string // What the private exclude file holds.
+}
+
+// pinnedFile is a covered file that git tracks, or has come to track.
+type pinnedFile struct {
+	Launch, Now blob // As the index had it; zero when untracked.
+	Clean       bool // At launch, the host's file was as the index had it.
+	Skip        bool // It needs git's skip-worktree flag.
+	Skipped     bool // The flag is ours, or shared with another session.
+}
+
+type blob struct {
+	Hash string
+	Mode uint32
+}
+
+func (r *pinnedRepo) tracks(path string) bool {
+	for name := range r.Files {
+		if policy.Within(r.Root+"/"+name, path) {
+			return true
+		}
+	}
+	return false
+}
+
+// pin takes up the tracked files that lie under a cover.
+func (w *Watch) pin(checkout policy.Checkout, index repo.Index) (*pinnedRepo, error) {
+	i := slices.IndexFunc(w.Pinned, func(r *pinnedRepo) bool { return r.Checkout == checkout })
+	if i < 0 {
+		i, w.Pinned = len(w.Pinned), append(w.Pinned, &pinnedRepo{Checkout: checkout, Files: map[string]*pinnedFile{}, Index: stampOf(checkout.GitDir + "/index")})
+	}
+	r := w.Pinned[i]
+	err := w.compare(r, index, true)
+	if err == nil && w.apply == nil && len(r.Files) > 0 {
+		var tips []byte
+		tips, err = repo.Open(checkout).Run("rev-parse", "--revs-only", "--branches", "--remotes", "HEAD")
+		r.Tips = strings.Fields(string(tips))
+	}
+	return r, err
+}
+
+// BeforeGit returns what must run before git looks at the working tree, or nil.
+func (w *Watch) BeforeGit() func() {
+	if !slices.ContainsFunc(w.Pinned, func(r *pinnedRepo) bool { return len(r.Files) > 0 }) {
+		return nil
+	}
+	return func() {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		if w.apply == nil {
+			return
+		}
+		err := w.reconcile()
+		if w.changed {
+			w.apply(w.Covers())
+		}
+		w.complain(errors.Join(err, w.commit()))
+	}
+}
+
+// reconcile follows the index where git has moved it.
+func (w *Watch) reconcile() error {
+	for _, r := range w.Pinned {
+		now := stampOf(r.GitDir + "/index")
+		if now == r.Index || len(r.Files) == 0 {
+			continue
+		}
+		index, err := repo.ReadIndex(r.Checkout)
+		if err == nil {
+			err = w.compare(r, index, false)
+		}
+		if err != nil {
+			return err
+		}
+		r.Index = now
+	}
+	return nil
+}
+
+// compare makes each covered file look to git as its index has it.
+func (w *Watch) compare(r *pinnedRepo, index repo.Index, adopt bool) error {
+	covered := w.coversIn(r.Checkout)
+	listed := map[string]bool{}
+	for entry := range index.All() {
+		cover, ok := coverOver(covered, entry.Path)
+		if !ok || entry.Stage != 0 || entry.IntentToAdd {
+			continue
+		}
+		name, now := string(entry.Path), blob{hex.EncodeToString(entry.Hash), entry.Mode}
+		listed[name] = true
+		file := r.Files[name]
+		if file == nil {
+			file = &pinnedFile{Clean: stampOf(r.Root+"/"+name) == stamp{}}
+			if adopt {
+				file = &pinnedFile{Launch: now, Now: now, Clean: onDisk(r.Root+"/"+name, index) == now.Hash}
+			}
+			r.Files[name], w.changed = file, true
+		}
+		if err := w.follow(r, name, file, now, cover, index); err != nil {
+			return err
+		}
+		if file.Skip && !entry.SkipWorktree {
+			file.Skipped, w.changed = true, true
+		}
+	}
+	for name, file := range r.Files {
+		if !listed[name] && file.Now != (blob{}) {
+			file.Now, file.Skip, w.changed = blob{}, false, true
+		}
+	}
+	return w.exclude(r, covered, listed)
+}
+
+// follow shows the index's version of a file where the host's is another, or must not be seen.
+func (w *Watch) follow(r *pinnedRepo, name string, file *pinnedFile, now blob, cover Cover, index repo.Index) error {
+	path, moved := r.Root+"/"+name, file.Now != now
+	file.Now, w.changed = now, w.changed || moved
+	_, denied := files.Denied(w.policy.Files.Deny, path)
+	secret := cover.Kind == Hidden && !cover.Dir && !denied
+	switch {
+	case cover.Kind == Hidden && !secret, now.Mode == repo.ModeSymlink && moved, now.Mode == repo.ModeGitlink:
+		file.Skip = cover.Kind == Hidden || moved
+		return nil
+	case moved && stampOf(path) == stamp{}:
+		file.Skip = true
+		return nil
+	case !secret && (!moved || cover.Kind == ReadOnly && onDisk(path, index) == now.Hash):
+		return nil
+	}
+	content, err := repo.Open(r.Checkout).Run("cat-file", "blob", now.Hash)
+	if err != nil {
+		return err
+	}
+	// Without the flag, git would stop at a file that it cannot write, as in git stash.
+	file.Skip = file.Skip || secret
+	delete(w.covers, path)
+	copyName, err := w.writeCopy("", content, fs.FileMode(now.Mode).Perm())
+	w.covers[path] = Cover{Path: path, Kind: Substitute, Copy: copyName, Fresh: w.apply != nil}
+	return err
+}
+
+func onDisk(path string, index repo.Index) string {
+	content, err := repo.ReadFile(path, maxSecret)
+	if err != nil {
+		return ""
+	}
+	return hex.EncodeToString(index.BlobHash(content))
+}
+
+// coversIn returns the covers on a working tree, by path in the repository.
+func (w *Watch) coversIn(checkout policy.Checkout) map[string]Cover {
+	covered := map[string]Cover{}
+	for path, cover := range w.covers {
+		if name, ok := strings.CutPrefix(path, checkout.Root+"/"); ok && !strings.Contains("/"+name+"/", "/.git/") {
+			covered[name] = cover
+		}
+	}
+	return covered
+}
+
+func coverOver(covered map[string]Cover, name []byte) (Cover, bool) {
+	for {
+		if cover, ok := covered[string(name)]; ok {
+			return cover, true
+		}
+		slash := bytes.LastIndexByte(name, '/')
+		if slash < 0 {
+			return Cover{}, false
+		}
+		name = name[:slash]
+	}
+}
+
+// exclude has git ignore the hidden files that it does not track, and those that it has stopped tracking.
+func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[string]bool) error {
+	var names []string
+	for name, cover := range covered {
+		if cover.Kind == Hidden && !cover.Dir && !listed[name] {
+			names = append(names, name)
+		}
+	}
+	for name := range r.Files {
+		if !listed[name] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
+	lines := ""
+	for _, name := range names {
+		lines += "/" + escape.Replace(name) + "\n"
+	}
+	if lines == r.excluded {
+		return nil
+	}
+	r.excluded, w.changed = lines, true
+	path := r.CommonDir + "/info/exclude"
+	if err := w.ensure(path, false); err != nil {
+		return err
+	}
+	content, _ := repo.ReadFile(path, maxSecret)
+	for _, sharing := range w.Pinned {
+		if sharing.CommonDir == r.CommonDir {
+			content = append(append(content, '\n'), sharing.excluded...)
+		}
+	}
+	copyName, err := w.writeCopy("", content, 0o644)
+	w.cover(Cover{Path: path, Kind: Substitute, Copy: copyName})
+	return err
+}

@@ -1,0 +1,89 @@
+package watch
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+)
+
+// releasePinned gives the pinned files back to the host's git.
+func (w *Watch) releasePinned() (err error) {
+	for _, r := range w.Pinned {
+		if stampOf(r.GitDir) != (stamp{}) {
+			err = errors.Join(err, w.settle(r), w.clearFlags(r))
+		}
+	}
+	return err
+}
+
+// settle gives the host a covered file that git would have written, if its new
+// version is from before the session. A version of the agent's is only reported.
+func (w *Watch) settle(r *pinnedRepo) error {
+	if len(r.Files) == 0 || stampOf(r.GitDir+"/index") == r.Index && !r.moved() {
+		return nil
+	}
+	index, err := repo.ReadIndex(r.Checkout)
+	if err != nil {
+		return err
+	}
+	now := map[string]blob{}
+	for entry := range index.All() {
+		if r.Files[string(entry.Path)] != nil {
+			now[string(entry.Path)] = blob{hex.EncodeToString(entry.Hash), entry.Mode}
+		}
+	}
+	git := repo.Open(r.Checkout)
+	base, _ := git.Run(append([]string{"merge-base", "HEAD"}, r.Tips...)...)
+	for name, file := range r.Files {
+		path, want := r.Root+"/"+name, now[name]
+		if want == file.Launch || onDisk(path, index) == want.Hash {
+			continue
+		}
+		old, lookup := git.Run("ls-tree", "-z", strings.TrimSpace(string(base)), "--", name)
+		genuine := len(old) == 0 && want == blob{} || bytes.HasPrefix(old, fmt.Appendf(nil, "%06o blob %s\t", want.Mode, want.Hash))
+		if lookup == nil && genuine && file.Clean && onDisk(path, index) == file.Launch.Hash && want.Mode != repo.ModeSymlink {
+			err = errors.Join(err, checkOut(r.Checkout, name, want))
+		} else {
+			w.attention(path, "Git now has another version of this protected file than the one on disk. Read it before you check it out.",
+				plain.Shell("git", "-C", r.Root, "diff", "-R", "--", name))
+		}
+	}
+	return err
+}
+
+func (r *pinnedRepo) moved() bool {
+	for _, file := range r.Files {
+		if file.Now != file.Launch {
+			return true
+		}
+	}
+	return false
+}
+
+func checkOut(checkout policy.Checkout, name string, want blob) error {
+	root, err := os.OpenRoot(checkout.Root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if want == (blob{}) {
+		return root.Remove(name)
+	}
+	content, err := repo.Open(checkout).Run("cat-file", "blob", want.Hash)
+	if err != nil {
+		return err
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	return replaceIn(root, name, content, fs.FileMode(want.Mode).Perm())
+}

@@ -1,0 +1,89 @@
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"cplt/policy/repo"
+	"cplt/sandbox/warden"
+)
+
+const harmlessCommonDir = "./\n"
+
+// stub is a harmless file that holds a place in a git folder while sessions run.
+type stub struct{ Path, Content string }
+
+// StubPaths lists the stubs, for whoever must remove them after a crash.
+func (w *Watch) StubPaths() []string {
+	var paths []string
+	for _, s := range w.Stubs {
+		paths = append(paths, s.Path)
+	}
+	return paths
+}
+
+// placeStubs shares each stub with the other sessions, since removing it would drop their mounts.
+func (w *Watch) placeStubs() error {
+	for _, s := range w.Stubs {
+		file, err := s.place()
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+			continue // Nor can the agent write there.
+		} else if err != nil {
+			return fmt.Errorf("protecting %s: %w", filepath.Dir(s.Path), err)
+		}
+		w.stubs = append(w.stubs, file)
+	}
+	return nil
+}
+
+func (s stub) place() (*os.File, error) {
+	for {
+		file, err := os.OpenFile(s.Path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		if errors.Is(err, fs.ErrNotExist) {
+			// git dies on an empty commondir, so the file appears whole.
+			if err = createWhole(s.Path, s.Content); err == nil || errors.Is(err, fs.ErrExist) {
+				continue
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_SH); err != nil {
+			file.Close()
+			return nil, err
+		}
+		if stillNamed(file) {
+			if content, _ := repo.ReadFile(s.Path, maxConfig); string(content) == s.Content {
+				return file, nil
+			}
+			file.Close()
+			return nil, fmt.Errorf("%s sends git to another folder: look at it, then remove it", s.Path)
+		}
+		file.Close()
+	}
+}
+
+func createWhole(path, content string) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), ".cplt-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(content)
+	if err := errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
+		return err
+	}
+	return os.Link(draft.Name(), path)
+}
+
+func (w *Watch) removeStubs() {
+	for _, s := range w.Stubs {
+		if content, err := repo.ReadFile(s.Path, maxConfig); err == nil && string(content) == s.Content {
+			warden.RemoveStub(s.Path)
+		}
+	}
+}

@@ -1,0 +1,236 @@
+// Package watch looks after the paths inside the grants: it says which to hide
+// or protect, keeps git from noticing, and disarms what an agent plants for
+// the host to run.
+package watch
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"cplt/policy"
+	"cplt/report/event"
+)
+
+// Kind says how a path is covered. Of two covers on one path, the later kind wins.
+type Kind uint8
+
+// The kinds of Cover.
+const (
+	ReadOnly   Kind = iota
+	Substitute      // Copy is shown instead, read-only.
+	Redirect        // Reads and writes go to Copy.
+	Hidden
+)
+
+// Cover is a path that the sandbox must not get as it is.
+type Cover struct {
+	Path  string
+	Kind  Kind
+	Dir   bool
+	Copy  string // Relative to the session's folder.
+	Fresh bool   // It replaces an earlier cover on the same path.
+}
+
+// PrivateDir is the part of the session's folder that the agent may write.
+const PrivateDir = "private"
+
+// Secrets swaps credentials for stand-ins, and back.
+type Secrets interface {
+	Conceal(content []byte) []byte
+	Reveal(content []byte) []byte
+}
+
+// Options ties a watch to its session.
+type Options struct {
+	ID      string
+	Folder  string // The session's folder on the host.
+	Scratch string
+	Secrets Secrets
+	Record  event.Recorder
+}
+
+// Watch is the state of one session's covers.
+type Watch struct {
+	mutex sync.Mutex
+	journal
+	policy  *policy.Policy
+	secrets Secrets
+	record  event.Recorder
+
+	covers   map[string]Cover
+	apply    func([]Cover) // Nil until the agent runs.
+	visible  map[string]stamp
+	checked  map[string]stamp // Files that have been inspected, as they then stood.
+	stubs    []*os.File
+	copies   int
+	Warnings []string
+	Hidden   int // How many secret and denied paths were found at launch.
+
+	gitlinks []string
+	logins   []string // The agent's state files that may hold a token.
+
+	// mounted is read by the notifier, which must not wait for a scan.
+	mounted atomic.Pointer[map[string]Cover]
+
+	stop, stopped chan struct{}
+}
+
+// Start finds what to cover, and journals what it changes on the host. Close undoes that, also after an error.
+func Start(p *policy.Policy, o Options) (*Watch, error) {
+	w := &Watch{
+		journal: journal{Version: journalVersion, ID: o.ID, Started: time.Now(), State: p.Dirs.State, Folder: o.Folder, Scratch: o.Scratch},
+		policy:  p, secrets: o.Secrets, record: o.Record,
+		covers: map[string]Cover{}, visible: map[string]stamp{}, checked: map[string]stamp{},
+	}
+	w.Known, w.Restore = map[string]bool{}, map[string][]byte{}
+	for _, grant := range p.Files.Grants {
+		w.noteGrant(grant)
+	}
+	w.findLogins()
+	found := w.scan()
+	for _, dir := range found.gitDirs {
+		w.Known[dir.path] = !dir.bare
+	}
+	if err := errors.Join(w.protectGit(found), w.copyFiles()); err != nil {
+		return w, err
+	}
+	if err := w.hide(found); err != nil {
+		return w, err
+	}
+	if err := w.save(); err != nil {
+		return w, err
+	}
+	return w, errors.Join(w.placeStubs(), w.setFlags())
+}
+
+func (w *Watch) noteGrant(grant policy.Grant) {
+	writable := grant.Access.Has(policy.Write)
+	if writable {
+		w.Writable = append(w.Writable, grant.Path)
+	}
+	switch {
+	case grant.Missing:
+		if grant.Rule == policy.RuleHostRun || grant.Rule == policy.RuleCredentials && !grant.Dir {
+			w.Absent = append(w.Absent, grant.Path)
+		}
+	case grant.Rule == policy.RuleHostRun:
+		w.cover(Cover{Path: grant.Path, Kind: ReadOnly, Dir: grant.Dir})
+	case grant.Chosen() && grant.Dir && grant.Rule != "allow.exec":
+		if !slices.ContainsFunc(w.Trees, func(t *tree) bool { return policy.Within(grant.Path, t.Root) && t.reaches(grant.Path) }) {
+			isGit := slices.ContainsFunc(w.policy.Repos, func(r policy.Repo) bool { return r.CommonDir == grant.Path })
+			w.Trees = append(w.Trees, &tree{Root: grant.Path, IsGit: isGit, Globs: deepGlobs(w.policy.Files.Deny, grant.Path)})
+		}
+	}
+}
+
+func (w *Watch) cover(c Cover) {
+	old, covered := w.covers[c.Path]
+	if !covered || c.Kind >= old.Kind {
+		c.Fresh = covered && w.apply != nil && (c.Kind != old.Kind || c.Copy != old.Copy)
+		w.covers[c.Path] = c
+	}
+}
+
+// Covers returns the covers, parents first.
+func (w *Watch) Covers() []Cover {
+	covers := slices.SortedFunc(maps.Values(w.covers), func(a, b Cover) int { return cmp.Compare(a.Path, b.Path) })
+	for _, c := range covers {
+		c.Fresh = false
+		w.covers[c.Path] = c
+	}
+	mounted := maps.Clone(w.covers)
+	w.mounted.Store(&mounted)
+	return covers
+}
+
+// writableTree returns the outermost writable grant that holds path.
+func (j *journal) writableTree(path string) (string, bool) {
+	i := slices.IndexFunc(j.Writable, func(tree string) bool { return policy.Within(path, tree) })
+	if i < 0 {
+		return "", false
+	}
+	return j.Writable[i], true
+}
+
+func (w *Watch) writable(path string) bool {
+	return w.policy.Files.GrantAt(path).Access.Has(policy.Write)
+}
+
+// mend brings the covers up to date with the host, and disarms what is new.
+func (w *Watch) mend() found {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	found := w.scan()
+	err := errors.Join(w.copyLogins(), w.hide(found), w.reconcile())
+	w.apply(w.Covers())
+	w.disarm(found)
+	w.complain(errors.Join(err, w.commit(), w.carryBack(false)))
+	return found
+}
+
+// commit journals any index flags that are due, then sets them.
+func (w *Watch) commit() error {
+	if !w.changed {
+		return nil
+	}
+	if err := w.save(); err != nil {
+		return err
+	}
+	return w.setFlags()
+}
+
+// Close puts the host back in order. The sandbox must be gone.
+func (w *Watch) Close() {
+	if w.stop != nil {
+		close(w.stop)
+		<-w.stopped
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, stub := range w.stubs {
+		stub.Close()
+	}
+	w.finish()
+}
+
+// finish needs only the journal, so that the next launch can do it after a crash.
+func (w *Watch) finish() {
+	w.removeStubs()
+	var err error
+	if w.file != nil {
+		err = errors.Join(w.carryBack(true), w.releasePinned())
+		w.disarm(w.scan())
+		w.restoreHeads()
+		w.notePendingRebases()
+		for _, t := range w.Trees {
+			t.saveCache(w.State)
+		}
+	}
+	w.complain(err)
+	w.discard(err == nil)
+}
+
+func (w *Watch) attention(path, reason, fix string) {
+	e := event.Event{Kind: event.Attention}
+	e.Subject, e.Reason, e.Fix = path, reason, fix
+	if r := policy.RepoAt(w.policy.Repos, path); r != nil {
+		e.Repo = r.Root
+	}
+	w.record(e)
+}
+
+func (w *Watch) complain(err error) {
+	if err == nil {
+		return
+	}
+	if _, said := w.checked[err.Error()]; !said {
+		w.checked[err.Error()] = stamp{}
+		w.attention(w.policy.Dirs.Project, "cplt could not finish its housekeeping: "+err.Error(), "")
+	}
+}

@@ -1,3 +1,31 @@
 package main
 
-type execCmd struct{}
+import (
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/sandbox"
+)
+
+type execCmd struct {
+	Script  *string  `short:"c" name:"command" placeholder:"STR" help:"Run a line of shell."`
+	Report  bool     `help:"Note the files beforehand, and print the report."`
+	Command []string `arg:"" optional:"" passthrough:"partial" name:"cmd" help:"The command, after --."`
+}
+
+func (*execCmd) Help() string {
+	return "Examples:\n\n\tcplt exec -- go test ./...\n\tcplt exec -c 'npm ci && npm test'"
+}
+
+func (e *execCmd) Run(c *cli) error {
+	words := append(e.Command, c.passthrough...)
+	if e.Script == nil && len(words) == 0 {
+		return usagef("exec needs a command, as in: cplt exec -- go test ./...")
+	}
+	return c.session(defaults.Shell, func(p *policy.Policy) (sandbox.Options, error) {
+		p.Launch.Quiet, p.Launch.Yes, p.Launch.Report = true, true, e.Report
+		if e.Script == nil {
+			return sandbox.Options{Path: words[0], Args: words}, nil
+		}
+		return agentCommand(p, append([]string{"-c", *e.Script}, words...))
+	})
+}

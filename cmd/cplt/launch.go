@@ -1,3 +1,121 @@
 package main
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/report"
+	"cplt/sandbox"
+)
+
 type launchCmd struct{}
+
+func (*launchCmd) Run(c *cli) error {
+	return c.session("", func(p *policy.Policy) (sandbox.Options, error) {
+		p.Launch.Report = p.Launch.Report && (!p.Launch.Quiet || p.Launch.Verbose)
+		agent, err := defaults.AgentNamed(p.Agent.Name)
+		if err != nil {
+			return sandbox.Options{}, err
+		}
+		return agentCommand(p, slices.Concat(agent.Args, c.resumeArgs(agent.Resume), c.passthrough))
+	})
+}
+
+// resumeArgs puts cplt's resume flags in the agent's words.
+func (c *cli) resumeArgs(spelling defaults.Resume) []string {
+	var args []string
+	add := func(given bool, words []string, value string) {
+		for i := 0; given && i < len(words); i++ {
+			// Goose's "session" opens each of its forms, and stands once.
+			if word := strings.ReplaceAll(words[i], "{}", value); i > 0 || !slices.Contains(args, word) {
+				args = append(args, word)
+			}
+		}
+	}
+	add(c.Resume.Set && c.Resume.Value == "", spelling.Pick, "")
+	add(c.Resume.Value != "", spelling.ByID, c.Resume.Value)
+	add(c.Continue, spelling.Continue, "")
+	add(c.Name != "", spelling.Name, c.Name)
+	add(c.Remote, spelling.Remote, "")
+	return args
+}
+
+func agentCommand(p *policy.Policy, args []string) (sandbox.Options, error) {
+	agent, _ := defaults.AgentNamed(p.Agent.Name)
+	path, name := p.Agent.Path, filepath.Base(p.Agent.Path)
+	switch {
+	case path == "" && agent.Name == defaults.Shell:
+		return sandbox.Options{}, errors.New("no shell was found: set SHELL to one that is installed")
+	case path == "":
+		return sandbox.Options{}, fmt.Errorf("%s is not installed, or not on PATH.\n%s, or try the sandbox without an agent: cplt --agent shell",
+			agent.Name, "Install it"+strings.TrimSuffix(" with `"+agent.Install+"`", " with ``"))
+	case name == "sh" || name == "bash" || name == "zsh":
+		path = name // Through its shim.
+	}
+	return sandbox.Options{Path: path, Args: append([]string{path}, args...)}, nil
+}
+
+// session resolves the policy, lets choose say what runs under it, and sees the session through.
+func (c *cli) session(agent string, choose func(*policy.Policy) (sandbox.Options, error)) error {
+	launch, err := sandbox.Begin()
+	if err != nil {
+		return err
+	}
+	defer launch.Close()
+	p, err := c.policy(agent)
+	if err != nil {
+		return err
+	}
+	for _, warning := range p.Warnings {
+		warnf("%s", warning)
+	}
+	options, err := choose(p)
+	if err != nil {
+		return err
+	}
+	if err := announce(p); err != nil {
+		return err
+	}
+	options.Baseline = p.Launch.Report || agent == "" && p.Launch.Quiet && p.LayerOf("sandbox.audit", "") == policy.LayerDefault
+	options.Warn = func(message string) { warnf("%s", message) }
+	outcome, err := launch.Run(p, options)
+	if err != nil {
+		say(red, err.Error())
+	} else {
+		c.conclude(p, outcome)
+	}
+	if outcome.ExitCode != 0 {
+		return exitStatus(outcome.ExitCode)
+	}
+	return nil
+}
+
+// conclude prints the report, or else what even a quiet session must not keep to itself.
+func (c *cli) conclude(p *policy.Policy, outcome sandbox.Outcome) {
+	var err error
+	if p.Launch.Report {
+		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
+		err = outcome.Report.Print(os.Stderr, report.Style{Width: cmp.Or(width, 80), Color: colorful(os.Stderr), Full: p.Launch.Verbose})
+	} else {
+		for _, e := range outcome.Attention {
+			warnf("%s", sandbox.Describe(p, e))
+		}
+	}
+	if c.ObserveDomainsOut != "" {
+		err = os.WriteFile(c.ObserveDomainsOut, []byte(strings.Join(append(outcome.Report.Hosts(), ""), "\n")), 0o644)
+	} else if c.ObserveDomains {
+		notef("Hosts contacted:\n%s", strings.Join(outcome.Report.Hosts(), "\n"))
+	}
+	if err != nil {
+		warnf("%v", err)
+	}
+}

@@ -16,3 +16,17 @@ var Registries = []string{
 	"registry.yarnpkg.com", "repo.maven.apache.org", "plugins.gradle.org", "plugins-artifacts.gradle.org",
 	"crates.io", "static.crates.io", "pypi.org", "files.pythonhosted.org", "packages.confluent.io", "jitpack.io",
 }
+
+// ServicePort reports whether the host's programs expect a database, a daemon or a proxy on
+// a port. An agent's server there is not published, or it would be sent their passwords.
+func ServicePort(port uint16) bool {
+	switch port {
+	case 1433, 1521, 3306, 5432, 5433, 5984, 6379, 7687, 8123, 9042, 9200, 11211, 26257, 27017, // Databases.
+		1883, 2181, 4222, 5672, 9092, // Message brokers.
+		2375, 2376, 2379, 6443, 8200, 8500, // Docker, Kubernetes, Vault and Consul.
+		1080, 3128, // Proxies.
+		4096, 11434, 49374: // OpenCode and Ollama.
+		return true
+	}
+	return port < 1024 || 6000 <= port && port <= 6005 // X11
+}

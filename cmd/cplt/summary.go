@@ -1,0 +1,153 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"cplt/policy"
+	"cplt/policy/plain"
+)
+
+// announce shows what the agent may touch and asks, unless the user has said yes to the same before.
+func announce(p *policy.Policy) error {
+	if p.Launch.Quiet && !p.Launch.Verbose && p.Launch.Yes {
+		return nil
+	}
+	text := summary(p)
+	shown := !p.Launch.Quiet || p.Launch.Verbose
+	if shown {
+		notef("Starting %s in a sandbox (preset %s)", p.Agent.Name, p.Preset)
+		fmt.Fprint(os.Stderr, text)
+	}
+	answered := filepath.Join(p.Dirs.State, "answered", fmt.Sprintf("%x", sha256.Sum256([]byte(p.Dirs.Project+"\x00"+p.Agent.Name))))
+	if last, _ := os.ReadFile(answered); p.Launch.Yes || shown && string(last) == text {
+		return nil
+	}
+	yes, err := confirm("Start " + p.Agent.Name + "?")
+	if err != nil {
+		return fmt.Errorf("%w: pass --yes to start without asking", err)
+	} else if !yes {
+		return errors.New("not started")
+	}
+	if os.MkdirAll(filepath.Dir(answered), 0o700) == nil {
+		_ = os.WriteFile(answered, []byte(text), 0o600) // At worst the question comes again.
+	}
+	return nil
+}
+
+// summary fits what the agent may touch on one screen.
+func summary(p *policy.Policy) string {
+	var out bytes.Buffer
+	short := func(path string) string { return plain.Text(plain.Tilde(p.Dirs.Home, path)) }
+	row := func(label string, items ...string) {
+		if items = slices.DeleteFunc(items, func(item string) bool { return item == "" }); len(items) > 0 {
+			fmt.Fprintf(&out, " %-10s %s\n", label+":", wrap(items))
+		}
+	}
+	granted := func(rules ...string) (paths []string) {
+		for _, grant := range p.Files.Grants {
+			if slices.Contains(rules, grant.Rule) {
+				paths = append(paths, short(grant.Path))
+			}
+		}
+		return paths
+	}
+	if len(p.Repos) == 0 || p.Repos[0].Root != p.Dirs.Project {
+		row("Project", short(p.Dirs.Project)+" (read/write/exec)")
+	}
+	row("Local", short(p.LocalFile))
+	listRepositories(&out, p, short)
+	row("Writable", slices.Concat(granted("allow.write", policy.RuleAgent), []string{"package caches", "a private /tmp"})...)
+	row("Readable", append(granted("allow.read", "allow.exec", "sandbox.allow_build_credentials"), "system", "toolchains", "git config")...)
+	row("Sockets", granted("allow.socket")...)
+	hidden := []string{"the rest of the home", "credentials", when(!p.Allow.EnvFiles, ".env and key files")}
+	for _, rule := range p.Files.Deny {
+		hidden = append(hidden, plain.Text(rule.Entry))
+	}
+	row("Hidden", slices.Compact(hidden)...)
+	row("Network", networkSummary(p.Net)...)
+	row("Localhost", localhostSummary(p)...)
+	row("Env", append([]string{when(p.Env.Inherit, "everything is inherited")}, p.Env.Pass...)...)
+	git := "git " + string(p.Guards.Git.Mode) + when(p.Guards.Git.Mode != policy.Off && !p.Guards.Git.DefaultBranchOnly, " (every push)")
+	row("Guards", "gh "+string(p.Guards.GH.Mode), git, "npm "+string(p.Guards.NPM), "shell "+string(p.Guards.Shell))
+	row("Loosened",
+		when(p.Allow.Docker, "Docker (the whole machine is in reach)"), when(p.Allow.LifecycleScripts, "install scripts"),
+		when(p.Allow.EnvFiles, ".env and key files"), when(p.Allow.BuildCredentials, "build credentials"),
+		when(p.Allow.GPGSigning, "GPG signing"), when(p.Allow.TmpExec, "exec in /tmp"), when(p.Allow.Browser, "browser"),
+		when(p.Allow.CacheExecAny || len(p.Allow.CacheExec) > 0, "exec in caches"), when(p.Guards.GH.AllowAPIWrite, "API writes"),
+		when(p.Guards.GH.AllowPRMerge, "merging"), when(len(p.Guards.Git.AllowPush) > 0, "push exceptions"))
+	return out.String()
+}
+
+func listRepositories(out *bytes.Buffer, p *policy.Policy, short func(string) string) {
+	if len(p.Repos) == 0 {
+		return
+	}
+	fmt.Fprintln(out, " Repositories:")
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, r := range p.Repos {
+		reach := "\tnew read/write/exec tree"
+		if r.Root == p.Dirs.Project {
+			reach = ""
+		} else if r.Nested {
+			reach = "\tinside the project directory, no new file access"
+		}
+		fmt.Fprintf(table, "   %s\t%s\t%s%s\n", plain.Text(r.Name()), short(r.Root), r.Source, reach)
+	}
+	table.Flush()
+}
+
+func networkSummary(n policy.Net) []string {
+	items := []string{"public hosts but for the blocklist"}
+	if n.Allowlist {
+		items = []string{fmt.Sprintf("only the allowlist (%d hosts%s)", len(n.Allowed), when(n.AllowedFile != "", " and "+plain.Text(n.AllowedFile)))}
+	}
+	items = append(items, "ports "+strings.Trim(fmt.Sprint(append([]uint16{80, 443}, n.Ports...)), "[]"))
+	for _, name := range n.Private {
+		items = append(items, "private "+plain.Text(name))
+	}
+	for _, name := range n.Registries {
+		items = append(items, "your token for "+plain.Text(name))
+	}
+	return append(items, when(n.Upstream != "", "through an upstream proxy"))
+}
+
+func localhostSummary(p *policy.Policy) []string {
+	if p.Allow.LocalhostAny {
+		return []string{"every service on this machine"}
+	}
+	var ports []string
+	for _, port := range p.Net.Localhost {
+		ports = append(ports, fmt.Sprint(port))
+	}
+	return append(ports, when(len(ports) == 0, "no service on this machine"))
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// wrap joins items into the summary's second column.
+func wrap(items []string) string {
+	const indent, width = 12, 80
+	text, column := items[0], indent+len(items[0])
+	for _, item := range items[1:] {
+		separator := cmp.Or(when(column+len(item)+3 > width, ",\n"+strings.Repeat(" ", indent)), ", ")
+		if column += len(item) + 2; separator != ", " {
+			column = indent + len(item)
+		}
+		text += separator + item
+	}
+	return text
+}

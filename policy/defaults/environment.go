@@ -1,0 +1,184 @@
+package defaults
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cplt/policy"
+)
+
+var passedNames = []string{
+	"HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "EDITOR", "VISUAL", "PAGER", "GPG_TTY",
+	"TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES", "TMUX", "TMUX_PANE", "STY", "ZELLIJ",
+	"ZELLIJ_SESSION_NAME", "VTE_VERSION", "KITTY_WINDOW_ID", "WEZTERM_PANE", "GHOSTTY_RESOURCES_DIR", "FORCE_HYPERLINK",
+	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "GIT_CONFIG_GLOBAL", "GNUPGHOME",
+	"NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CACHE", "NPM_CONFIG_PREFIX",
+	"NPM_CONFIG_USERCONFIG", "NPM_CONFIG_REGISTRY", "npm_config_cache", "npm_config_registry", "PNPM_HOME",
+	"GOPATH", "GOROOT", "GOBIN", "GOMODCACHE", "GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN",
+	"JAVA_HOME", "GRADLE_HOME", "MAVEN_HOME", "M2_HOME", "MAVEN_OPTS", "JAVA_TOOL_OPTIONS", "CARGO_HOME", "RUSTUP_HOME",
+	"DOTNET_CLI_HOME", "DOTNET_ROOT", "DSH_HOME", "DOCKER_HOST", "CONTAINER_HOST",
+	"VIRTUAL_ENV", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PIP_CACHE_DIR", "CLAUDE_CONFIG_DIR",
+}
+
+var passedPrefixes = []string{
+	"LC_", "COREPACK_", "JENV_", "ASDF_", "MISE_", "FNM_", "NVM_", "PYENV_", "SDKMAN_", "TESTCONTAINERS_", "YARN_", "AGY_", "OTEL_",
+}
+
+// secretEndings keep a variable with a passed prefix out.
+var secretEndings = []string{"_TOKEN", "_AUTH", "_SECRET", "_KEY", "_PASSWORD", "_CREDENTIALS", "_IDENT"}
+
+// neverInherited need sandbox.pass_env even under inherit_env.
+var neverInherited = []string{"SSH_AUTH_SOCK", "SSH_AGENT_PID", "NO_COLOR", "FORCE_COLOR"}
+
+var quietTools = []string{
+	"GIT_CONFIG_NOSYSTEM", "DISABLE_AUTOUPDATER", "DO_NOT_TRACK", "NEXT_TELEMETRY_DISABLED", "TURBO_TELEMETRY_DISABLED",
+	"GATSBY_TELEMETRY_DISABLED", "CHECKPOINT_DISABLE", "OMO_DISABLE_POSTHOG", "DOTNET_CLI_DO_NOT_USE_MSBUILD_SERVER",
+}
+
+// Places are where a session keeps what its environment points at, as the agent sees them.
+type Places struct {
+	Folder, Scratch string
+	ProxyPort       uint16
+}
+
+// Path is the user's PATH behind the shims.
+func Path(folder string) string {
+	return folder + "/bin:" + os.Getenv("PATH")
+}
+
+type environment struct {
+	policy *policy.Policy
+	values map[string]string
+}
+
+// Environment returns the variables that the agent starts with. deny.env removes only the
+// user's own, since a repository sets that list and must not switch the hardening off.
+func Environment(p *policy.Policy, at Places) []string {
+	agent, _ := AgentNamed(p.Agent.Name)
+	e := environment{p, map[string]string{}}
+	for _, pair := range os.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); e.passes(name, agent) {
+			e.values[name] = value
+		}
+	}
+	e.harden()
+	e.redirect(at)
+	e.route(at.ProxyPort)
+	for _, pair := range agent.SetEnv {
+		if name, value, _ := strings.Cut(pair, "="); e.values[name] == "" {
+			e.values[name] = Expand(p, value)
+		}
+	}
+	e.values["PATH"], e.values["PWD"] = Path(at.Folder), p.Dirs.Work
+	e.values[policy.WrappedVar], e.values[policy.TrustLockedVar] = "1", "1"
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(e.values)) {
+		pairs = append(pairs, name+"="+e.values[name])
+	}
+	return pairs
+}
+
+func (e environment) passes(name string, agent Agent) bool {
+	switch {
+	case slices.Contains(e.policy.Env.Deny, name):
+		return false
+	case slices.Contains(e.policy.Env.Pass, name):
+		return true
+	case e.policy.Env.Inherit:
+		return !slices.Contains(neverInherited, name)
+	}
+	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	ends := func(ending string) bool { return strings.HasSuffix(strings.ToUpper(name), ending) }
+	return slices.Contains(passedNames, name) ||
+		(slices.ContainsFunc(passedPrefixes, starts) || slices.ContainsFunc(agent.PassEnv, starts)) && !slices.ContainsFunc(secretEndings, ends)
+}
+
+// set gives way to a value that the user passes by name.
+func (e environment) set(value string, names ...string) {
+	for _, name := range names {
+		if _, kept := e.values[name]; !kept || !slices.Contains(e.policy.Env.Pass, name) {
+			e.values[name] = value
+		}
+	}
+}
+
+func (e environment) harden() {
+	e.set("1", quietTools...)
+	e.set("0", "GIT_TERMINAL_PROMPT")
+	if !e.policy.Allow.LifecycleScripts {
+		e.set("true", "npm_config_ignore_scripts", "pnpm_config_ignore_scripts")
+		e.set("false", "YARN_ENABLE_SCRIPTS")
+	}
+	if !e.policy.Allow.GPGSigning {
+		count, _ := strconv.Atoi(e.values["GIT_CONFIG_COUNT"])
+		for _, key := range []string{"commit.gpgsign", "tag.gpgsign"} {
+			e.values[fmt.Sprint("GIT_CONFIG_KEY_", count)], e.values[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = key, "false"
+			count++
+		}
+		e.values["GIT_CONFIG_COUNT"] = strconv.Itoa(count)
+	}
+	if options, ok := e.values["NODE_OPTIONS"]; ok {
+		e.set(withoutPreloads(options), "NODE_OPTIONS")
+	}
+}
+
+// withoutPreloads drops the options that load a script of the host's, which the sandbox may not see.
+func withoutPreloads(options string) string {
+	var kept []string
+	for words := strings.Fields(options); len(words) > 0; words = words[1:] {
+		switch name, _, hasValue := strings.Cut(words[0], "="); name {
+		case "-r", "--require", "--import", "--loader", "--conditions", "--experimental-loader", "--experimental-policy":
+			if !hasValue && len(words) > 1 {
+				words = words[1:]
+			}
+		case "--experimental-vm-modules":
+		default:
+			kept = append(kept, words[0])
+		}
+	}
+	return strings.Join(kept, " ")
+}
+
+func (e environment) redirect(at Places) {
+	e.set(at.Scratch, "TMPDIR", "TMP", "TEMP", "GOTMPDIR")
+	e.set(Expand(e.policy, "$PROJECT_CACHE/go-build"), "GOCACHE")
+	e.set(Expand(e.policy, "$PROJECT_CACHE/gradle"), "GRADLE_USER_HOME")
+	if caches := Expand(e.policy, "$GRADLE_USER_HOME/caches"); e.policy.Files.GrantAt(caches+"/modules-2").Access != 0 {
+		e.set(caches, "GRADLE_RO_DEP_CACHE")
+	}
+	// pnpm would put a store in the repository, because it cannot hard-link from the host's.
+	for _, name := range []string{"pnpm_config_store_dir", "PNPM_STORE_DIR"} {
+		e.set(Expand(e.policy, "$PNPM_HOME/store"), name)
+	}
+	e.addJavaOptions("-Djava.io.tmpdir="+at.Scratch, "-Djansi.tmpdir="+at.Scratch, "-Djava.rmi.server.hostname=localhost")
+}
+
+func (e environment) route(port uint16) {
+	proxies := []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}
+	for _, name := range append(proxies, "ALL_PROXY", "all_proxy") {
+		delete(e.values, name)
+	}
+	if !e.policy.Net.ProxyVars {
+		return
+	}
+	e.set(fmt.Sprint("http://127.0.0.1:", port), proxies...)
+	e.set("1", "NODE_USE_ENV_PROXY")
+	e.values["NO_PROXY"], e.values["no_proxy"] = "localhost,127.0.0.1,::1", "localhost,127.0.0.1,::1"
+	for _, scheme := range []string{"http", "https"} {
+		e.addJavaOptions("-D"+scheme+".proxyHost=127.0.0.1", fmt.Sprint("-D", scheme, ".proxyPort=", port))
+	}
+	e.addJavaOptions("-Dhttp.nonProxyHosts=localhost|*.localhost|127.*|[::1]|::1|0.0.0.0")
+}
+
+func (e environment) addJavaOptions(options ...string) {
+	for _, option := range options {
+		if strings.Contains(option, " ") {
+			option = `"` + option + `"`
+		}
+		e.values["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(e.values["JAVA_TOOL_OPTIONS"] + " " + option)
+	}
+}

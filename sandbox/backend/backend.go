@@ -1,0 +1,44 @@
+// Package backend says what the supervisor needs from a kernel's sandbox.
+package backend
+
+import (
+	"cplt/policy"
+	"cplt/report/event"
+	"cplt/sandbox/gate"
+	"cplt/sandbox/warden"
+	"cplt/sandbox/watch"
+)
+
+// Folder is a session's own files. The agent can read them, and write only watch.PrivateDir and the scratch folder.
+type Folder struct {
+	Host, Inside           string
+	Scratch, ScratchInside string
+}
+
+// Session is what a back end confines.
+type Session struct {
+	Policy *policy.Policy
+	Folder Folder
+	Watch  *watch.Watch
+	Record event.Recorder
+}
+
+// Backend confines one session. Its methods are called in the order given here.
+type Backend interface {
+	// Folder makes the session's folder, with this binary in it as "cplt".
+	Folder(p *policy.Policy, id string) (Folder, error)
+	// ProxyPort is where the agent finds the gate, on 127.0.0.1.
+	ProxyPort(p *policy.Policy) (uint16, error)
+	// Build gets the sandbox ready.
+	Build(s Session) error
+	// Run starts the agent, with g as its way out.
+	Run(c warden.Command, g *gate.Gate) (warden.Reply, error)
+	// Cover applies covers that are new or have been dropped.
+	Cover(covers []watch.Cover) error
+	// Warden is the handle on the running session.
+	Warden() *warden.Client
+	// Lost lists what this host cannot provide.
+	Lost() []string
+	// Close ends whatever still runs.
+	Close()
+}

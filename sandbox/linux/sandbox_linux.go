@@ -1,0 +1,164 @@
+package linux
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"cplt/policy"
+	"cplt/sandbox/backend"
+	"cplt/sandbox/gate"
+	"cplt/sandbox/warden"
+	"cplt/sandbox/watch"
+)
+
+// Sandbox is one session's namespaces.
+type Sandbox struct {
+	warden   func() (*warden.Client, error)
+	session  backend.Session
+	view     *view
+	built    warden.Reply
+	lost     []string
+	exchange *exchange
+}
+
+// New starts making the namespaces, which needs no policy and takes as long as resolving one.
+func New() *Sandbox {
+	s := &Sandbox{warden: sync.OnceValues(startWarden)}
+	go func() { _, _ = s.warden() }()
+	return s
+}
+
+func startWarden() (*warden.Client, error) {
+	uid, gid := os.Getuid(), os.Getgid()
+	client, err := warden.Start(syscall.SysProcAttr{
+		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_READ_SEARCH},
+	})
+	if err != nil {
+		return nil, explain(fmt.Errorf("%s: %w", warden.NamespacesRefused, err))
+	}
+	return client, nil
+}
+
+// explain adds the fix to a host's refusal.
+func explain(err error) error {
+	if err == nil || !strings.Contains(err.Error(), warden.NamespacesRefused) {
+		return err
+	}
+	return fmt.Errorf(`%w
+On Ubuntu 24.04 and later, allow them for cplt alone:
+  cplt doctor --apparmor | sudo tee /etc/apparmor.d/cplt && sudo apparmor_parser -r /etc/apparmor.d/cplt
+Elsewhere, as in a container, there is a weaker sandbox that lists what it loses:
+  cplt config set sandbox.isolation landlock --force`, err)
+}
+
+// Folder is kept in memory where it can be, since a launch makes and removes some twenty names in it.
+func (s *Sandbox) Folder(p *policy.Policy, id string) (backend.Folder, error) {
+	folder := backend.Folder{
+		Inside: warden.SessionDir, ScratchInside: warden.SessionDir + "/tmp",
+		Host: "/dev/shm/cplt-" + id, Scratch: filepath.Join(p.Dirs.Cache, "tmp", id),
+	}
+	if p.Files.GrantAt(folder.Host).Access != 0 || os.Mkdir(folder.Host, 0o700) != nil {
+		folder.Host = filepath.Join(p.Dirs.State, "run", id)
+	}
+	return folder, errors.Join(
+		os.MkdirAll(folder.Host+"/"+watch.PrivateDir, 0o700),
+		os.Mkdir(folder.Host+"/tmp", 0o700),
+		os.WriteFile(folder.Host+"/cplt", nil, 0o700),
+		os.MkdirAll(folder.Scratch, 0o700),
+	)
+}
+
+// defaultProxyPort lies above the ephemeral range, in a network that no one else uses.
+const defaultProxyPort = 61080
+
+// ProxyPort implements backend.Backend.
+func (s *Sandbox) ProxyPort(p *policy.Policy) (uint16, error) {
+	return cmp.Or(p.Net.Port, defaultProxyPort), nil
+}
+
+// Build implements backend.Backend.
+func (s *Sandbox) Build(session backend.Session) (err error) {
+	s.session = session
+	if s.view, err = planView(session.Policy, session.Folder); err != nil {
+		return err
+	}
+	client, err := s.warden()
+	if err != nil {
+		return err
+	}
+	port, _ := s.ProxyPort(session.Policy)
+	s.built, err = client.Build(warden.View{
+		Mounts: s.view.mounts, Covers: s.view.covers(session.Watch.Covers(), s.view.pins), ProxyPort: port, Stubs: session.Watch.StubPaths(),
+	})
+	s.lost = s.built.Lost
+	return explain(err)
+}
+
+// Run implements backend.Backend.
+func (s *Sandbox) Run(c warden.Command, g *gate.Gate) (warden.Reply, error) {
+	c.Rules = s.view.rules
+	reply, err := s.Warden().Run(c)
+	if err != nil {
+		return reply, err
+	}
+	s.lost = append(s.lost, reply.Lost...)
+	proxy, err := adopt(s.built.FD(warden.ProxySocket), net.FileListener)
+	if err != nil {
+		return reply, err
+	}
+	resolver, err := adopt(s.built.FD(warden.ResolverSocket), net.FilePacketConn)
+	if err != nil {
+		return reply, err
+	}
+	go g.ServeProxy(proxy)
+	go g.ServeDNS(resolver)
+	if notifications := reply.FD(warden.Notifications); notifications >= 0 {
+		s.exchange = newExchange(s, g, uint16(proxy.Addr().(*net.TCPAddr).Port))
+		go listenTo(notifications, s.exchange.answer)
+	}
+	return reply, nil
+}
+
+// adopt hands a socket to package net, which keeps a copy of the descriptor.
+func adopt[T io.Closer](fd int, wrap func(*os.File) (T, error)) (T, error) {
+	file := os.NewFile(uintptr(fd), "socket")
+	defer file.Close()
+	return wrap(file)
+}
+
+// Cover implements backend.Backend.
+func (s *Sandbox) Cover(covers []watch.Cover) error {
+	return s.Warden().Cover(s.view.covers(covers, nil))
+}
+
+// Warden implements backend.Backend.
+func (s *Sandbox) Warden() *warden.Client {
+	client, _ := s.warden()
+	return client
+}
+
+// Lost implements backend.Backend.
+func (s *Sandbox) Lost() []string { return s.lost }
+
+// Close implements backend.Backend.
+func (s *Sandbox) Close() {
+	if s.exchange != nil {
+		s.exchange.published.close()
+	}
+	if client := s.Warden(); client != nil {
+		client.Close()
+	}
+}

@@ -1,0 +1,207 @@
+package linux
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/sandbox/backend"
+	"cplt/sandbox/warden"
+	"cplt/sandbox/watch"
+)
+
+// withheld is where the symlink over a hidden file points. Nothing is there,
+// so the file looks absent, and checking for it agrees with opening it.
+const withheld = warden.SessionDir + "/withheld-by-cplt"
+
+const everything = policy.Read | policy.Write | policy.Load | policy.Exec
+
+// view is the plan of a session's file system.
+type view struct {
+	policy *policy.Policy
+	mounts []warden.Mount
+	rules  []warden.Rule
+	pins   []string // Mount points whose ancestors must stay where they are.
+	shown  []shown
+}
+
+// shown is a mount that others may lie in.
+type shown struct {
+	path   string
+	access policy.Access
+	host   bool // A folder of the host's, in which nothing may be made.
+}
+
+// planned is a path in the view, and what is to be there.
+type planned struct {
+	policy.Grant
+	source string // If it is not the host's own path.
+	own    bool   // A folder of the sandbox's, empty unless it has a source.
+	text   *string
+}
+
+func planView(p *policy.Policy, folder backend.Folder) (*view, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	if rule, denied := files.Denied(p.Files.Deny, p.Dirs.Project); denied {
+		return nil, fmt.Errorf("deny.paths entry %s covers the project itself: remove it, or name the files in the project", plain.Text(rule.Entry))
+	}
+	tmp := policy.Read | policy.Write | policy.Load
+	if p.Allow.TmpExec {
+		tmp = everything
+	}
+	v := &view{
+		policy: p,
+		shown:  []shown{{path: "/"}, {path: "/tmp", access: tmp}, {path: "/dev/shm", access: tmp}},
+		rules: []warden.Rule{
+			{Path: "/"}, {Path: "/proc", Access: policy.Read}, {Path: "/etc", Access: policy.Read},
+			{Path: "/dev", Access: policy.Read | policy.Write}, {Path: "/tmp", Access: tmp},
+		},
+	}
+	own := func(path, source string, access policy.Access, dir bool) planned {
+		return planned{Grant: policy.Grant{Path: path, Access: access, Dir: dir}, source: source, own: dir}
+	}
+	plan := []planned{
+		own(folder.Inside, folder.Host, policy.Read|policy.Load|policy.Exec|policy.Connect, true),
+		own(folder.Inside+"/cplt", binary, policy.Read|policy.Load, false),
+		own(folder.Inside+"/"+watch.PrivateDir, folder.Host+"/"+watch.PrivateDir, policy.Read|policy.Write, true),
+		own(folder.ScratchInside, folder.Scratch, everything, true),
+	}
+	for name, text := range etcFiles(p, folder) {
+		plan = append(plan, planned{Grant: policy.Grant{Path: "/etc/" + name, Access: policy.Read}, text: &text})
+	}
+	loose := watch.LooseFiles(p)
+	for dir := range loose {
+		plan = append(plan, own(dir, filepath.Join(folder.Host, watch.LooseDir(dir)), policy.Read|policy.Write, true))
+	}
+	if loose[p.Dirs.Home] == nil && p.Files.GrantAt(p.Dirs.Home).Path == "" {
+		// The home exists even when nothing in it is granted, and is read-only even when it lies in /tmp.
+		plan = append(plan, own(p.Dirs.Home, "", 0, true))
+	}
+	for _, grant := range p.Files.Grants {
+		if _, denied := files.Denied(p.Files.Deny, grant.Path); !denied && !slices.Contains(loose[filepath.Dir(grant.Path)], filepath.Base(grant.Path)) {
+			plan = append(plan, planned{Grant: grant})
+		}
+	}
+	slices.SortStableFunc(plan, func(a, b planned) int { return cmp.Compare(a.Path, b.Path) })
+	for _, item := range plan {
+		if err := v.add(item, folder); err != nil {
+			return nil, err
+		}
+	}
+	for _, grant := range p.Files.Grants {
+		for _, link := range grant.Links {
+			m := warden.Mount{Kind: warden.Symlink, Source: link.Target, Target: link.Path, Make: true}
+			if !v.around(link.Path).host && !slices.Contains(v.mounts, m) {
+				v.mounts = append(v.mounts, m)
+			}
+		}
+	}
+	return v, nil
+}
+
+// around returns the innermost mount that holds path.
+func (v *view) around(path string) shown {
+	var found shown
+	for _, s := range v.shown {
+		if len(s.path) >= len(found.path) && policy.Within(path, s.path) {
+			found = s
+		}
+	}
+	return found
+}
+
+func (v *view) add(item planned, folder backend.Folder) (err error) {
+	outer := v.around(item.Path)
+	m := warden.Mount{Source: cmp.Or(item.source, item.Path), Target: item.Path, Access: item.Access, Dir: item.Dir, Make: !outer.host}
+	if item.Missing {
+		if m.Source, err = v.provide(item.Grant, outer); m.Source == "" {
+			return err
+		}
+	}
+	const mountFlags = policy.Write | policy.Load
+	if item.Access != 0 && item.text == nil {
+		v.rules = append(v.rules, warden.Rule{Path: item.Path, Access: item.Access})
+	}
+	switch {
+	case item.text != nil:
+		if m.Kind, m.Source = warden.Text, *item.text; outer.host {
+			m.Kind, m.Source = warden.Bind, filepath.Join(folder.Host, "etc-"+filepath.Base(item.Path))
+			err = os.WriteFile(m.Source, []byte(*item.text), 0o400)
+		}
+	case item.Access == 0 && !outer.host && outer.access == 0 && item.Dir:
+		m.Kind = warden.Folder
+	case item.Access == 0 && item.Dir:
+		m.Kind = warden.Empty
+	case item.Access == 0 && outer.host:
+		m.Kind, m.Source = warden.Symlink, withheld
+	case item.Access == 0:
+		return nil
+	case outer.host && item.source == "" && outer.access&mountFlags == item.Access&mountFlags:
+		return nil // Landlock tells them apart, and a rename across one mount works.
+	}
+	v.mounts, v.pins = append(v.mounts, m), append(v.pins, item.Path)
+	if item.Dir {
+		v.shown = append(v.shown, shown{item.Path, item.Access, !item.own && item.Access != 0})
+	}
+	return err
+}
+
+// provide finds a place for a granted folder that the host lacks. A cache gets
+// one among cplt's own files, so that the home is not littered with empty folders.
+func (v *view) provide(grant policy.Grant, outer shown) (source string, err error) {
+	if !grant.Dir || grant.Rule == policy.RuleHostRun {
+		return "", nil
+	}
+	source = grant.Path
+	dirs := v.policy.Dirs
+	if grant.Rule == policy.RuleCache && !outer.host && !policy.Within(source, dirs.Cache) && !policy.Within(dirs.Cache, source) {
+		source = filepath.Join(dirs.Cache, "stand-ins", source)
+	}
+	if err := os.MkdirAll(source, 0o700); err != nil {
+		return "", fmt.Errorf("making a folder for the sandbox: %w", err)
+	}
+	return filepath.EvalSymlinks(source)
+}
+
+// covers turns covers into mounts, after pins for the folders above them and above the other paths.
+func (v *view) covers(covers []watch.Cover, others []string) []warden.Mount {
+	var pins, mounts []warden.Mount
+	pinned := map[string]bool{}
+	pin := func(path string) {
+		tree := v.around(filepath.Dir(path))
+		for dir := filepath.Dir(path); tree.host && tree.access.Has(policy.Write) && dir != tree.path && !pinned[dir]; dir = filepath.Dir(dir) {
+			pinned[dir], pins = true, append(pins, warden.Mount{Kind: warden.Pin, Source: tree.path, Target: dir})
+		}
+	}
+	for _, path := range others {
+		pin(path)
+	}
+	for _, c := range covers {
+		outer := v.around(c.Path)
+		m := warden.Mount{Source: c.Path, Target: c.Path, Access: policy.Read | outer.access&policy.Load, Again: c.Fresh}
+		switch {
+		case c.Kind == watch.Hidden && c.Dir:
+			m.Kind = warden.Empty
+		case c.Kind == watch.Hidden:
+			m.Kind, m.Source = warden.Symlink, withheld
+		case c.Kind == watch.Redirect:
+			m.Kind, m.Source = warden.Symlink, filepath.Join(warden.SessionDir, c.Copy)
+		case c.Kind == watch.Substitute:
+			m.Source = filepath.Join(warden.SessionDir, c.Copy)
+		}
+		// At launch a path may be a mount point already, as a granted file is.
+		m.Again = m.Again || others != nil && (c.Kind != watch.ReadOnly || outer.access.Has(policy.Write))
+		mounts = append(mounts, m)
+		pin(c.Path)
+	}
+	slices.SortFunc(pins, func(a, b warden.Mount) int { return cmp.Compare(a.Target, b.Target) })
+	return append(pins, mounts...)
+}

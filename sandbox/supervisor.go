@@ -1,0 +1,164 @@
+// Package sandbox is the supervisor: it runs one session from outside, and
+// holds everything that the agent must not.
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"cplt/classify"
+	"cplt/policy"
+	"cplt/report"
+	"cplt/report/event"
+	"cplt/sandbox/backend"
+	"cplt/sandbox/terminal"
+	"cplt/sandbox/warden"
+	"cplt/sandbox/watch"
+)
+
+// Launch is a session that has not started yet.
+type Launch struct{ early backend.Backend }
+
+// Begin starts on what needs no policy. Call it first, and Close when done.
+func Begin() (*Launch, error) {
+	if os.Getenv(policy.WrappedVar) != "" {
+		return nil, errors.New("this is already a cplt sandbox, and they do not nest: run the command by itself, or start cplt from a terminal outside")
+	}
+	return &Launch{early: earlyBackend()}, nil
+}
+
+// Close ends whatever is left of the session.
+func (l *Launch) Close() {
+	if l.early != nil {
+		l.early.Close()
+	}
+}
+
+// Options says what to run.
+type Options struct {
+	Path     string // Looked up on the sandbox's PATH if it has no slash.
+	Args     []string
+	Baseline bool
+	Warn     func(message string) // For what the user must hear before the agent starts.
+}
+
+// Outcome is how a session went.
+type Outcome struct {
+	ExitCode  int
+	Report    *report.Session
+	Attention []event.Event // The supervisor's own, which even a quiet session shows.
+}
+
+type session struct {
+	Options
+	policy    *policy.Policy
+	backend   backend.Backend
+	folder    backend.Folder
+	services  services
+	watch     *watch.Watch
+	log       *report.Session
+	attention attentionList
+}
+
+// Run runs a session to its end. An error comes with an ExitCode, and with a Report if the session got that far.
+func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
+	s := &session{Options: o, policy: p, backend: chooseBackend(p, l.early)}
+	defer s.backend.Close()
+	watch.Recover(p, func(e event.Event) {
+		s.Warn("After a session that was killed: " + Describe(p, e))
+	})
+	var err error
+	if s.log, err = report.Begin(p, report.Options{Command: o.Args, Baseline: o.Baseline}); err != nil {
+		return Outcome{ExitCode: 1}, err
+	}
+	code, err := s.run()
+	s.services.close()
+	if s.watch != nil {
+		s.watch.Close()
+	} else {
+		_ = errors.Join(os.RemoveAll(s.folder.Host), os.RemoveAll(s.folder.Scratch))
+	}
+	if failure := s.log.End(code); failure != nil {
+		s.Warn("The report is incomplete: " + failure.Error())
+	}
+	return Outcome{ExitCode: code, Report: s.log, Attention: s.attention.events}, err
+}
+
+func (s *session) record(e event.Event) {
+	if e.Kind == event.Attention {
+		s.attention.add(e)
+	}
+	s.log.Record(e)
+}
+
+// run returns once no process of the sandbox is left.
+func (s *session) run() (code int, err error) {
+	command, err := s.prepare()
+	if err != nil {
+		return 1, err
+	}
+	for _, warning := range slices.Concat(s.log.Warnings, s.watch.Warnings) {
+		s.Warn(warning)
+	}
+	tty := terminal.Find()
+	if tty != nil {
+		command.OnTerminal, command.Terminal = tty.Replaced, tty.State
+	}
+	signals := catchSignals(tty)
+	s.watch.Follow(s.cover)
+	reply, err := s.backend.Run(command, s.services.gate)
+	if err != nil {
+		s.backend.Close()
+		return max(reply.ExitCode, 1), err
+	}
+	for _, lost := range s.backend.Lost() {
+		s.Warn("This sandbox is without " + lost + ".")
+	}
+	if tty != nil {
+		tty.Start(reply.FD(warden.TerminalMaster))
+		defer tty.Close()
+	}
+	return signals.relayUntilExit(s.backend.Warden()), nil
+}
+
+// prepare builds the sandbox while the services start.
+func (s *session) prepare() (command warden.Command, err error) {
+	if s.folder, err = s.backend.Folder(s.policy, s.log.ID); err != nil {
+		return command, fmt.Errorf("making the session's folder: %w", err)
+	}
+	port, err := s.backend.ProxyPort(s.policy)
+	if err != nil {
+		return command, err
+	}
+	if err := s.services.create(s.policy, s.folder, s.record); err != nil {
+		return command, err
+	}
+	s.watch, err = watch.Start(s.policy, watch.Options{
+		ID: s.log.ID, Folder: s.folder.Host, Scratch: s.folder.Scratch, Secrets: s.services.secrets(), Record: s.record,
+	})
+	if err != nil {
+		return command, err
+	}
+	command = warden.Command{Path: s.Path, Args: s.Args, Dir: s.policy.Dirs.Work}
+	var both errgroup.Group
+	both.Go(func() (err error) {
+		command.Env, err = s.services.start(s.policy, s.folder, port, s.watch.BeforeGit())
+		return err
+	})
+	err = s.backend.Build(backend.Session{Policy: s.policy, Folder: s.folder, Watch: s.watch, Record: s.record})
+	return command, errors.Join(err, both.Wait())
+}
+
+// cover ends the session when a protection cannot be put back.
+func (s *session) cover(covers []watch.Cover) {
+	if err := s.backend.Cover(covers); err != nil && !errors.Is(err, warden.ErrGone) {
+		s.record(event.Event{Kind: event.Attention, Verdict: classify.Verdict{
+			Subject: s.policy.Dirs.Project, Reason: "The session was ended, because a protection could not be kept up: " + err.Error(),
+		}})
+		s.backend.Warden().Kill()
+	}
+}

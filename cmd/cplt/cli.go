@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -23,9 +24,16 @@ type cli struct {
 	Report reportCmd `cmd:"" help:"Show what a session did."`
 	Undo   undoCmd   `cmd:"" help:"Put the working trees back as they were before a session."`
 	Init   initCmd   `cmd:"" help:"Work out the sandbox settings that this project needs."`
+	Config configCmd `cmd:"" help:"Show and change settings."`
+	Trust  trustCmd  `cmd:"" help:"Approve what the project's .cplt.toml proposes."`
+	Link   linkCmd   `cmd:"" help:"Add another repository to this checkout's sessions."`
 
 	Completion completionCmd `cmd:"" help:"Print the completion script for a shell."`
 	Manual     manualCmd     `cmd:"" hidden:"" help:"Print the man page."`
+
+	Settings    settingsCmd    `cmd:"" hidden:""`
+	Update      updateCmd      `cmd:"" hidden:""`
+	UpdateLists updateListsCmd `cmd:"" hidden:"" name:"update-lists"`
 
 	// These three repeat the flags of config keys, for commands that resolve no policy.
 	Agent      string
@@ -67,8 +75,17 @@ func (c *cli) run(args []string) error {
 	if err != nil {
 		return err
 	}
+	if c.Shims {
+		warnf("--shims has no effect: cplt puts nothing on your PATH. --shell-install adds aliases instead.")
+	}
 	if run := c.setupFlag(); run != nil {
 		return run()
+	}
+	if len(c.NoMCPBroker) > 0 {
+		warnf("--no-mcp-broker has no effect: MCP servers run inside the sandbox.")
+	}
+	if c.InitConfig {
+		return configInitCmd{}.Run(c)
 	}
 	return ctx.Run(c)
 }
@@ -105,7 +122,7 @@ func (c *cli) grammar(wanted func(word string) bool) *kong.Kong {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 	}
 	for field, value := range reflect.ValueOf(c).Elem().Fields() {
-		name := strings.ToLower(field.Name)
+		name := cmp.Or(field.Tag.Get("name"), strings.ToLower(field.Name))
 		if _, isCommand := field.Tag.Lookup("cmd"); isCommand && (name == "launch" || wanted(name)) {
 			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), "", value.Addr().Interface(), string(field.Tag)))
 		}

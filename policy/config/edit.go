@@ -38,6 +38,9 @@ func NewEditor(path string, layer policy.Layer, data []byte) (*Editor, error) {
 // Bytes returns the text as it now stands.
 func (e *Editor) Bytes() []byte { return e.text }
 
+// Has reports whether the text sets a key, if only to an empty list.
+func (e *Editor) Has(key *Key) bool { return len(e.find(key)) > 0 }
+
 // Values returns what the text gives a key, valid or not.
 func (e *Editor) Values(key *Key) []string {
 	var values []string

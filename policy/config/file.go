@@ -32,6 +32,11 @@ type Setting struct {
 	Values []string
 }
 
+// LeavesRepo reports whether, as a proposal, it opens a path outside the repository.
+func (s Setting) LeavesRepo() bool {
+	return s.Key.Kind == Repos || s.Key.IsPath() && slices.ContainsFunc(s.Values, IsAnchored)
+}
+
 // File is one layer of config.
 type File struct {
 	Path     string // Empty when there is no such file.

@@ -160,7 +160,7 @@ func startOf(v config.Value) string {
 func (l *Layers) warnUnapproved(acceptAll bool) {
 	var left []string
 	for _, proposal := range l.Repo.Proposals(l.Repo.Head) {
-		if !proposal.Approved && (!acceptAll || proposal.Outside) {
+		if !proposal.Approved && (!acceptAll || proposal.LeavesRepo()) {
 			left = append(left, proposal.Key.TrustName())
 		}
 	}

@@ -87,7 +87,7 @@ func Describe(file config.File) string {
 // checkIntact refuses a checkout that git no longer knows as one, since its config would be lost with it.
 func (l *Layers) checkIntact() error {
 	for _, tree := range l.trees {
-		if tree.GitDir == "" || l.Checkout.GitDir != "" && policy.Within(l.Checkout.Root, tree.Root) || !policy.Within(l.Dirs.Project, tree.Root) && l.Checkout.GitDir == "" {
+		if tree.GitDir == "" || tree.Checkout() == l.Checkout {
 			continue
 		}
 		if _, err := os.Lstat(filepath.Join(tree.Root, ".git")); err == nil {
@@ -109,6 +109,12 @@ func (l *Layers) restrictWithin(named *trust.Repo) {
 			l.Values["deny.paths"] = append(l.Values["deny.paths"], value)
 		}
 	}
+}
+
+// CheckNamed returns what a launch would say of the named repositories.
+func (l *Layers) CheckNamed() error {
+	_, err := l.namedRepos()
+	return err
 }
 
 func (l *Layers) namedRepos() ([]member, error) {

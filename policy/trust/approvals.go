@@ -33,7 +33,6 @@ type Link struct {
 type Proposal struct {
 	config.Setting
 	Approved bool
-	Outside  bool // It opens a path outside the repository, so it is only accepted by name.
 }
 
 func (r *Repo) foreign() bool { return r.approvals.Origin != "" && r.approvals.Origin != r.Origin() }
@@ -52,8 +51,7 @@ func (r *Repo) Proposals(file config.File) []Proposal {
 	approved := r.approvalOf(file).Keys
 	for _, setting := range file.Settings {
 		if key := setting.Key; !key.Tightens() && key.Inert == "" {
-			outside := key.Kind == config.Repos || key.IsPath() && slices.ContainsFunc(setting.Values, config.IsAnchored)
-			proposals = append(proposals, Proposal{setting, slices.Contains(approved, key.TrustName()), outside})
+			proposals = append(proposals, Proposal{setting, slices.Contains(approved, key.TrustName())})
 		}
 	}
 	return proposals
@@ -64,7 +62,7 @@ func (r *Repo) Granted(all bool) config.File {
 	file := r.Head
 	file.Settings = nil
 	for _, proposal := range r.Proposals(r.Head) {
-		if proposal.Approved || all && !proposal.Outside {
+		if proposal.Approved || all && !proposal.LeavesRepo() {
 			file.Settings = append(file.Settings, proposal.Setting)
 		}
 	}

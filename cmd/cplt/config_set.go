@@ -1,0 +1,242 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/policy"
+	"cplt/policy/config"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+	"cplt/policy/resolve"
+)
+
+type configSetCmd struct {
+	Key    string   `arg:"" help:"The key. cplt config explain lists them."`
+	Values []string `arg:"" optional:"" name:"value" help:"The value. Values for a list are added to it."`
+	layerFlags
+	Force  bool `help:"Store a value that weakens the sandbox."`
+	Unset  bool `help:"Remove these values from the list or, given none, the key."`
+	Append bool `hidden:""` // Lists always grow.
+}
+
+func (configSetCmd) Help() string {
+	return example(
+		"cplt config set --repo allow.localhost 8080",
+		"cplt config set --local sandbox.repo_dirs ~/src/model",
+		"cplt config set git_guard.allow_push remote=fork 'branches=agent/*'",
+		"cplt config set --local allow.read --unset",
+	)
+}
+
+func (cmd configSetCmd) Run(c *cli) error {
+	place, err := c.placeToChange()
+	if err != nil {
+		return err
+	}
+	key, err := config.Lookup(cmd.Key)
+	if err != nil {
+		return err
+	}
+	cmd.Values = append(cmd.Values, c.passthrough...)
+	if key.Kind == config.Rules && len(cmd.Values) > 0 {
+		cmd.Values = []string{strings.Join(cmd.Values, " ")}
+	}
+	if cmd.Unset {
+		return cmd.unset(place, key)
+	}
+	values, err := cmd.checked(place, key)
+	if err != nil {
+		return err
+	}
+	path, err := editLayer(place, cmd.layer(), func(e *config.Editor) error { return e.Set(key, "", values...) })
+	if err != nil {
+		return err
+	}
+	notef("Set %s = %s in %s.", key.Name, key.Display(strings.Join(values, ", ")), plain.Tilde(place.Dirs.Home, path))
+	cmd.advise(place, key, values)
+	return nil
+}
+
+// checked returns the values as they are to be stored, or the reason not to.
+func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string, error) {
+	layer := cmd.layer()
+	switch {
+	case key.NameIn(layer) == "":
+		reason, instead := key.WhyNot(layer)
+		return nil, fmt.Errorf("%s is not valid in %s config.\nReason: %s\nInstead: %s", key.Name, layer, reason, cmd.line(key, instead))
+	case len(cmd.Values) == 0:
+		return nil, usagef("%s needs a value, or --unset. See `cplt config explain %[1]s`", key.Name)
+	case len(cmd.Values) > 1 && !key.IsList(), cmd.Append && !key.IsList():
+		return nil, usagef("%s is no list, and takes one value", key.Name)
+	}
+	var values []string
+	for _, text := range cmd.Values {
+		if key.IsPath() && text != "" {
+			text = storedPath(place, layer, text)
+		}
+		value, err := key.ParseIn(layer, text)
+		switch {
+		case err != nil:
+		case isCommaList(place, key, value):
+			err = fmt.Errorf("%s: %q holds a comma. Give each value as an argument of its own", key.Name, text)
+		case layer == policy.LayerRepo && value == "false" && key.Kind == config.Switch:
+			err = fmt.Errorf("a repository can only propose %s = true. To withdraw that: cplt config set --repo %[1]s --unset", key.Name)
+		case key.NeedsForce(value) && !cmd.Force:
+			err = fmt.Errorf("%s = %s weakens the sandbox: %s.\nIf you mean it: %s", key.Name, value, key.Risk, cmd.line(key, layer))
+		case key.Name == "sandbox.repo_dirs":
+			if _, err = place.NamedCheckout(config.Absolute(value, place.Dirs.Home, "/")); errors.Is(err, fs.ErrNotExist) {
+				err = nil
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+// line returns the command that stores the values in a layer.
+func (cmd configSetCmd) line(key *config.Key, layer policy.Layer) string {
+	words := slices.Concat([]string{"cplt", "config", "set", "--" + string(layer), key.Name}, cmd.Values)
+	if slices.ContainsFunc(cmd.Values, func(v string) bool { return key.NeedsForce(strings.ToLower(v)) }) {
+		words = append(words, "--force")
+	}
+	return plain.Shell(words...)
+}
+
+func isCommaList(place *resolve.Place, key *config.Key, value string) bool {
+	if !key.IsList() || !strings.Contains(value, ",") || strings.Contains(value, "{") {
+		return false
+	}
+	_, err := os.Lstat(config.Absolute(value, place.Dirs.Home, place.Checkout.Root))
+	return err != nil
+}
+
+// storedPath spells a path from the command line so that it names the same file when read from the layer's file.
+func storedPath(place *resolve.Place, layer policy.Layer, text string) string {
+	here, _ := filepath.Abs(".")
+	if resolved, err := filepath.EvalSymlinks(here); err == nil {
+		here = resolved
+	}
+	path, root := config.Absolute(text, place.Dirs.Home, here), place.Checkout.Root
+	_, missing := os.Lstat(path)
+	switch {
+	case layer != policy.LayerRepo && config.IsAnchored(text) && !strings.Contains(text, ".."):
+		return text
+	case layer != policy.LayerRepo:
+		return path
+	case !config.IsAnchored(text) && (missing != nil || !policy.Within(path, root)):
+		return text // Meant from the top of the repository, as in the file.
+	case policy.Within(path, root):
+		relative, _ := filepath.Rel(root, path)
+		return relative
+	}
+	return plain.Tilde(place.Dirs.Home, path)
+}
+
+// editLayer changes a layer's file, and returns its path.
+func editLayer(place *resolve.Place, layer policy.Layer, change func(*config.Editor) error) (string, error) {
+	path, err := fileOf(place, layer)
+	if err != nil {
+		return "", err
+	} else if layer != policy.LayerLocal {
+		return path, config.Edit(path, layer, change)
+	}
+	origin, err := originOf(place.Checkout)
+	if err != nil {
+		return "", err
+	}
+	return path, config.Edit(path, layer, func(e *config.Editor) error {
+		if err := e.StampLocal(place.Checkout.Root, origin); err != nil {
+			return err
+		}
+		return change(e)
+	})
+}
+
+func originOf(checkout policy.Checkout) (string, error) {
+	remotes, err := repo.Open(checkout).Remotes()
+	return policy.Repo{Remotes: remotes}.Origin().ID, err
+}
+
+// advise says what stands between a stored value and its effect.
+func (cmd configSetCmd) advise(place *resolve.Place, key *config.Key, values []string) {
+	warnInert(key)
+	for _, value := range values {
+		if (key.Kind == config.Paths || strings.HasSuffix(key.Name, "_domains")) && key.IsPath() && value != "" {
+			if _, err := os.Stat(config.Absolute(value, place.Dirs.Home, place.Checkout.Root)); err != nil {
+				warnf("%s does not exist yet. The value is stored all the same.", value)
+			}
+		}
+	}
+	switch local, _ := config.Read(place.LocalFile(), policy.LayerLocal); {
+	case key.Inert != "":
+	case !cmd.Local && !key.IsList() && len(local.Values(key.Name)) > 0 && !slices.Equal(local.Values(key.Name), values):
+		warnf("Local config overrides it in this checkout. To drop that: cplt config set --local %s --unset", key.Name)
+	case cmd.Repo && key.Tightens():
+		notef("It applies from the next launch. Commit .cplt.toml, and it does so for everyone.")
+	case cmd.Repo:
+		accept := "--all"
+		if (config.Setting{Key: key, Values: values}).LeavesRepo() {
+			accept = key.TrustName()
+		}
+		notef("It is a proposal. Approve it on this machine with `cplt trust accept %s`, and commit .cplt.toml.", accept)
+	}
+}
+
+var errNotSet = errors.New("not set")
+
+func (cmd configSetCmd) unset(place *resolve.Place, key *config.Key) error {
+	layer := cmd.layer()
+	var removed []string
+	path, err := editLayer(place, layer, func(e *config.Editor) error {
+		removed = slices.DeleteFunc(e.Values(key), func(stored string) bool { return !cmd.names(place, key, stored) })
+		switch {
+		case len(cmd.Values) == 0 && e.Has(key):
+			return e.Unset(key)
+		case len(removed) == 0:
+			return errNotSet
+		}
+		return e.Unset(key, removed...)
+	})
+	path = plain.Tilde(place.Dirs.Home, path)
+	what := strings.TrimSpace(key.Name + " " + key.Display(strings.Join(cmd.Values, ", ")))
+	if errors.Is(err, errNotSet) {
+		warnf("%s is not set in %s. `cplt config show` gives the layer of each value.", what, path)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	notef("Removed %s from %s.", what, path)
+	if layer != policy.LayerRepo || !key.Tightens() {
+		return nil
+	}
+	opened, err := place.Store.Open(place.Checkout)
+	if err != nil {
+		return err
+	}
+	if len(opened.Head.Values(key.Name)) > 0 {
+		notef("What HEAD holds applies until you commit .cplt.toml.")
+	}
+	return opened.Forget(key, removed)
+}
+
+// names reports whether the command line means a stored value, however each spells it.
+func (cmd configSetCmd) names(place *resolve.Place, key *config.Key, stored string) bool {
+	file, _ := fileOf(place, cmd.layer())
+	absolute := func(path string) string { return config.Absolute(path, place.Dirs.Home, filepath.Dir(file)) }
+	return len(cmd.Values) == 0 || slices.ContainsFunc(cmd.Values, func(text string) bool {
+		if key.IsPath() && absolute(storedPath(place, cmd.layer(), text)) == absolute(stored) {
+			return true
+		}
+		value, err := key.Parse(text)
+		return text == stored || err == nil && value == stored
+	})
+}

@@ -28,7 +28,7 @@ func (completionCmd) Help() string {
 
 Examples:
 
-	source <(cplt completion bash)
+	eval "$(cplt completion bash)"
 	cplt completion fish | source`
 }
 

@@ -125,7 +125,7 @@ func docker(why string) Finding {
 }
 
 func credentials(path string) Finding {
-	return Finding{Kind: Personal, Key: "allow.read", Value: path, Why: "for private registries; the agent can then read every token in it"}
+	return Finding{Kind: Personal, Key: "allow.read", Value: path, Why: "private registries, though the agent can then read every token in the file"}
 }
 
 func warn(text string) Finding { return Finding{Kind: Warning, Why: text} }

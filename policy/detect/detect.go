@@ -2,7 +2,10 @@
 // which settings the tools there need in the sandbox.
 package detect
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Kind says what to do with a finding.
 type Kind int
@@ -44,7 +47,7 @@ func (r *Result) Of(kind Kind) []Finding {
 // identity leaves out what may differ between two findings of the same thing.
 func (f Finding) identity() Finding {
 	if f.Kind == Warning {
-		return Finding{Why: f.Why}
+		return Finding{Why: f.Why, Value: f.Value}
 	}
 	return Finding{Key: f.Key, Value: f.Value}
 }
@@ -57,7 +60,7 @@ func (r *Result) add(tool, file string, findings ...Finding) {
 		r.position = map[Finding]int{}
 	}
 	for _, finding := range findings {
-		finding.File = file
+		finding.File = cmp.Or(finding.File, file)
 		if i, seen := r.position[finding.identity()]; !seen {
 			r.position[finding.identity()] = len(r.Findings)
 			r.Findings = append(r.Findings, finding)

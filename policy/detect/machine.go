@@ -19,7 +19,7 @@ func homeDetectors(signsByGPG bool) []detector {
 	}
 	// A token that is granted globally follows the user into every project.
 	local := func(path string) []Finding {
-		return []Finding{warn(path + " is withheld; in a project that needs it, run: cplt config set --local allow.read " + path)}
+		return []Finding{warn("withheld from the agent; in a project that needs it, run: cplt config set --local allow.read " + path)}
 	}
 	return []detector{
 		{tool: "Playwright", files: []string{".cache/ms-playwright", "Library/Caches/ms-playwright"}, finds: []Finding{

@@ -108,5 +108,5 @@ func skipped(name string, err error) Finding {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return warn("skipped " + name + ": " + err.Error())
+	return Finding{Kind: Warning, Value: name, Why: "skipped it: " + err.Error(), File: name}
 }

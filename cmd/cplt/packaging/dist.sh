@@ -38,7 +38,7 @@ for os in linux darwin; do
 		GOOS=$os GOARCH=$arch sh -c "$GO_BUILD -o \"\$0\" ./cmd/cplt" "$stage/cplt"
 		GENERATOR=bin/cplt "$packaging/install.sh" "$stage/cplt" "$stage/$name"
 		mkdir -p "$stage/$name/share/doc/cplt"
-		cp -R LICENSE ./*.md docs "$stage/$name/share/doc/cplt"
+		find . -maxdepth 1 \( -name LICENSE -o -name "*.md" -o -name docs \) -exec cp -R {} "$stage/$name/share/doc/cplt" \;
 		archive "$name"
 		if [ $os = linux ]; then deb "$stage/$name" $arch; fi
 	done

@@ -94,7 +94,7 @@ func detectors() []detector {
 		}},
 
 		{tool: "Docker Compose", files: compose, finds: []Finding{docker("docker compose talks to the Docker daemon")}, read: composePorts},
-		{tool: "Docker", files: []string{"Dockerfile", "Dockerfile.*", "*.Dockerfile", "Containerfile"}, finds: []Finding{warn(loneDockerfile)}},
+		{tool: "Docker", files: []string{"Dockerfile", "dockerfile", "Dockerfile.*", "*.Dockerfile", "Containerfile"}, finds: []Finding{warn(loneDockerfile)}},
 
 		{tool: "Python", files: python},
 		{files: python, mentions: []string{"django", "flask", "fastapi", "uvicorn"}, finds: []Finding{localhost(8000, "the Python web server")}},

@@ -28,7 +28,7 @@ type composeFile struct {
 // composeRef is an include or an extends, in its short or its long form.
 type composeRef struct {
 	Short, File, Service string
-	Path                 string
+	Path                 yaml.Node // One path or a list.
 }
 
 func (r *composeRef) UnmarshalYAML(node *yaml.Node) error {
@@ -96,14 +96,16 @@ func (r *composeReader) visit(name, only string) {
 		if only == "" {
 			services = slices.Sorted(maps.Keys(document.Services))
 			for _, include := range document.Include {
-				r.visit(beside(name, cmp.Or(include.Short, include.Path)), "")
+				for _, included := range append(include.Path.Content, &include.Path) {
+					r.visit(beside(name, cmp.Or(included.Value, include.Short)), "")
+				}
 			}
 		}
 		for _, service := range services {
 			for _, port := range document.Services[service].Ports {
 				r.findings = append(r.findings, port.findings(service)...)
 			}
-			if base := document.Services[service].Extends; base != (composeRef{}) {
+			if base := document.Services[service].Extends; base.Short+base.Service != "" {
 				r.visit(beside(name, base.File), cmp.Or(base.Short, base.Service))
 			}
 		}

@@ -131,9 +131,10 @@ services:
 	{"Compose references", tree{
 		"compose.yaml":  "include: [ops/more.yml, ../outside.yml]\nservices: {a: {extends: {file: ops/base.yml, service: b}}}",
 		"ops/base.yml":  "services: {b: {extends: c}, c: {ports: ['1:1'], extends: b}, unused: {ports: ['2:2']}}",
-		"ops/more.yml":  "include: [{path: ../compose.yaml}]\nservices: {d: {ports: ['3:3']}}",
+		"ops/more.yml":  "include: [{path: ../compose.yaml}, {path: [last.yml]}]\nservices: {d: {ports: ['3:3']}}",
 		"ops/other.yml": "services: {e: {ports: ['4:4']}}",
-	}, "1 3 docker"},
+		"ops/last.yml":  "services: {f: {ports: ['5:5']}}",
+	}, "1 3 5 docker"},
 	{"broken Compose", tree{"compose.yml": "services: ["}, "!skipped docker"},
 	{"Django", tree{"requirements-dev.txt": "Django==5\n# flask\n"}, "8000"},
 	{"Flask", tree{"pyproject.toml": `dependencies = ["flask"]`}, "5000 8000"},

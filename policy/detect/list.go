@@ -70,11 +70,16 @@ func candidates(paths string, table []detector) []candidate {
 		wild           bool
 		detector       *detector
 	}
-	var patterns []pattern
+	// Indexed by the last byte of the names that they can match, so that most files meet only a few.
+	var patterns [256][]pattern
 	for i := range table {
 		for _, name := range table[i].files {
 			prefix, suffix, wild := strings.Cut(name, "*")
-			patterns = append(patterns, pattern{prefix, suffix, wild, &table[i]})
+			for last := range patterns {
+				if end := name[len(name)-1]; end == '*' || end == byte(last) {
+					patterns[last] = append(patterns[last], pattern{prefix, suffix, wild, &table[i]})
+				}
+			}
 		}
 	}
 	var (
@@ -83,12 +88,15 @@ func candidates(paths string, table []detector) []candidate {
 		byFolder []*detector
 	)
 	for file := range strings.SplitSeq(paths, "\x00") {
+		if file == "" {
+			break
+		}
 		dir, name := path.Split(file)
 		if dir != lastDir {
 			lastDir, byFolder = dir, folderDetectors(dir, table)
 		}
 		wanting := slices.Clone(byFolder)
-		for _, p := range patterns {
+		for _, p := range patterns[file[len(file)-1]] {
 			if rest, ok := strings.CutPrefix(name, p.prefix); ok && (p.wild || rest == "") && strings.HasSuffix(rest, p.suffix) {
 				wanting = append(wanting, p.detector)
 			}

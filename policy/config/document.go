@@ -23,7 +23,8 @@ func spanOf(node *unstable.Node) span {
 // item is a value, or an element of an array. A table's text is its pairs, as "name=value name=value".
 type item struct {
 	span
-	text string
+	text  string
+	table bool
 }
 
 // entryKind is the TOML construct that an entry stands for.
@@ -75,7 +76,8 @@ func scan(file string, text []byte) ([]entry, error) {
 		case node.Kind != unstable.KeyValue:
 			header = entry{kind: headerEntry, name: name, span: span{lineStart(text, keys.start), keys.end}}
 			if node.Kind == unstable.ArrayTable {
-				header.kind, header.items = recordEntry, []item{{}}
+				header.kind, header.items = recordEntry, []item{{table: true}}
+				header.end += bytes.Index(text[header.end:], []byte("]]")) + 2
 			}
 			entries = append(entries, header)
 		case header.kind == recordEntry:
@@ -113,8 +115,8 @@ func appendPair(entries []entry, text []byte, pair *unstable.Node, within string
 }
 
 func itemOf(text []byte, node *unstable.Node) item {
-	it := item{span: spanOf(node), text: textOf(node)}
-	if node.Kind == unstable.InlineTable {
+	it := item{span: spanOf(node), text: textOf(node), table: node.Kind == unstable.InlineTable}
+	if it.table {
 		for pairs := node.Children(); pairs.Next(); {
 			it.end = spanOf(pairs.Node()).end
 		}
@@ -161,6 +163,25 @@ func keyOf(node *unstable.Node) (name string, at span) {
 		parts = append(parts, string(keys.Node().Data))
 	}
 	return strings.ToLower(strings.Join(parts, ".")), at
+}
+
+// commentsIn returns the comments in a piece of TOML, each as a line.
+func commentsIn(text []byte) string {
+	var lines strings.Builder
+	var collect func(node *unstable.Node)
+	collect = func(node *unstable.Node) {
+		for ; node != nil; node = node.Next() {
+			if node.Kind == unstable.Comment {
+				lines.WriteString(strings.TrimSpace(string(node.Data)) + "\n")
+			}
+			collect(node.Child())
+		}
+	}
+	parser := unstable.Parser{KeepComments: true}
+	for parser.Reset(text); parser.NextExpression(); {
+		collect(parser.Expression())
+	}
+	return lines.String()
 }
 
 func lineStart(text []byte, at int) int { return bytes.LastIndexByte(text[:at], '\n') + 1 }

@@ -72,7 +72,7 @@ func (e *Editor) Set(key *Key, comment string, values ...string) error {
 		switch found := e.find(key); {
 		case err != nil:
 		case key.IsList() && slices.Contains(e.Values(key), value):
-		case key.Kind == Rules && (len(found) == 0 || found[0].kind == recordEntry):
+		case key.Kind == Rules && (len(found) == 0 && !e.isInline(table(name)) || len(found) > 0 && found[0].kind == recordEntry):
 			err = e.appendBlock("[[" + name + "]]\n" + strings.Join(rulePairs(value), "\n") + "\n")
 		case len(found) == 0 && key.IsList():
 			err = e.insert(name, "["+literal(key, value)+"]", comment)
@@ -110,8 +110,6 @@ func (e *Editor) nextRemoval(key *Key, values []string) (span, bool) {
 		switch {
 		case i >= 0 && len(found.items) > 1:
 			return found.items[i].span, true
-		case found.kind == recordEntry && (i >= 0 || len(values) == 0):
-			return span{found.start, lineEnd(e.text, found.end)}, true
 		case i >= 0 || len(values) == 0:
 			return found.span, true
 		}
@@ -147,6 +145,10 @@ func (e *Editor) find(key *Key) []entry {
 		}
 	}
 	return found
+}
+
+func (e *Editor) isInline(name string) bool {
+	return slices.ContainsFunc(e.entries, func(found entry) bool { return found.kind == inlineEntry && found.name == name })
 }
 
 // splice replaces a part of the text, and refuses an edit that would break it.

@@ -135,7 +135,9 @@ func (f *File) add(key *Key, e entry) error {
 	var values []string
 	var fault error
 	for _, it := range e.items {
-		if value, err := key.ParseIn(f.Layer, it.text); err == nil {
+		if it.table && key.Kind != Rules && key.Inert == "" {
+			return fmt.Errorf("%s holds a table, but must be %s", e.name, key.Kind)
+		} else if value, err := key.ParseIn(f.Layer, it.text); err == nil {
 			values = append(values, value)
 		} else if fault == nil {
 			fault = err

@@ -65,20 +65,22 @@ func (e *Editor) extend(list entry, value string) error {
 }
 
 // remove cuts out a pair or an element with its comma, and its line if nothing else is left there.
+// Comments inside it move above it.
 func (e *Editor) remove(at span) error {
-	if e.text[at.end-1] == '\n' {
-		return e.splice(at, "")
-	}
+	comments := commentsIn(e.text[at.start:at.end])
 	before := bytes.TrimRight(e.text[:at.start], " \t")
-	if after, ok := bytes.CutPrefix(bytes.TrimLeft(e.text[at.end:], " \t"), []byte(",")); ok {
+	if after, ok := bytes.CutPrefix(bytes.TrimLeft(e.text[at.end:], " \t\r\n"), []byte(",")); ok {
 		at.end = len(e.text) - len(bytes.TrimLeft(after, " \t"))
 	} else if bytes.HasSuffix(before, []byte(",")) {
 		at.start = len(before) - 1
+	} else if e.startsLine(at.start) {
+		at.end = len(e.text) - len(bytes.TrimLeft(e.text[at.end:], " \t"))
 	}
 	if end := lineEnd(e.text, at.end); e.startsLine(at.start) && len(bytes.TrimSpace(e.text[at.end:end])) == 0 {
 		at = span{lineStart(e.text, at.start), end}
 	}
-	return e.splice(at, "")
+	start := lineStart(e.text, at.start)
+	return e.splice(span{start, at.end}, comments+string(e.text[start:at.start]))
 }
 
 // insertLines adds whole lines below the line that holds the offset.

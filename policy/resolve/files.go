@@ -49,16 +49,27 @@ func (l *Layers) files(p *policy.Policy) error {
 // denyPatterns reads an entry as a literal path and, if it can be one, as a glob.
 // Rules see resolved paths, so a symlink's target is denied along with it.
 func denyPatterns(start, rest string) []string {
-	literal := filepath.Join(start, rest)
-	patterns := []string{escape(literal), escape(route(literal).target)}
-	if glob := filepath.Join(escape(start), rest); glob != patterns[0] && doublestar.ValidatePattern(glob) {
-		base, tail := doublestar.SplitPattern(glob)
-		patterns = append(patterns, glob, filepath.Join(escape(route(base).target), tail))
-		if _, err := os.Lstat(literal); err != nil && strings.Contains(rest, "*") {
-			patterns = patterns[2:] // A star matches itself.
+	var patterns []string
+	add := func(literal, glob string) {
+		for _, base := range []string{literal, route(literal).target} {
+			if pattern := filepath.Join(escape(base), glob); doublestar.ValidatePattern(pattern) && !slices.Contains(patterns, pattern) {
+				patterns = append(patterns, pattern)
+			}
 		}
 	}
-	return slices.Compact(patterns)
+	// Each part that looks like a glob may be one or, if such a file exists or it has no star, a name.
+	parts := strings.Split(rest, "/")
+	for i, part := range parts {
+		if escape(part) != part {
+			add(start, strings.Join(parts[i:], "/"))
+			if _, err := os.Lstat(filepath.Join(start, part)); err != nil && strings.Contains(part, "*") && len(patterns) > 0 {
+				return patterns
+			}
+		}
+		start = filepath.Join(start, part)
+	}
+	add(start, "")
+	return patterns
 }
 
 func escape(path string) string {

@@ -54,7 +54,8 @@ func Policy(r Request) (*policy.Policy, error) {
 	if err := l.files(p); err != nil {
 		return nil, err
 	}
-	if !p.Launch.Quiet {
+	// exec, which names its own agent, is as silent as a quiet launch.
+	if !p.Launch.Quiet && r.Agent == "" || r.AcceptRepoConfig {
 		l.warnUnapproved(r.AcceptRepoConfig)
 	}
 	p.Layers = l.origins()

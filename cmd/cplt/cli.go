@@ -39,8 +39,10 @@ type cli struct {
 	Agent      string
 	Yes, Quiet bool
 
-	flags       config.File // The keys that flags set.
-	passthrough []string    // The words after "--".
+	launching    bool
+	recordLaunch func() error // Set by policy. A launch that goes ahead calls it before the agent starts.
+	flags        config.File  // The keys that flags set.
+	passthrough  []string     // The words after "--".
 }
 
 const description = `Run a coding agent in a kernel sandbox. Arguments after -- go to the agent.
@@ -54,7 +56,11 @@ Examples:
 func (c *cli) policy(agent string) (*policy.Policy, error) {
 	request := c.request()
 	request.Agent = agent
-	return resolve.Policy(request)
+	p, record, err := resolve.Policy(request)
+	if c.recordLaunch = record; err == nil && c.launching {
+		err = record()
+	}
+	return p, err
 }
 
 func (c *cli) request() resolve.Request {
@@ -87,6 +93,7 @@ func (c *cli) run(args []string) error {
 	if c.InitConfig {
 		return configInitCmd{}.Run(c)
 	}
+	c.launching = !c.Doctor && !c.PrintProfile.Set && slices.Contains([]string{"launch", "exec"}, ctx.Selected().Name)
 	return ctx.Run(c)
 }
 

@@ -23,36 +23,36 @@ type Request struct {
 	Verbose          bool
 }
 
-// Policy resolves the policy of a launch from the current folder, and records
-// what later launches must not lose.
-func Policy(r Request) (*policy.Policy, error) {
+// Policy resolves the policy of a launch from the current folder. A launch
+// that goes ahead must call record first, which stores what later ones must not lose.
+func Policy(r Request) (p *policy.Policy, record func() error, err error) {
 	place, err := Locate(r.ProjectDir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if defaults.UnsafeRoot(place.Dirs.Home, place.Dirs.Project) {
-		return nil, fmt.Errorf("%s is too wide to be the project: the agent could change everything in it. "+
+		return nil, nil, fmt.Errorf("%s is too wide to be the project: the agent could change everything in it. "+
 			"Start cplt in a project's own folder, or name one with --project-dir", place.Dirs.Project)
 	}
 	l, err := place.Load(r)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	p := &policy.Policy{Dirs: l.Dirs, LocalFile: l.Local.Path}
+	p = &policy.Policy{Dirs: l.Dirs, LocalFile: l.Local.Path}
 	if p.Agent, err = defaults.FindAgent(cmp.Or(r.Agent, l.Values.Text("sandbox.agent"))); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	opened, err := l.repositories(p)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	l.switches(p, r)
 	l.guards(p)
 	if err := l.net(p, r); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := l.files(p); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// exec, which names its own agent, is as silent as a quiet launch.
 	if !p.Launch.Quiet && r.Agent == "" || r.AcceptRepoConfig {
@@ -62,13 +62,12 @@ func Policy(r Request) (*policy.Policy, error) {
 	for _, warning := range l.Warnings {
 		p.Warnings = append(p.Warnings, plain.Text(warning))
 	}
-	if InSession() {
-		return p, nil
-	}
-	for _, repo := range opened {
-		err = errors.Join(err, repo.record())
-	}
-	return p, err
+	return p, func() (err error) {
+		for _, member := range opened {
+			err = errors.Join(err, member.record())
+		}
+		return err
+	}, nil
 }
 
 func (l *Layers) switches(p *policy.Policy, r Request) {

@@ -91,8 +91,6 @@ func (in *Inbox) record(dir string, kind event.Kind, verdict classify.Verdict, d
 func (in *Inbox) countRefusal(v classify.Verdict) int {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(v.Subject + "\x00" + v.Reason))
-	in.mu.Lock()
-	defer in.mu.Unlock()
 	if len(in.refusals) >= maxRefusals {
 		clear(in.refusals)
 	}

@@ -4,14 +4,8 @@
 package inbox
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"net"
-	"os"
 	"path/filepath"
-	"sync"
-	"syscall"
 	"time"
 
 	"cplt/policy"
@@ -20,12 +14,11 @@ import (
 	"cplt/report/event"
 )
 
-const (
-	maxSenders  = 64 // Read at once; the rest wait in the kernel's queue.
-	sendTimeout = 2 * time.Second
-)
+// batchTime is how long messages are left to gather, so that a burst of git
+// calls does not wake the supervisor for each.
+const batchTime = 25 * time.Millisecond
 
-// Hooks are called from many goroutines.
+// Hooks are called one at a time, in the order that the shims called.
 type Hooks struct {
 	Record    event.Recorder
 	BeforeGit func() // If set, git waits for it before reading or staging the working tree.
@@ -37,91 +30,30 @@ type Inbox struct {
 	hooks    Hooks
 	binDir   string // As the sandbox sees it.
 	linked   []string
-	listener *net.UnixListener
-	slots    chan struct{}
-	running  sync.WaitGroup
-
-	mu       sync.Mutex
 	refusals map[uint64]int
+	listener *listener
 }
 
 // Open sets up the shims in hostDir, which the sandbox sees as insideDir.
 func Open(p *policy.Policy, hostDir, insideDir string, hooks Hooks) (*Inbox, error) {
-	in := &Inbox{
-		policy: p, hooks: hooks, binDir: filepath.Join(insideDir, channel.BinDir),
-		slots: make(chan struct{}, maxSenders), refusals: map[uint64]int{},
+	in := &Inbox{policy: p, hooks: hooks, binDir: filepath.Join(insideDir, channel.BinDir), refusals: map[uint64]int{}}
+	settings := channel.Settings{ShellWaits: p.Guards.Shell != policy.Audit && p.Guards.Shell != policy.Off, BeforeGit: hooks.BeforeGit != nil}
+	pause := batchTime
+	if settings.BeforeGit {
+		pause = 0
 	}
-	err := snapshot.Write(hostDir, p, channel.Settings{Shell: p.Guards.Shell, BeforeGit: hooks.BeforeGit != nil})
+	err := snapshot.Write(hostDir, p, settings)
 	if err == nil {
 		in.linked, err = link(filepath.Join(hostDir, channel.BinDir))
 	}
 	if err == nil {
-		in.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(hostDir, channel.Socket)})
+		in.listener, err = listen(filepath.Join(hostDir, channel.Socket), pause, in.handle)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("setting up the guards: %w", err)
 	}
-	in.running.Go(in.accept)
 	return in, nil
 }
 
 // Close records every message that has been sent, then stops listening.
-func (in *Inbox) Close() {
-	_ = in.listener.SetDeadline(time.Now())
-	in.running.Wait()
-	_ = in.listener.Close()
-}
-
-func (in *Inbox) accept() {
-	for {
-		conn, err := in.listener.Accept()
-		switch {
-		case err == nil:
-			in.start(conn)
-		case errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, net.ErrClosed):
-			in.drain()
-			return
-		default: // Out of descriptors, for now.
-			time.Sleep(10 * time.Millisecond)
-		}
-	}
-}
-
-// drain takes the connections that are still queued. With the name gone, no more can come.
-func (in *Inbox) drain() {
-	_ = os.Remove(in.listener.Addr().String())
-	raw, err := in.listener.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = raw.Control(func(listener uintptr) {
-		for {
-			fd, _, err := syscall.Accept(int(listener))
-			if err != nil {
-				return
-			}
-			_ = syscall.SetNonblock(fd, true)
-			in.start(os.NewFile(uintptr(fd), channel.Socket))
-		}
-	})
-}
-
-type sender interface {
-	io.ReadWriteCloser
-	SetDeadline(time.Time) error
-}
-
-func (in *Inbox) start(conn sender) {
-	in.slots <- struct{}{}
-	in.running.Go(func() {
-		defer func() { _ = conn.Close(); <-in.slots }()
-		_ = conn.SetDeadline(time.Now().Add(sendTimeout))
-		// What a stalled or overlong sender did write still counts.
-		data, _ := io.ReadAll(io.LimitReader(conn, channel.MaxMessage))
-		if message, ok := channel.Decode(data); ok {
-			if answer := in.handle(message); answer != "" {
-				_, _ = io.WriteString(conn, answer)
-			}
-		}
-	})
-}
+func (in *Inbox) Close() { in.listener.close() }

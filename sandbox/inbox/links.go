@@ -29,7 +29,7 @@ func link(binDir string) ([]string, error) {
 }
 
 func searchPath() []string {
-	dirs := slices.DeleteFunc(append(filepath.SplitList(os.Getenv("PATH")), channel.UsualPlaces...), func(dir string) bool { return !filepath.IsAbs(dir) })
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")+":"+channel.UsualPlaces), func(dir string) bool { return !filepath.IsAbs(dir) })
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
 }

@@ -1,18 +1,17 @@
 // Package early is the shims' fast path: git's local commands, and shells that
 // are only logged. It runs from init, and Go initialises packages in
 // import-path order once their imports are ready, so it gets ahead of the rest
-// of cplt only while it imports nothing that waits for fmt.
+// of cplt only while it imports nothing that waits for unicode, as strings does.
 package early
 
 import (
 	"os"
+	"path"
 	"slices"
-	"strings"
-	"syscall"
 
 	"cplt/classify/git/gitline"
-	"cplt/policy"
 	"cplt/policy/snapshot/channel"
+	"cplt/policy/snapshot/lite"
 )
 
 // Call is one run of a shim.
@@ -32,7 +31,7 @@ func init() {
 		return
 	}
 	session, found := channel.Locate()
-	cwd, _ := syscall.Getwd()
+	cwd := channel.Cwd()
 	c := &Call{Session: session, Tool: tool, Args: os.Args[1:], Cwd: cwd}
 	Current = c
 	switch {
@@ -43,7 +42,7 @@ func init() {
 			c.AwaitTree(line)
 			c.Exec(os.Environ())
 		}
-	case channel.IsShell(tool) && (c.Shell == policy.Audit || c.Shell == policy.Off):
+	case channel.IsShell(tool) && !c.ShellWaits:
 		c.log(cwd)
 		c.Exec(os.Environ())
 	}
@@ -55,8 +54,8 @@ func toolName() string {
 		return ""
 	}
 	// A caller may pass any argv[0], as login does with "-bash".
-	for _, path := range []string{channel.ExecPath(), os.Args[0]} {
-		name := strings.TrimPrefix(path[strings.LastIndexByte(path, '/')+1:], "-")
+	for _, file := range []string{channel.ExecPath(), os.Args[0]} {
+		name, _ := lite.CutPrefix(path.Base(file), "-")
 		if channel.IsShell(name) || slices.Contains(channel.Tools, name) || slices.Contains(channel.Helpers, name) {
 			return name
 		}

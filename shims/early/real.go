@@ -4,10 +4,10 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"cplt/policy/snapshot/channel"
+	"cplt/policy/snapshot/lite"
 )
 
 // triedVar lists a process id and the programs that it has been through. A
@@ -20,29 +20,33 @@ const (
 // Real returns the program that the shim stands in for, or "". It is the next
 // one on PATH, so a version manager's choice holds.
 func (c *Call) Real() string {
-	dirs := strings.Split(os.Getenv("PATH"), ":")
-	if own := slices.Index(dirs, c.Dir+"/"+channel.BinDir); own >= 0 {
-		dirs = slices.Concat(dirs[own+1:], dirs[:own])
-	}
-	self, _ := os.Stat(c.Dir + "/" + channel.Binary)
-	for _, dir := range append(dirs, channel.UsualPlaces...) {
-		path := dir + "/" + c.Tool
-		if dir == "" || slices.Contains(tried(), path) {
-			continue
+	search, own := os.Getenv("PATH"), c.Dir+"/"+channel.BinDir
+	for dir, rest := "", search; rest != ""; {
+		if dir, rest, _ = lite.Cut(rest, ':'); dir == own {
+			search = rest + ":" + search
+			break
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !os.SameFile(info, self) {
-			return path
+	}
+	for dir, rest := "", search+":"+channel.UsualPlaces; rest != ""; {
+		dir, rest, _ = lite.Cut(rest, ':')
+		if file := dir + "/" + c.Tool; dir != "" && isProgram(file) && !lite.Has(tried(), ':', file) && !channel.SameFile(file, c.Dir+"/"+channel.Binary) {
+			return file
 		}
 	}
 	return ""
 }
 
-func tried() []string {
-	list := strings.Split(os.Getenv(triedVar), ":")
-	if list[0] != "" && (list[0] == strconv.Itoa(os.Getpid()) || list[0] == childOf+strconv.Itoa(os.Getppid())) {
-		return list[1:]
+func isProgram(file string) bool {
+	var info syscall.Stat_t
+	return syscall.Stat(file, &info) == nil && info.Mode&syscall.S_IFMT == syscall.S_IFREG && info.Mode&0o111 != 0
+}
+
+func tried() string {
+	process, files, found := lite.Cut(os.Getenv(triedVar), ':')
+	if found && (process == strconv.Itoa(os.Getpid()) || process == childOf+strconv.Itoa(os.Getppid())) {
+		return files
 	}
-	return nil
+	return ""
 }
 
 // Program is the real program, ready to run.
@@ -61,7 +65,7 @@ func (c *Call) Prepare(env []string, asChild bool) Program {
 	if channel.IsShell(c.Tool) {
 		return program
 	}
-	if strings.Contains(os.Args[0], "/") {
+	if os.Args[0] != c.Tool {
 		program.Argv[0] = path // A tool may look for its own files from there.
 	}
 	if path != "/usr/bin/"+c.Tool {
@@ -69,7 +73,7 @@ func (c *Call) Prepare(env []string, asChild bool) Program {
 		if asChild {
 			process = childOf + process
 		}
-		program.Env = SetEnv(env, triedVar, strings.Join(append([]string{process, path}, tried()...), ":"))
+		program.Env = SetEnv(env, triedVar, process+":"+path+":"+tried())
 	}
 	return program
 }
@@ -81,14 +85,12 @@ func (c *Call) Exec(env []string) {
 	Exit(126, "cplt: "+program.Path+": "+err.Error()+"\n")
 }
 
-// UnsetEnv returns env without a variable.
-func UnsetEnv(env []string, name string) []string {
-	return slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-}
-
 // SetEnv returns env with a variable set.
 func SetEnv(env []string, name, value string) []string {
-	return append(UnsetEnv(env, name), name+"="+value)
+	return append(slices.DeleteFunc(env, func(pair string) bool {
+		other, _, _ := lite.Cut(pair, '=')
+		return other == name
+	}), name+"="+value)
 }
 
 // Exit ends the shim with a message on standard error.

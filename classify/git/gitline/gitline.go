@@ -2,7 +2,7 @@
 // before most git commands, so it imports nothing heavy.
 package gitline
 
-import "strings"
+import "cplt/policy/snapshot/lite"
 
 // Line is a git command line.
 type Line struct {
@@ -18,8 +18,8 @@ type Line struct {
 func Parse(args []string) Line {
 	var line Line
 	i := 0
-	for ; i < len(args) && strings.HasPrefix(args[i], "-"); i++ {
-		name, value, attached := strings.Cut(args[i], "=")
+	for ; i < len(args) && args[i] != "" && args[i][0] == '-'; i++ {
+		name, value, attached := lite.Cut(args[i], '=')
 		switch name {
 		case "-h", "--help", "-v", "--version", "--html-path", "--man-path", "--info-path", "--list-cmds":
 			return line
@@ -45,14 +45,21 @@ func Parse(args []string) Line {
 }
 
 // Subject names the command in a verdict.
-func (l Line) Subject() string { return strings.TrimSpace("git " + l.Command) }
+func (l Line) Subject() string {
+	if l.Command == "" {
+		return "git"
+	}
+	return "git " + l.Command
+}
 
 // Dir returns the folder that git acts in when started in cwd. It is not cleaned.
 func (l Line) Dir(cwd string) string {
 	for _, dir := range l.Dirs {
-		if strings.HasPrefix(dir, "/") {
+		switch {
+		case dir == "":
+		case dir[0] == '/':
 			cwd = dir
-		} else if dir != "" {
+		default:
 			cwd += "/" + dir
 		}
 	}
@@ -61,23 +68,19 @@ func (l Line) Dir(cwd string) string {
 
 // No alias can replace these, and none of them updates a remote.
 const (
-	readsTree = " add am apply bisect blame checkout checkout-index cherry-pick clean commit describe diff diff-files diff-index" +
+	readsTree = "add am apply bisect blame checkout checkout-index cherry-pick clean commit describe diff diff-files diff-index" +
 		" difftool grep ls-files merge mergetool mv pull read-tree rebase reset restore revert rm sparse-checkout stage stash" +
-		" status submodule switch update-index worktree write-tree "
-	leavesTree = " annotate archive branch bundle cat-file check-attr check-ignore check-mailmap check-ref-format cherry clone" +
+		" status submodule switch update-index worktree write-tree"
+	leavesTree = "annotate archive branch bundle cat-file check-attr check-ignore check-mailmap check-ref-format cherry clone" +
 		" commit-graph commit-tree config count-objects credential diff-tree fast-export fast-import fetch fetch-pack for-each-ref" +
 		" format-patch fsck gc hash-object help index-pack init interpret-trailers log ls-remote ls-tree maintenance merge-base" +
 		" merge-file merge-tree mktag mktree name-rev notes pack-objects pack-refs patch-id prune range-diff reflog remote repack" +
 		" replace rerere rev-list rev-parse shortlog show show-branch show-ref stripspace symbolic-ref tag update-ref" +
-		" upload-pack var verify-commit verify-pack verify-tag version "
+		" upload-pack var verify-commit verify-pack verify-tag version"
 )
 
-func listed(list, command string) bool {
-	return !strings.Contains(command, " ") && strings.Contains(list, " "+command+" ")
-}
-
 // Local reports whether the command is one of git's own and cannot push.
-func (l Line) Local() bool { return !l.ReadsTree() || listed(readsTree, l.Command) }
+func (l Line) Local() bool { return !l.ReadsTree() || lite.Has(readsTree, ' ', l.Command) }
 
 // ReadsTree reports whether the command may read or stage the working tree. An unknown one may.
-func (l Line) ReadsTree() bool { return l.Command != "" && !listed(leavesTree, l.Command) }
+func (l Line) ReadsTree() bool { return l.Command != "" && !lite.Has(leavesTree, ' ', l.Command) }

@@ -1,6 +1,9 @@
 package channel
 
-import "unsafe"
+import (
+	"syscall"
+	"unsafe"
+)
 
 // The runtime exports this for x/sys/unix, which a shim cannot wait for.
 //
@@ -20,4 +23,16 @@ func ExecPath() string {
 		}
 	}
 	return ""
+}
+
+// On the stack, as syscall.Getwd has it, this would make the stack grow.
+var cwdBuffer [syscall.PathMax]byte
+
+// Cwd is the working folder, or "" if it is gone.
+func Cwd() string {
+	n, err := syscall.Getcwd(cwdBuffer[:])
+	if err != nil || n < 1 {
+		return ""
+	}
+	return string(cwdBuffer[:n-1])
 }

@@ -1,8 +1,9 @@
 package channel
 
 import (
-	"strings"
 	"syscall"
+
+	"cplt/policy/snapshot/lite"
 )
 
 // MaxMessage is the most that the supervisor reads of a message. Linux allows
@@ -28,13 +29,20 @@ type Message struct {
 
 // Encode joins the fields with NUL, which none can hold.
 func (m Message) Encode() []byte {
-	data := string(m.Op) + "\x00" + m.Dir + "\x00" + strings.Join(m.Words, "\x00")
-	return []byte(data[:min(len(data), MaxMessage)])
+	data := []byte(string(m.Op) + "\x00" + m.Dir)
+	for _, word := range m.Words {
+		data = append(append(data, 0), word...)
+	}
+	return data[:min(len(data), MaxMessage)]
 }
 
 // Decode is the inverse of Encode.
 func Decode(data []byte) (Message, bool) {
-	fields := strings.Split(string(data), "\x00")
+	var fields []string
+	for field, rest, more := "", string(data), true; more; {
+		field, rest, more = lite.Cut(rest, 0)
+		fields = append(fields, field)
+	}
 	if len(fields) < 3 {
 		return Message{}, false
 	}

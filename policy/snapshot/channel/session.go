@@ -5,10 +5,8 @@ package channel
 
 import (
 	"os"
-	"strings"
+	"path"
 	"syscall"
-
-	"cplt/policy"
 )
 
 // Names in the session folder.
@@ -21,18 +19,14 @@ const (
 
 // Settings is the part of the snapshot that the frequent commands need.
 type Settings struct {
-	Shell     policy.Mode
-	BeforeGit bool // The supervisor has work to do before git reads the working tree.
+	ShellWaits bool // A shell's script is judged before it runs.
+	BeforeGit  bool // The supervisor has work to do before git reads the working tree.
 }
 
-const beforeGit = "before-git"
-
-// Encode gives the content of SettingsFile.
+// Encode gives the content of SettingsFile: y or n for each field.
 func (s Settings) Encode() []byte {
-	if s.BeforeGit {
-		return []byte(string(s.Shell) + " " + beforeGit)
-	}
-	return []byte(s.Shell)
+	letter := map[bool]byte{true: 'y', false: 'n'}
+	return []byte{letter[s.ShellWaits], letter[s.BeforeGit]}
 }
 
 // Session is a session folder as the sandbox sees it.
@@ -43,54 +37,48 @@ type Session struct {
 
 // Locate finds the session folder from where this program lies.
 func Locate() (Session, bool) {
-	// With namespaces the binary is mounted in the folder. Elsewhere the
-	// folder holds a link to it, which only the path that was run leads through.
-	if exe, err := os.Executable(); err == nil {
-		if session, ok := beside(exe); ok {
-			return session, true
-		}
-	}
-	for _, path := range []string{ExecPath(), os.Args[0]} {
-		for hops := 0; hops < 16 && strings.Contains(path, "/"); hops++ {
-			if session, ok := beside(path); ok {
-				return session, true
+	// The folder holds the binary or a link to it, so follow the path that was
+	// run link by link. For a script's interpreter that path is in argv[0].
+	for _, file := range []string{ExecPath(), os.Args[0], "/proc/self/exe"} {
+		for hops := 0; hops < 16 && file != ""; hops++ {
+			dir, name := path.Split(file)
+			if name == Binary && dir != "" {
+				if settings, ok := readSettings(dir); ok {
+					return Session{tidy(dir), settings}, true
+				}
 			}
-			path = follow(path)
+			if file, _ = os.Readlink(file); file != "" && !path.IsAbs(file) {
+				file = dir + file
+			}
 		}
 	}
 	return Session{}, false
 }
 
-// follow returns where a symlink points, or "" for any other path.
-func follow(path string) string {
-	target, err := os.Readlink(path)
-	if err != nil || target[0] == '/' {
-		return target
+// tidy gives a folder its short, absolute name, unless a symlink in it makes that another folder.
+func tidy(dir string) string {
+	if !path.IsAbs(dir) {
+		dir = Cwd() + "/" + dir
 	}
-	dir := path[:strings.LastIndexByte(path, '/')+1]
-	if parent, ok := strings.CutSuffix(dir, "/"+BinDir+"/"); ok && target == "../"+Binary {
-		if _, err := os.Readlink(parent + "/" + BinDir); err != nil {
-			return parent + "/" + Binary
-		}
+	if clean := path.Clean(dir); SameFile(clean, dir) {
+		return clean
 	}
-	return dir + target
+	return dir
 }
 
-func beside(binary string) (Session, bool) {
-	dir, ok := strings.CutSuffix(binary, "/"+Binary)
-	if !ok {
-		return Session{}, false
-	}
-	fd, err := syscall.Open(dir+"/"+SettingsFile, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+// SameFile reports whether two paths lead to one file.
+func SameFile(a, b string) bool {
+	var x, y syscall.Stat_t
+	return syscall.Stat(a, &x) == nil && syscall.Stat(b, &y) == nil && x.Ino == y.Ino && x.Dev == y.Dev
+}
+
+func readSettings(dir string) (Settings, bool) {
+	fd, err := syscall.Open(dir+SettingsFile, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return Session{}, false
+		return Settings{}, false
 	}
 	defer syscall.Close(fd)
-	var data [64]byte
-	n, err := syscall.Read(fd, data[:])
-	if err != nil {
-		return Session{}, false
-	}
-	mode, flag, _ := strings.Cut(string(data[:n]), " ")
-	return Session{dir, Settings{Shell: policy.Mode(mode), BeforeGit: flag == beforeGit}}, true
+	var data [2]byte
+	n, _ := syscall.Read(fd, data[:])
+	return Settings{ShellWaits: data[0] != 'n', BeforeGit: data[1] != 'n'}, n == len(data)
 }

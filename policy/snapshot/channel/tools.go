@@ -12,7 +12,7 @@ var (
 )
 
 // UsualPlaces are searched for a real program after PATH.
-var UsualPlaces = []string{"/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin"}
+const UsualPlaces = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin"
 
 // IsShell reports whether name is one of Shells.
 func IsShell(name string) bool { return slices.Contains(Shells, name) }

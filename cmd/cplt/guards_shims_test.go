@@ -197,7 +197,7 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 			bytes, _ := strconv.Atoi(strings.Fields(line)[7])
 			allocated += bytes
 		}
-		if allocated > 24<<10 || strings.Count(trace, "\n") > 32 {
+		if allocated > 12<<10 || strings.Contains(trace, "init unicode ") {
 			t.Errorf("%s waits for too much (%d bytes):\n%s", command, allocated, trace)
 		}
 	}

@@ -24,14 +24,13 @@ const maxRefusals = 4096
 
 // handle acts on a message and returns its answer, if it has one.
 func (in *Inbox) handle(m channel.Message) string {
-	switch m.Op {
-	case channel.BeforeGit:
-		if in.hooks.BeforeGit != nil {
-			in.hooks.BeforeGit()
-		}
-	case channel.Ran:
+	switch {
+	case m.Op == channel.BeforeGit && in.hooks.BeforeGit != nil:
+		in.hooks.BeforeGit()
+	case len(m.Words) == 0:
+	case m.Op == channel.Ran:
 		in.ran(m.Dir, m.Words)
-	case channel.Event:
+	case m.Op == channel.Event:
 		var sent event.Event
 		if json.Unmarshal([]byte(m.Words[0]), &sent) != nil || sent.Kind != event.Command && sent.Kind != event.Risk && sent.Kind != event.Package {
 			return ""

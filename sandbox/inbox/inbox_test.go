@@ -124,3 +124,20 @@ func BenchmarkOpen(b *testing.B) {
 		in.Close()
 	}
 }
+
+func FuzzMessage(f *testing.F) {
+	f.Add([]byte("ran\x00/a\x00bash\x00-c\x00rm -r x"))
+	f.Add([]byte("event\x00/\x00" + `{"kind": "command", "fix": "cplt link o/b"}`))
+	f.Add([]byte("ran\x00"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		in := Inbox{policy: &policy.Policy{Guards: policy.Guards{Shell: policy.Audit}}, refusals: map[uint64]int{}}
+		in.hooks.Record = func(e event.Event) {
+			if e.Kind != event.Command && e.Kind != event.Risk && e.Kind != event.Package || e.Fix != "" && !strings.HasPrefix(e.Fix, "cplt ") {
+				t.Errorf("recorded %+v", e)
+			}
+		}
+		if message, ok := channel.Decode(data); ok {
+			in.handle(message)
+		}
+	})
+}

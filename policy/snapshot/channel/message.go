@@ -43,7 +43,7 @@ func Decode(data []byte) (Message, bool) {
 		field, rest, more = lite.Cut(rest, 0)
 		fields = append(fields, field)
 	}
-	if len(fields) < 3 {
+	if len(fields) < 2 {
 		return Message{}, false
 	}
 	return Message{Op(fields[0]), fields[1], fields[2:]}, true

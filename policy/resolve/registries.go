@@ -33,7 +33,7 @@ type packageTool struct {
 func (pl *Place) packageTools() []packageTool {
 	userConfig, _ := os.UserConfigDir()
 	npm := packageTool{
-		name: "npm", args: []string{"config", "list", "--json", "--logs-max=0", "--no-update-notifier"},
+		name: "npm", args: []string{"config", "list", "--json", "--logs-max=0", "--no-update-notifier", "--cache=" + os.DevNull},
 		files:     []string{cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), pl.Dirs.Home+"/.npmrc")},
 		addresses: npmRegistries,
 	}

@@ -65,7 +65,7 @@ func TestEverySwitchAndChoiceHasAnEffect(t *testing.T) {
 			var flags config.File
 			flags.Add(key, value)
 			if changed := describe(flags) != plain; changed != (value != key.Default) {
-				t.Errorf("%s = %s: changed the policy or warned: %t", key.Name, value, changed)
+				t.Fatalf("%s = %s gives\n%s\nand the default\n%s", key.Name, value, describe(flags), plain)
 			}
 		}
 	}

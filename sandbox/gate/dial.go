@@ -2,6 +2,8 @@ package gate
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
@@ -119,6 +121,9 @@ func dialFirst(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, 
 // Transport makes requests under the gate's rules, and verifies TLS against the host's roots.
 func (g *Gate) Transport() http.RoundTripper { return g.transport() }
 
+// Trust adds roots, as PEM, to the system's. Call it before serving.
+func (g *Gate) Trust(roots []byte) { g.roots = roots }
+
 func (g *Gate) newTransport() *http.Transport {
 	transport := &http.Transport{
 		// This runs for every request, also one that reuses a connection.
@@ -148,6 +153,11 @@ func (g *Gate) newTransport() *http.Transport {
 		IdleConnTimeout:       30 * time.Second,
 		TLSHandshakeTimeout:   dialTimeout,
 		ResponseHeaderTimeout: responseTimeout,
+	}
+	if len(g.roots) > 0 {
+		if pool, err := x509.SystemCertPool(); err == nil && pool.AppendCertsFromPEM(g.roots) {
+			transport.TLSClientConfig = &tls.Config{RootCAs: pool}
+		}
 	}
 	context.AfterFunc(g.open, transport.CloseIdleConnections)
 	return transport

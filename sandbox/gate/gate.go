@@ -25,6 +25,7 @@ type Gate struct {
 	allowed, blocked *listFile
 	upstream         *url.URL // Nil without an upstream proxy.
 	interceptor      Interceptor
+	roots            []byte
 	resolver         resolver
 	stub             stubNames
 

@@ -31,7 +31,7 @@ func openList(p *policy.Policy, key, path string) (*listFile, error) {
 		return nil, nil
 	}
 	target, err := filepath.EvalSymlinks(path)
-	if err == nil && (Writable(p, path) || Writable(p, target)) {
+	if err == nil && (p.Files.GrantAt(path).Access | p.Files.GrantAt(target).Access).Has(policy.Write) {
 		return nil, fmt.Errorf("%s: the agent could edit %s: move the list out of the writable folders", key, path)
 	}
 	file := &listFile{path: target}
@@ -42,17 +42,6 @@ func openList(p *policy.Policy, key, path string) (*listFile, error) {
 		return nil, fmt.Errorf("%s: cannot use %s: %w: repair the file, or run: cplt config set %s --unset", key, path, err, key)
 	}
 	return file, nil
-}
-
-// Writable reports whether the agent may change what is at a path.
-func Writable(p *policy.Policy, path string) bool {
-	longest := policy.Grant{}
-	for _, grant := range p.Files.Grants {
-		if policy.Within(path, grant.Path) && len(grant.Path) >= len(longest.Path) {
-			longest = grant
-		}
-	}
-	return longest.Access.Has(policy.Write) || p.Dirs.Project != "" && policy.Within(path, p.Dirs.Project)
 }
 
 func (f *listFile) current() host.List {

@@ -1,0 +1,16 @@
+package channel
+
+// BrokerSocket, in the session folder, takes plain HTTP requests for the host in their Host header.
+const BrokerSocket = "broker"
+
+// SSHHost is the Host of a request to relay git over SSH. Its query has ssh's
+// arguments as "arg" and GIT_PROTOCOL as "protocol". No HTTP response follows:
+// the client sends its input as it is, and gets pkt-lines that start with a band.
+const SSHHost = "ssh.invalid"
+
+// The bands of a relayed SSH session.
+const (
+	BandStdout = 1
+	BandStderr = 2
+	BandStatus = 3 // One byte, last of all.
+)

@@ -1,0 +1,114 @@
+package broker
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cplt/classify"
+	"cplt/classify/api"
+	"cplt/report/event"
+)
+
+// api serves a call to GitHub's API, whose path below the API's root is given.
+func (x *exchange) api(path string) {
+	request, ok := x.describe(path)
+	if !ok {
+		return
+	}
+	judgement := api.Judge(x.policy.Guards, x.policy.Repos, request)
+	if judgement.Passes() {
+		x.authorize(forAPI)
+	}
+	if lookup := judgement.Lookup(); lookup != nil && !x.loggedOut {
+		answer, err := x.lookUp(lookup)
+		if err != nil {
+			x.fail(err)
+			return
+		}
+		judgement = judgement.Confirm(answer)
+	}
+	if !x.judged(judgement.Verdict, judgement.Repo, judgement.Write && !x.loggedOut) {
+		return
+	}
+	segments := strings.Split(strings.Trim(path, "/"), "/")
+	x.forward(func(response *http.Response) error {
+		switch {
+		case len(judgement.Creates) > 0:
+			return rewrite(response, func(body []byte) []byte {
+				x.noteCreated(judgement, body)
+				return body
+			})
+		case segments[0] == "repos" && len(segments) == 3, segments[0] == "repositories" && len(segments) == 2:
+			return rewrite(response, func(body []byte) []byte { return patterns().cloneToken.ReplaceAll(body, []byte(`$1""`)) })
+		case segments[0] == "repos" && len(segments) > 3 && response.Header.Get("Link") != "":
+			// The next page is named by the repository's number, which cannot be judged for scope.
+			response.Header.Set("Link", patterns().byNumber.ReplaceAllLiteralString(response.Header.Get("Link"), "/"+strings.Join(segments[:3], "/")+"/"))
+		}
+		return nil
+	})
+}
+
+var patterns = sync.OnceValue(func() (p struct{ cloneToken, byNumber, created *regexp.Regexp }) {
+	p.cloneToken = regexp.MustCompile(`("temp_clone_token":\s*)"[^"]*"`)
+	p.byNumber = regexp.MustCompile(`/repositories/\d+/`)
+	p.created = regexp.MustCompile(`[^\\]"(?:html_)?url":\s*"(https://[^/"]+/[^/"]+/[^/"]+/(pull|issues)/\d+)"`)
+	return p
+})
+
+func (x *exchange) describe(path string) (request api.Request, ok bool) {
+	request = api.Request{Host: x.site.forge, Method: x.r.Method, Path: path}
+	if x.r.URL.RawQuery != "" {
+		request.Path += "?" + x.r.URL.RawQuery
+	}
+	if x.reads() {
+		x.r.Body, x.r.ContentLength, x.r.TransferEncoding = http.NoBody, 0, nil
+	}
+	if api.NeedsBody(request.Method, path) {
+		request.Body, ok = x.readJSON()
+		return request, ok
+	}
+	// A form could carry _method. GitHub reads JSON under any label.
+	if contentType := strings.ToLower(x.r.Header.Get("Content-Type")); !x.reads() && x.site.kind != kindCopilot && (contentType == "" || strings.Contains(contentType, "form")) {
+		x.r.Header.Set("Content-Type", "application/json")
+	}
+	return request, true
+}
+
+func (x *exchange) lookUp(query []byte) ([]byte, error) {
+	response, err := x.ask(http.MethodPost, origin(x.site.scheme, x.target)+x.r.URL.EscapedPath(), query)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if status := response.StatusCode; status != http.StatusOK {
+		if status == http.StatusUnauthorized {
+			x.logins.Doubt()
+			return nil, answerError(x.askForLogin)
+		}
+		return nil, fmt.Errorf("it answered %s when asked which repository this concerns", response.Status)
+	}
+	return io.ReadAll(io.LimitReader(response.Body, api.MaxBody))
+}
+
+func (x *exchange) noteCreated(judgement api.Judgement, body []byte) {
+	pending := slices.Clone(judgement.Creates)
+	for _, match := range patterns().created.FindAllSubmatch(body, -1) {
+		what := map[string]string{"pull": "pull request", "issues": "issue"}[string(match[2])]
+		if i := slices.Index(pending, what); i >= 0 {
+			pending = slices.Delete(pending, i, i+1)
+			x.record(event.Event{Kind: event.Created, Verdict: classify.Allow(what), Repo: judgement.Repo, URL: string(match[1])})
+		}
+	}
+}
+
+func (x *exchange) copilot() {
+	if request, ok := x.describe(x.r.URL.EscapedPath()); ok && x.judged(api.Copilot(x.policy.Guards.GH, request), "", false) {
+		x.authorize(forAPI)
+		x.forward(nil)
+	}
+}

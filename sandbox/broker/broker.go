@@ -1,0 +1,138 @@
+// Package broker holds the user's credentials outside the sandbox. It ends TLS
+// for GitHub and the other hosts that need a login, judges each request by the
+// guards' rules, and only then swaps the sandbox's stand-in for the real thing.
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"cplt/classify/host"
+	"cplt/policy"
+	"cplt/policy/snapshot/channel"
+	"cplt/report/event"
+	"cplt/sandbox/broker/login"
+	"cplt/sandbox/broker/standin"
+	"cplt/sandbox/broker/trust"
+	"cplt/sandbox/gate"
+)
+
+// Broker serves one session.
+type Broker struct {
+	policy *policy.Policy
+	gate   *gate.Gate
+	record event.Recorder
+	logins *login.Logins
+	vault  standin.Vault
+	own    string // The stand-in for the user's login, whichever that turns out to be.
+	sites  sites
+
+	authority *trust.Authority // Set by Start.
+	tunnels   func() *http.Server
+	branches  sync.Map // The identity of a remote to its default branch.
+
+	open     context.Context // Ends with Close.
+	close    context.CancelFunc
+	children sync.RWMutex // Read-locked while an ssh runs.
+}
+
+// New attaches a broker to a gate that is not serving yet. It touches no file.
+func New(p *policy.Policy, g *gate.Gate, record event.Recorder) *Broker {
+	b := &Broker{policy: p, gate: g, record: record, logins: login.New(p), own: standin.New()}
+	b.sites.fill(p)
+	b.vault.Found = b.sites.addGuest
+	b.open, b.close = context.WithCancel(context.Background())
+	b.tunnels = sync.OnceValue(func() *http.Server { return g.NewServer(b) })
+	g.Intercept(b)
+	return b
+}
+
+// Conceal swaps the secrets in a file's content for stand-ins that work through
+// the broker. Those for a host that is new to it work if they are found before Start.
+func (b *Broker) Conceal(content []byte) []byte { return b.vault.Conceal(content) }
+
+// Reveal undoes Conceal, and fills in the token of a login made inside.
+func (b *Broker) Reveal(content []byte) []byte { return b.vault.Reveal(content) }
+
+// Close ends the programs that the broker runs. Its connections end with the gate.
+func (b *Broker) Close() {
+	b.close()
+	b.children.Lock()
+	defer b.children.Unlock()
+}
+
+// Claims reports whether the broker answers for a target.
+func (b *Broker) Claims(t host.Target) bool {
+	_, ok := b.sites.find(t)
+	return ok
+}
+
+// ServeTunnel answers as the target would.
+func (b *Broker) ServeTunnel(conn net.Conn, t host.Target) {
+	s, _ := b.sites.find(t)
+	if s.scheme == "https" {
+		secure := tls.Server(conn, &tls.Config{
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return b.authority.Certificate(t.Name) },
+			NextProtos:     []string{"http/1.1"},
+		})
+		ctx, cancel := context.WithTimeout(b.open, time.Minute)
+		defer cancel()
+		if err := secure.HandshakeContext(ctx); err != nil {
+			b.noteDistrust(t, err)
+			conn.Close()
+			return
+		}
+		conn = secure
+	}
+	gate.ServeConn(b.tunnels(), conn, s.scheme, t)
+}
+
+// serveSocket takes plain HTTP for https hosts, as gh sends it with http_unix_socket, and the ssh shim's calls.
+func (b *Broker) serveSocket(w http.ResponseWriter, r *http.Request) {
+	if r.Host == channel.SSHHost {
+		b.serveSSH(w, r)
+		return
+	}
+	r.URL.Scheme, r.URL.Host = "https", r.Host
+	b.ServeHTTP(w, r)
+}
+
+// ServeHTTP judges a request and passes it on.
+func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	t, err := gate.Locate(r)
+	x := &exchange{Broker: b, w: w, r: r, target: t}
+	if err != nil {
+		x.say(http.StatusBadRequest, "cplt: "+err.Error())
+		return
+	}
+	if s, ok := b.sites.find(t); ok && s.scheme == r.URL.Scheme {
+		x.site = s
+	}
+	for name := range r.Header {
+		// These would have a server read another method or path than was judged, or net/http repeat a write.
+		if lower := strings.ReplaceAll(strings.ToLower(name), "_", "-"); strings.Contains(lower, "-method") && strings.HasPrefix(lower, "x-") ||
+			strings.HasSuffix(lower, "idempotency-key") || lower == "x-original-url" || lower == "x-rewrite-url" {
+			delete(r.Header, name)
+		}
+	}
+	switch x.site.kind {
+	case kindAPI:
+		x.api(r.URL.EscapedPath())
+	case kindCopilot:
+		x.copilot()
+	case kindGitHub, kindForge:
+		x.web()
+	case kindRegistry:
+		x.registry()
+	case kindContent:
+		x.authorize(when(x.reads(), forAPI))
+		x.forward(nil)
+	default:
+		x.forward(nil)
+	}
+}

@@ -1,0 +1,167 @@
+package broker
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"cplt/classify/api"
+	"cplt/classify/host"
+	"cplt/sandbox/broker/standin"
+)
+
+// lookupTimeout bounds what the broker asks a server before it judges.
+const lookupTimeout = 30 * time.Second
+
+// exchange is one request and its response.
+type exchange struct {
+	*Broker
+	w      http.ResponseWriter
+	r      *http.Request
+	target host.Target
+	site   site
+
+	remote    string            // For git, the repository's URL.
+	swapped   map[string]string // The secrets that were put in, to what they replaced.
+	loggedOut bool              // The request asked for the user's login, and there is none.
+}
+
+func (x *exchange) reads() bool {
+	return x.r.Method == http.MethodGet || x.r.Method == http.MethodHead
+}
+
+// answerError is an answer of the broker's own, in place of the server's.
+type answerError func()
+
+func (answerError) Error() string { return "answered by the broker" }
+
+// forward sends the request on. inspect, if any, sees the response once no secret is left in it.
+func (x *exchange) forward(inspect func(*http.Response) error) {
+	if x.loggedOut && !x.reads() {
+		x.askForLogin()
+		return
+	}
+	x.r.Host = strings.TrimPrefix(origin(x.r.URL.Scheme, x.target), x.r.URL.Scheme+"://")
+	opened := inspect != nil || len(x.swapped) > 0
+	if opened {
+		// The body must be readable here, and Copilot's stream must not wait for a compressor.
+		accepted := x.r.Header.Get("Accept-Encoding")
+		if x.r.Header.Del("Accept-Encoding"); strings.Contains(accepted, "gzip") && x.site.kind != kindCopilot {
+			x.r.Header.Set("Accept-Encoding", "gzip")
+		}
+	}
+	x.gate.Forward(x.w, x.r, func(response *http.Response) error {
+		if response.StatusCode == http.StatusUnauthorized && x.loggedOut {
+			return answerError(x.askForLogin)
+		} else if response.StatusCode == http.StatusUnauthorized && len(x.swapped) > 0 {
+			x.logins.Doubt()
+		}
+		if !opened {
+			return nil
+		}
+		if err := x.scrub(response); err != nil || inspect == nil {
+			return err
+		}
+		return inspect(response)
+	}, func(_ http.ResponseWriter, _ *http.Request, err error) { x.fail(err) })
+}
+
+// scrub takes the secrets out of a response, for some servers repeat the request's credential.
+func (x *exchange) scrub(response *http.Response) error {
+	for _, values := range response.Header {
+		for i := range values {
+			for secret, standIn := range x.swapped {
+				values[i] = strings.ReplaceAll(values[i], secret, standIn)
+			}
+		}
+	}
+	contentType := response.Header.Get("Content-Type")
+	text := strings.HasPrefix(contentType, "text/") || strings.Contains(contentType, "json") || strings.Contains(contentType, "xml") || strings.Contains(contentType, "urlencoded")
+	if response.Body == http.NoBody || !text && !strings.Contains(contentType, "receive-pack-result") {
+		return nil
+	}
+	var body io.Reader = response.Body
+	if response.Header.Get("Content-Encoding") == "gzip" {
+		var err error
+		if body, err = gzip.NewReader(body); err != nil {
+			return err
+		}
+		response.Header.Del("Content-Encoding")
+	}
+	for secret, standIn := range x.swapped {
+		if text {
+			body = standin.Scrub(body, secret, standIn)
+		}
+	}
+	setBody(response, body)
+	return nil
+}
+
+func setBody(response *http.Response, body io.Reader) {
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, response.Body}
+	response.ContentLength = -1
+	response.Header.Del("Content-Length")
+}
+
+// rewrite changes a small response as a whole.
+func rewrite(response *http.Response, change func([]byte) []byte) error {
+	data, err := io.ReadAll(io.LimitReader(response.Body, api.MaxBody+1))
+	if len(data) > api.MaxBody {
+		return errors.New("the response is too large")
+	}
+	setBody(response, bytes.NewReader(change(data)))
+	return err
+}
+
+// readJSON replaces the request's body with a plain spelling of it, so that
+// the server reads what was judged even where a key was given twice.
+func (x *exchange) readJSON() ([]byte, bool) {
+	data, err := io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, api.MaxBody))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		x.say(http.StatusRequestEntityTooLarge, fmt.Sprintf("cplt judges requests of at most %d MiB here.", api.MaxBody>>20))
+		return nil, false
+	}
+	if err == nil && len(data) > 0 {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		if err = decoder.Decode(&value); err == nil {
+			data, err = json.Marshal(value)
+		}
+		if !strings.Contains(x.r.Header.Get("Content-Type"), "lfs+json") {
+			x.r.Header.Set("Content-Type", "application/json; charset=utf-8")
+		}
+	}
+	if err != nil {
+		x.say(http.StatusBadRequest, "cplt cannot read this request as JSON: "+err.Error())
+		return nil, false
+	}
+	x.r.Body, x.r.ContentLength, x.r.TransferEncoding = io.NopCloser(bytes.NewReader(data)), int64(len(data)), nil
+	x.r.Header.Del("Content-Encoding")
+	return data, true
+}
+
+// ask makes a request of the broker's own to the same server, with the same credential.
+func (x *exchange) ask(method, url string, body []byte) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(x.r.Context(), lookupTimeout)
+	context.AfterFunc(x.r.Context(), cancel)
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = x.r.Header.Clone()
+	for _, name := range []string{"Accept", "Accept-Encoding", "Content-Encoding", "Expect", "Git-Protocol", "Range", "If-None-Match", "If-Modified-Since"} {
+		request.Header.Del(name)
+	}
+	return x.gate.Transport().RoundTrip(request)
+}

@@ -1,0 +1,142 @@
+package login
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"cplt/policy"
+)
+
+const (
+	// fetchTimeout leaves time to unlock a keyring.
+	fetchTimeout = time.Minute
+	// retryAfter lets the user log in outside while the session runs.
+	retryAfter = 3 * time.Second
+)
+
+// Credential is a user's name and secret. The zero value means no login.
+type Credential struct{ User, Secret string }
+
+type entry struct {
+	mu         sync.Mutex
+	credential Credential
+	fetched    time.Time
+	doubted    bool
+}
+
+func (l *Logins) cached(key string, fetch func(context.Context) Credential) Credential {
+	l.mu.Lock()
+	if l.known[key] == nil {
+		l.known[key] = new(entry)
+	}
+	e := l.known[key]
+	l.mu.Unlock()
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l.mu.Lock()
+	stale := (e.doubted || e.credential.Secret == "") && time.Since(e.fetched) > retryAfter
+	e.doubted = e.doubted && !stale
+	l.mu.Unlock()
+	if stale {
+		ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+		defer cancel()
+		e.credential, e.fetched = fetch(ctx), time.Now()
+	}
+	return e.credential
+}
+
+// Doubt has every credential fetched afresh, after a server has turned one down.
+func (l *Logins) Doubt() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.known {
+		e.doubted = true
+	}
+}
+
+// Cloud reports whether GitHub itself runs a GitHub host.
+func Cloud(host string) bool { return host == "github.com" || strings.HasSuffix(host, ".ghe.com") }
+
+// TokenVariables are those that gh reads for a host, in its order.
+func TokenVariables(host string) []string {
+	if Cloud(host) {
+		return []string{"GH_TOKEN", "GITHUB_TOKEN"}
+	}
+	return []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
+}
+
+// GH returns the token that gh would use for a host: from the environment, its config or the keyring.
+func (l *Logins) GH(host string) Credential {
+	return l.cached("gh "+host, func(ctx context.Context) Credential {
+		variables := TokenVariables(host)
+		token := cmp.Or(l.Getenv(variables[0]), l.Getenv(variables[1]), l.GHAccounts()[host].Token)
+		if token == "" {
+			out, _ := l.command(ctx, "gh", "auth", "token", "--hostname", host).Output() // It fails when logged out.
+			token = strings.TrimSpace(string(out))
+		}
+		if token == "" {
+			return Credential{}
+		}
+		return Credential{"x-access-token", token}
+	})
+}
+
+// Account is a host's entry in gh's hosts.yml.
+type Account struct {
+	User        string `yaml:"user"`
+	Token       string `yaml:"oauth_token"`
+	GitProtocol string `yaml:"git_protocol,omitempty"`
+}
+
+// GHFile returns a file of the user's gh config, or nothing.
+func (l *Logins) GHFile(name string) []byte {
+	dir := cmp.Or(os.Getenv("GH_CONFIG_DIR"), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(l.policy.Dirs.Home, ".config")), "gh"))
+	return l.read(filepath.Join(dir, name))
+}
+
+// GHAccounts reads gh's hosts.yml.
+func (l *Logins) GHAccounts() (accounts map[string]Account) {
+	_ = yaml.Unmarshal(l.GHFile("hosts.yml"), &accounts) // gh itself reports a broken file.
+	return accounts
+}
+
+// Git asks the user's credential helpers about a URL.
+func (l *Logins) Git(url string) Credential {
+	return l.cached("git "+url, func(ctx context.Context) (c Credential) {
+		var settings []string
+		helpers := false
+		for _, e := range l.GitConfig(l.checkoutOf(policy.Identity(url))) {
+			if section, _, name := e.Split(); section == "credential" && !l.namesWritable(e.Value) {
+				n := len(settings) / 2
+				settings = append(settings, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, e.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, e.Value))
+				helpers = helpers || name == "helper"
+			}
+		}
+		if !helpers {
+			return c
+		}
+		cmd := l.command(ctx, "git", "credential", "fill")
+		cmd.Env = append(append(cmd.Env, settings...), fmt.Sprint("GIT_CONFIG_COUNT=", len(settings)/2),
+			"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
+		cmd.Stdin = strings.NewReader("url=" + url + "\n\n")
+		out, _ := cmd.Output() // It fails when no helper knows.
+		for line := range strings.Lines(string(out)) {
+			switch key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); key {
+			case "username":
+				c.User = value
+			case "password":
+				c.Secret = value
+			}
+		}
+		return c
+	})
+}

@@ -1,0 +1,67 @@
+package login
+
+import (
+	"cmp"
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// NPMRC is the settings of an .npmrc, with no variable expanded.
+type NPMRC map[string]string
+
+// ParseNPMRC reads the key = value lines.
+func ParseNPMRC(data []byte) NPMRC {
+	settings := NPMRC{}
+	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
+		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && strings.IndexAny(key, "#;") != 0 {
+			settings[strings.Trim(key, " \t\"")] = strings.Trim(value, " \t\"'")
+		}
+	}
+	return settings
+}
+
+// NPMRCPath is the user's own .npmrc.
+func (l *Logins) NPMRCPath() string {
+	return cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), filepath.Join(l.policy.Dirs.Home, ".npmrc"))
+}
+
+// NPMRC reads the user's own .npmrc, unless the agent could have written it.
+func (l *Logins) NPMRC() NPMRC {
+	if l.writable(l.NPMRCPath()) {
+		return nil
+	}
+	return ParseNPMRC(l.read(l.NPMRCPath()))
+}
+
+// Registry returns the Authorization header that npm would send to "host/path", and the secret in it.
+func (l *Logins) Registry(address string) (header, secret string) {
+	settings := l.NPMRC()
+	for prefix := "//" + address + "/"; strings.Count(prefix, "/") > 2; prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1] {
+		get := func(name string) string {
+			value := cmp.Or(settings[prefix+":"+name], settings[strings.TrimSuffix(prefix, "/")+":"+name])
+			if variable, ok := Variable(value); ok {
+				return os.Getenv(variable)
+			}
+			return value
+		}
+		if token := get("_authToken"); token != "" {
+			return "Bearer " + token, token
+		}
+		basic := get("_auth")
+		if password, _ := base64.StdEncoding.DecodeString(get("_password")); len(password) > 0 {
+			basic = base64.StdEncoding.EncodeToString([]byte(get("username") + ":" + string(password)))
+		}
+		if basic != "" {
+			return "Basic " + basic, basic
+		}
+	}
+	return "", ""
+}
+
+// Variable returns the name in a value of the form ${NAME}.
+func Variable(value string) (string, bool) {
+	name, ok := strings.CutPrefix(value, "${")
+	return strings.TrimRight(name, "?}"), ok && strings.HasSuffix(name, "}")
+}

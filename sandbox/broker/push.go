@@ -1,0 +1,103 @@
+package broker
+
+import (
+	"slices"
+	"strings"
+
+	"cplt/classify"
+	"cplt/classify/git"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/report/event"
+	"cplt/sandbox/broker/push"
+)
+
+// judgedPush is a push that is either rejected whole or may go on.
+type judgedPush struct {
+	rejection []byte      // The answer to give, if any update is refused.
+	answer    push.Answer // Otherwise, where to copy the server's.
+	finish    func()      // Logs what the server did.
+}
+
+func isRemote(remote policy.Remote, id string) bool {
+	return strings.EqualFold(remote.ID, id) || strings.EqualFold(remote.PushID, id)
+}
+
+// judgePush puts each update before the git guard. It asks the server and
+// reads history only when the verdict depends on them.
+func (b *Broker) judgePush(request *push.Request, id, url string, askDefaultBranch func() (string, error)) (*judgedPush, error) {
+	var checkout policy.Checkout
+	for _, repo := range slices.Backward(b.policy.Repos) {
+		if slices.ContainsFunc(repo.Remotes, func(remote policy.Remote) bool { return isRemote(remote, id) }) {
+			checkout = repo.Checkout
+		}
+	}
+	history := request.History(checkout)
+	defer history.Close()
+	guard := b.policy.Guards.Git
+	judge := func(u git.RefUpdate) classify.Verdict { return git.Update(guard, b.policy.Repos, u) }
+	var verdicts []classify.Verdict
+	for _, update := range request.Updates {
+		u := git.RefUpdate{Remote: id, Ref: update.Ref, Delete: update.Deletes()}
+		asDefault, asForced := u, u
+		asDefault.DefaultBranch, asForced.Force = strings.TrimPrefix(u.Ref, "refs/heads/"), true
+		if judge(u).Decision != judge(asDefault).Decision {
+			var err error
+			if u.DefaultBranch, err = b.defaultBranch(id, askDefaultBranch); err != nil {
+				return nil, err
+			}
+		}
+		if !update.Creates() && !u.Delete && judge(u).Decision == classify.Allowed && judge(asForced).Decision != classify.Allowed {
+			u.Force = !history.FastForward(update)
+		}
+		verdict := judge(u)
+		if verdict.Decision == classify.Allowed {
+			verdict = judgeOptions(verdict, request.Options).Under(guard.Mode)
+		}
+		verdicts = append(verdicts, verdict)
+	}
+	record := func(i int, failure string) {
+		b.record(event.Event{Kind: event.Push, Verdict: verdicts[i], Repo: checkout.Root, URL: url, Detail: request.Updates[i].Ref, Failure: failure})
+	}
+	judged := new(judgedPush)
+	judged.finish = func() {
+		for i, failure := range request.Failures(&judged.answer) {
+			record(i, failure)
+		}
+	}
+	if first := slices.IndexFunc(verdicts, func(v classify.Verdict) bool { return !v.Passes() }); first >= 0 {
+		reasons := make([]string, len(verdicts))
+		for i, verdict := range verdicts {
+			if reasons[i] = "sandbox restriction: another ref in this push is refused"; !verdict.Passes() {
+				reasons[i] = "sandbox restriction: " + verdict.Reason
+				record(i, "")
+			}
+		}
+		judged.rejection = request.Rejection(reasons, verdicts[first].Message())
+	}
+	return judged, nil
+}
+
+// judgeOptions refuses the push options with which GitLab and Gerrit merge.
+func judgeOptions(v classify.Verdict, options []string) classify.Verdict {
+	for _, option := range options {
+		switch name, _, _ := strings.Cut(option, "="); strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(name), "merge_request."), "mr.") {
+		case "merge_when_pipeline_succeeds", "auto_merge", "submit":
+			v.Decision, v.Rule, v.Reason = classify.Refused, "git_guard.prevent_push", "The push option "+plain.Text(name)+" would merge the branch."
+			v.Instead = "Push without it."
+		}
+	}
+	return v
+}
+
+// defaultBranch takes the server's word, since an earlier session could have changed the checkout's.
+func (b *Broker) defaultBranch(id string, ask func() (string, error)) (string, error) {
+	if branch, ok := b.branches.Load(id); ok {
+		return branch.(string), nil
+	}
+	branch, err := ask()
+	if branch != "" {
+		b.branches.Store(id, branch)
+	}
+	return branch, err
+}

@@ -1,0 +1,191 @@
+package broker
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+
+	"cplt/classify"
+	"cplt/classify/host"
+	"cplt/classify/ssh"
+	"cplt/policy"
+	"cplt/policy/snapshot/channel"
+	"cplt/report/event"
+	"cplt/sandbox/broker/push"
+)
+
+// sshFailed is ssh's own status for a connection that failed.
+const sshFailed = 255
+
+// relay is one git command over SSH.
+type relay struct {
+	*Broker
+	ssh.Call
+	ctx            context.Context
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// band writes to one band of the shim's connection.
+type band struct {
+	mu   *sync.Mutex
+	conn net.Conn
+	id   byte
+}
+
+func (b band) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for chunk := range slices.Chunk(p, pktline.MaxPayloadSize-1) {
+		frame := net.Buffers{fmt.Appendf(nil, "%04x%c", len(chunk)+5, b.id), chunk}
+		if _, err := frame.WriteTo(b.conn); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
+
+func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	b.children.RLock()
+	defer b.children.RUnlock()
+	ctx, cancel := context.WithCancel(b.open)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+
+	mu := new(sync.Mutex)
+	call, ok := ssh.Relayed(b.policy, r.URL.Query()["arg"])
+	s := &relay{b, call, ctx, buffered, band{mu, conn, channel.BandStdout}, band{mu, conn, channel.BandStderr}}
+	if err = errors.New("this ssh command is not one that is relayed"); ok {
+		err = s.run(r.URL.Query().Get("protocol"))
+	}
+	status := 0
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		if status = exit.ExitCode(); status == sshFailed {
+			fmt.Fprintln(s.stderr, "cplt: ssh runs outside the sandbox and cannot ask for a passphrase or about a new host. The operator can check that `git fetch` works there without a question.")
+		}
+	} else if err != nil {
+		status = sshFailed
+		fmt.Fprintln(s.stderr, "cplt:", err)
+	}
+	_, _ = band{mu, conn, channel.BandStatus}.Write([]byte{byte(status)})
+}
+
+func (s *relay) run(protocol string) (err error) {
+	verdict := classify.Allow(net.JoinHostPort(s.Host, cmp.Or(s.Port, "22")))
+	// A remote in scope is reached whatever the gate says of its host. Any other repository is held to its lists.
+	if !slices.ContainsFunc(ssh.Trusted(s.policy), func(remote policy.Remote) bool { return isRemote(remote, s.Identity()) }) {
+		if listed := s.gate.Judge(host.Target{Name: s.Host, Port: 443}); listed.Rule == host.RuleAllowlist || listed.Rule == host.RuleBlockFile {
+			listed.Subject = verdict.Subject
+			verdict = listed
+		}
+	}
+	defer func() {
+		e := event.Event{Kind: event.Connection, Verdict: verdict}
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == sshFailed {
+			e.Failure = "ssh could not connect or log in"
+		}
+		s.record(e)
+	}()
+	switch {
+	case !verdict.Passes():
+		return errors.New(verdict.Message())
+	case s.Service == ssh.LFSLogin:
+		// The real answer is a token. This one sends LFS through the broker.
+		_, err := fmt.Fprintf(s.stdout, `{"href":%q}`, "https://"+strings.TrimPrefix(s.Identity(), "ssh.")+".git/info/lfs")
+		return err
+	case s.Service == ssh.Fetch:
+		return s.connect(s.Call, protocol, func(in io.WriteCloser, out io.Reader) error { return join(in, s.stdin, s.stdout, out) })
+	}
+	return s.connect(s.Call, "", s.push)
+}
+
+// connect runs ssh for the length of a conversation.
+func (s *relay) connect(call ssh.Call, protocol string, talk func(in io.WriteCloser, out io.Reader) error) error {
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	cmd, err := s.logins.SSH(ctx, call, protocol)
+	if err != nil {
+		return err
+	}
+	cmd.Stderr = s.stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+		return err
+	}
+	if err = talk(in, out); err != nil {
+		cancel()
+	}
+	in.Close()
+	// A master connection that ssh leaves running may keep its standard error open.
+	if waitErr := cmd.Wait(); !errors.Is(waitErr, exec.ErrWaitDelay) {
+		err = cmp.Or(err, waitErr)
+	}
+	return err
+}
+
+func join(toServer io.WriteCloser, fromClient io.Reader, toClient io.Writer, fromServer io.Reader) error {
+	go func() {
+		_, _ = io.Copy(toServer, fromClient) // The server reports what it did not get.
+		toServer.Close()
+	}()
+	_, err := io.Copy(toClient, fromServer)
+	return err
+}
+
+func (s *relay) push(in io.WriteCloser, out io.Reader) error {
+	server, advertised := bufio.NewReader(out), false
+	refs := bufio.NewWriter(s.stdout)
+	for lines := pktline.NewScanner(io.TeeReader(server, refs)); !advertised && lines.Scan(); {
+		advertised = len(lines.Bytes()) == 0
+	}
+	if err := refs.Flush(); err != nil || !advertised {
+		return err
+	}
+	request, err := push.Read(s.stdin)
+	if err != nil {
+		return err
+	}
+	judged, err := s.judgePush(request, s.Identity(), "ssh://"+s.Identity(), s.askDefaultBranch)
+	if err != nil {
+		return fmt.Errorf("asking for the default branch: %s", err.Error())
+	}
+	if judged.rejection != nil || len(request.Updates) == 0 {
+		// The server hears that there is nothing to push. git reads our answer once it has sent its pack.
+		_, _ = in.Write(pktline.FlushPkt)
+		go func() { _, _ = s.stdout.Write(judged.rejection) }()
+		_, err := io.Copy(io.Discard, s.stdin)
+		return err
+	}
+	defer judged.finish()
+	return join(in, request.Whole(), io.MultiWriter(&judged.answer, s.stdout), server)
+}
+
+func (s *relay) askDefaultBranch() (branch string, err error) {
+	call := s.Call
+	call.Service = ssh.Fetch
+	err = s.connect(call, "", func(in io.WriteCloser, out io.Reader) error {
+		if branch, err = push.DefaultBranch(out); err != nil {
+			return err
+		}
+		return join(in, bytes.NewReader(pktline.FlushPkt), io.Discard, out)
+	})
+	return branch, err
+}

@@ -1,0 +1,181 @@
+package standin
+
+import (
+	"net/url"
+	"strings"
+
+	"cplt/classify/host"
+)
+
+// Conceal swaps GitHub tokens, credentials in URLs and http.extraHeader values in a file's content.
+func (v *Vault) Conceal(content []byte) []byte {
+	var section string
+	return mapLines(content, func(line string) string {
+		if start, ok := strings.CutPrefix(strings.TrimSpace(line), "["); ok {
+			_, section, _ = strings.Cut(start, `"`)
+			section, _, _ = strings.Cut(section, `"`)
+		}
+		if hidden, ok := v.concealHeader(line, section); ok {
+			return v.remember(hidden, line)
+		}
+		return mapWords(line, func(word string) string {
+			return v.remember(v.Tokens(v.concealURLs(word), Secret{}), word)
+		})
+	})
+}
+
+// Reveal undoes Conceal. It takes only a whole word or line just as Conceal
+// wrote it, so that a secret cannot be moved into a URL, or to where the next
+// session's Conceal would miss it.
+func (v *Vault) Reveal(content []byte) []byte {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	original := func(phrase string) string {
+		if was, ok := v.phrases[phrase]; ok {
+			return was
+		}
+		return phrase
+	}
+	return mapLines(content, func(line string) string { return mapWords(original(line), original) })
+}
+
+func (v *Vault) remember(hidden, original string) string {
+	if hidden != original {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.phrases[hidden] = original
+	}
+	return hidden
+}
+
+func mapLines(content []byte, change func(string) string) []byte {
+	result := make([]byte, 0, len(content))
+	for line := range strings.Lines(string(content)) {
+		text := strings.TrimRight(line, "\r\n")
+		result = append(append(result, change(text)...), line[len(text):]...)
+	}
+	return result
+}
+
+func mapWords(line string, change func(string) string) string {
+	var b strings.Builder
+	for {
+		end := strings.IndexAny(line, " \t\"")
+		if end < 0 {
+			return b.String() + change(line)
+		}
+		b.WriteString(change(line[:end]))
+		b.WriteByte(line[end])
+		line = line[end+1:]
+	}
+}
+
+// Tokens swaps the GitHub tokens in a text. Each becomes a copy of like with its own Value.
+func (v *Vault) Tokens(text string, like Secret) string {
+	var b strings.Builder
+	for {
+		start, end := findToken(text)
+		if start < 0 {
+			return b.String() + text
+		}
+		like.Value = text[start:end]
+		if b.WriteString(text[:start]); In(like.Value) == like.Value {
+			b.WriteString(like.Value)
+		} else {
+			b.WriteString(v.Add(like))
+		}
+		text = text[end:]
+	}
+}
+
+// Login returns a filter for a forge's answer to a login. Reveal knows the stand-ins that it makes.
+func (v *Vault) Login(forge string) func([]byte) []byte {
+	return func(answer []byte) []byte {
+		for text := string(answer); ; {
+			start, end := findToken(text)
+			if start < 0 {
+				return []byte(v.Tokens(string(answer), Secret{Host: forge}))
+			}
+			v.remember(v.Tokens(text[start:end], Secret{Host: forge}), text[start:end])
+			text = text[end:]
+		}
+	}
+}
+
+// IsToken reports whether text is a GitHub token.
+func IsToken(text string) bool {
+	start, end := findToken(text)
+	return start == 0 && end == len(text)
+}
+
+func findToken(text string) (start, end int) {
+	const shortest = 16
+	for ; start+shortest <= len(text); start++ {
+		rest := text[start:]
+		if rest[0] != 'g' || !strings.HasPrefix(rest, "github_pat_") && (rest[1] != 'h' || rest[3] != '_' || !strings.Contains("pousr", rest[2:3])) {
+			continue
+		}
+		alphabet := "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+		if rest[2] == 's' {
+			alphabet += ".-" // An installation's token may be a JWT.
+		}
+		// Words such as "highs_and_lows_of_it" are no tokens.
+		if n := len(rest) - len(strings.TrimLeft(rest, alphabet)); n >= length || n >= shortest && !endsInLetter(text[:start]) {
+			return start, start + n
+		}
+	}
+	return -1, -1
+}
+
+func endsInLetter(text string) bool {
+	return text != "" && 'a' <= text[len(text)-1]|0x20 && text[len(text)-1]|0x20 <= 'z'
+}
+
+func (v *Vault) concealURLs(word string) string {
+	before, rest, ok := strings.Cut(word, "://")
+	if !ok {
+		return word
+	}
+	authority, _, _ := strings.Cut(rest, "/")
+	at := strings.LastIndexByte(authority, '@')
+	// A short name with no password is no secret: Bitbucket and Azure put the user's in every URL.
+	const shortestToken = 20
+	scheme := strings.ToLower(before[strings.LastIndexAny(before, "=:'+")+1:])
+	if at < 0 || scheme != "http" && scheme != "https" || at < shortestToken && !strings.Contains(authority[:at], ":") || In(authority[:at]) != "" {
+		return before + "://" + v.concealURLs(rest)
+	}
+	userInfo, err := url.PathUnescape(authority[:at])
+	if err != nil {
+		userInfo = authority[:at]
+	}
+	standIn := v.Add(Secret{Kind: UserInfo, Value: userInfo, Host: v.server(scheme, authority[at+1:])})
+	return before + "://cplt:" + standIn + v.concealURLs(rest[at:])
+}
+
+// server gives the name that a secret is bound to. One that is no host matches none.
+func (v *Vault) server(scheme, authority string) string {
+	t, err := host.ParseURL(scheme, authority)
+	if err != nil {
+		return "invalid"
+	}
+	if v.Found != nil {
+		v.Found(scheme, t)
+	}
+	return t.Name
+}
+
+func (v *Vault) concealHeader(line, section string) (string, bool) {
+	key, header, _ := strings.Cut(line, "=")
+	key = strings.TrimSpace(key[strings.LastIndexByte(key, ']')+1:])
+	name, value, ok := strings.Cut(strings.Trim(header, " \t\""), ":")
+	if value = strings.TrimSpace(value); !ok || !strings.EqualFold(key, "extraheader") || value == "" || In(value) == value {
+		return "", false
+	}
+	secret := Secret{Kind: Header, Name: name, Value: value}
+	if scheme, rest, scoped := strings.Cut(section, "://"); scoped {
+		authority, _, _ := strings.Cut(rest, "/")
+		secret.Host = v.server(scheme, authority)
+	}
+	at := strings.LastIndex(line, value)
+	return line[:at] + v.Add(secret) + line[at+len(value):], true
+}

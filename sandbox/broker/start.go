@@ -1,0 +1,175 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"cplt/policy"
+	"cplt/policy/repo"
+	"cplt/policy/snapshot/channel"
+	"cplt/sandbox/broker/login"
+	"cplt/sandbox/broker/standin"
+	"cplt/sandbox/broker/trust"
+)
+
+// setup is the sandbox's side of the broker in the making.
+type setup struct {
+	*Broker
+	hostDir, insideDir string
+	env                []string
+}
+
+// Start writes the broker's files to the session folder and begins to serve. It
+// returns the sandbox's environment with stand-ins for tokens, and with the
+// variables that have programs trust the broker and log in to it.
+func (b *Broker) Start(hostDir, insideDir string, env []string) ([]string, error) {
+	s := &setup{b, hostDir, insideDir, slices.Clone(env)}
+	var checkout policy.Checkout
+	if len(b.policy.Repos) > 0 {
+		checkout = b.policy.Repos[0].Checkout
+	}
+	config, _ := repo.Open(checkout).Config() // git reports a broken config itself.
+	domains, forges := b.sites.fix()
+	s.concealVariables()
+	s.configureGit(config, forges)
+	if err := errors.Join(s.trust(domains, b.logins.GitConfig(checkout)), s.configureGH(), s.configureNPM(), s.listen()); err != nil {
+		return nil, fmt.Errorf("setting up the broker: %w", err)
+	}
+	return s.env, nil
+}
+
+func (s *setup) get(name string) string {
+	for _, pair := range s.env {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+func (s *setup) set(name, value string) {
+	s.env = append(slices.DeleteFunc(s.env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }), name+"="+value)
+}
+
+func (s *setup) inside(name string) string { return filepath.Join(s.insideDir, name) }
+
+func (s *setup) concealVariables() {
+	// The user's variables keep their places, so that each program picks the login that it picks outside.
+	owners := map[string]string{}
+	for _, forge := range s.policy.Guards.GH.Hosts {
+		for _, name := range login.TokenVariables(forge) {
+			if owners[name] = ""; !login.Cloud(forge) {
+				owners[name] = forge
+			}
+		}
+	}
+	if s.policy.Agent.Name == "copilot" || s.get("COPILOT_GITHUB_TOKEN") != "" {
+		owners["COPILOT_GITHUB_TOKEN"] = ""
+	}
+	for name, forge := range owners {
+		if token := s.logins.Getenv(name); token != "" && forge == "" {
+			s.set(name, s.vault.Add(standin.Secret{Value: token, Packages: s.get(name) != ""}))
+		} else if token != "" {
+			s.set(name, s.own) // It serves every enterprise host, as gh has it.
+		}
+	}
+	for i, pair := range s.env {
+		name, value, _ := strings.Cut(pair, "=")
+		s.env[i] = name + "=" + s.vault.Tokens(value, standin.Secret{Packages: true})
+	}
+}
+
+func (s *setup) configureGit(config repo.Config, forges []string) {
+	count, _ := strconv.Atoi(s.get("GIT_CONFIG_COUNT"))
+	add := func(key, value string) {
+		s.set(fmt.Sprint("GIT_CONFIG_KEY_", count), key)
+		s.set(fmt.Sprint("GIT_CONFIG_VALUE_", count), value)
+		count++
+	}
+	for _, forge := range forges {
+		// The empty value drops the user's own helpers, whose stores are out of reach.
+		add("credential."+forge+".helper", "")
+		add("credential."+forge+".helper", "!echo username=cplt; echo password="+s.own+"; true")
+	}
+	for _, entry := range config {
+		// These would lead git past the ssh shim and the gate.
+		switch section, _, name := entry.Split(); {
+		case entry.Key == "core.sshcommand":
+			add(entry.Key, "ssh")
+		case name == "proxy" && (section == "http" || section == "remote"):
+			add(entry.Key, s.get("HTTPS_PROXY"))
+		}
+	}
+	s.set("GIT_CONFIG_COUNT", strconv.Itoa(count))
+	if s.get("GIT_SSH_COMMAND") != "" {
+		s.set("GIT_SSH_COMMAND", "ssh")
+	}
+}
+
+func (s *setup) trust(domains []string, config repo.Config) (err error) {
+	var files []string
+	for _, entry := range config {
+		if section, _, name := entry.Split(); section == "http" && name == "sslcainfo" {
+			files = append(files, entry.Path("/"))
+		}
+	}
+	roots := trust.UserRoots(files...)
+	s.gate.Trust(roots)
+	if s.authority, err = trust.New(domains); err != nil {
+		return err
+	}
+	for _, name := range trust.BundleVariables {
+		s.set(name, s.inside(trust.Bundle))
+	}
+	s.set(trust.NodeVariable, s.inside(trust.NodeExtra))
+	option := "-Djavax.net.ssl.trustStore=" + s.inside(trust.JavaStore)
+	if strings.ContainsAny(option, " '") {
+		option = `"` + option + `"`
+	}
+	s.set("JAVA_TOOL_OPTIONS", strings.TrimSpace(s.get("JAVA_TOOL_OPTIONS")+" "+option))
+	return s.authority.Write(s.hostDir, roots)
+}
+
+// configureGH logs gh in through its config. A variable would override the agent's own login.
+func (s *setup) configureGH() error {
+	var settings map[string]any
+	if yaml.Unmarshal(s.Conceal(s.logins.GHFile("config.yml")), &settings) != nil || settings == nil {
+		settings = map[string]any{}
+	}
+	settings["version"] = "1" // Or gh tries to rewrite the files.
+	if delete(settings, "http_unix_socket"); runtime.GOOS == "darwin" {
+		settings["http_unix_socket"] = s.inside(channel.BrokerSocket) // Go ignores SSL_CERT_FILE there.
+	}
+	own, accounts := s.logins.GHAccounts(), map[string]login.Account{}
+	for _, forge := range s.policy.Guards.GH.Hosts {
+		account := own[forge]
+		if account.Token = s.own; account.User == "" {
+			account.User = "cplt"
+		}
+		accounts[forge] = account
+	}
+	config, configErr := yaml.Marshal(settings)
+	hosts, hostsErr := yaml.Marshal(accounts)
+	dir := filepath.Join(s.hostDir, "gh")
+	s.set("GH_CONFIG_DIR", s.inside("gh"))
+	return errors.Join(configErr, hostsErr, os.Mkdir(dir, 0o755),
+		os.WriteFile(filepath.Join(dir, "config.yml"), config, 0o644), os.WriteFile(filepath.Join(dir, "hosts.yml"), hosts, 0o644))
+}
+
+func (s *setup) listen() error {
+	listener, err := net.Listen("unix", filepath.Join(s.hostDir, channel.BrokerSocket))
+	if err == nil {
+		go func() { _ = s.gate.NewServer(http.HandlerFunc(s.serveSocket)).Serve(listener) }()
+	}
+	return err
+}

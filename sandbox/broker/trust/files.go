@@ -1,0 +1,105 @@
+package trust
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"encoding/binary"
+	"encoding/pem"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"cplt/policy/repo"
+)
+
+// The files that Write makes.
+const (
+	Bundle    = "ca-bundle.pem" // The host's roots and the authority.
+	NodeExtra = "ca-node.pem"   // What Node adds to its own roots.
+	JavaStore = "ca-java.jks"
+)
+
+// BundleVariables make programs read a bundle in place of their own roots.
+var BundleVariables = []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "DENO_CERT"}
+
+// NodeVariable names NodeExtra.
+const NodeVariable = "NODE_EXTRA_CA_CERTS"
+
+var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
+
+// UserRoots returns the certificates that the user's variables, and the given files, add to the system's.
+func UserRoots(files ...string) (roots []byte) {
+	for _, name := range append([]string{NodeVariable}, BundleVariables...) {
+		files = append(files, os.Getenv(name))
+	}
+	slices.Sort(files)
+	for _, file := range slices.Compact(files) {
+		if !slices.Contains(systemBundles, file) {
+			roots = append(roots, certificatesIn(file)...)
+		}
+	}
+	return roots
+}
+
+// certificatesIn leaves out everything else, since such a file may also hold a key.
+func certificatesIn(file string) (text []byte) {
+	if file == "" {
+		return nil
+	}
+	target, _ := filepath.EvalSymlinks(file)
+	data, _ := repo.ReadFile(target, 16<<20) // Outside, too, a file that cannot be read adds no trust.
+	for _, der := range decode(data) {
+		text = append(text, encode(der)...)
+	}
+	return text
+}
+
+func decode(text []byte) (certificates [][]byte) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			certificates = append(certificates, block.Bytes)
+		}
+	}
+	return certificates
+}
+
+func encode(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
+// Write puts the files in dir. It parses no certificate.
+func (a *Authority) Write(dir string, userRoots []byte) error {
+	var system []byte
+	for _, file := range systemBundles {
+		if system, _ = os.ReadFile(file); len(system) > 0 {
+			break
+		}
+	}
+	own := encode(a.der)
+	bundle := slices.Concat(own, userRoots, system)
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, Bundle), bundle, 0o644),
+		os.WriteFile(filepath.Join(dir, NodeExtra), append(own, certificatesIn(os.Getenv(NodeVariable))...), 0o644),
+		os.WriteFile(filepath.Join(dir, JavaStore), keyStore(decode(bundle)), 0o644),
+	)
+}
+
+// keyStore is the JKS format, which every Java reads, with the usual password.
+func keyStore(certificates [][]byte) []byte {
+	const magic, version, trustedEntry = 0xFEEDFEED, 2, 2
+	const digestPrefix = "\x00c\x00h\x00a\x00n\x00g\x00e\x00i\x00t" + "Mighty Aphrodite"
+	number, text := binary.BigEndian.AppendUint32, func(b []byte, s string) []byte {
+		return append(binary.BigEndian.AppendUint16(b, uint16(len(s))), s...)
+	}
+	b := append(make([]byte, 0, 1400*len(certificates)), digestPrefix...)
+	b = number(number(number(b, magic), version), uint32(len(certificates)))
+	for i, der := range certificates {
+		b = text(number(b, trustedEntry), strconv.Itoa(i))
+		b = text(binary.BigEndian.AppendUint64(b, 0), "X.509")
+		b = append(number(b, uint32(len(der))), der...)
+	}
+	digest := sha1.Sum(b)
+	return append(bytes.TrimPrefix(b, []byte(digestPrefix)), digest[:]...)
+}

@@ -1,0 +1,78 @@
+package broker
+
+import (
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"cplt/classify"
+	"cplt/sandbox/broker/login"
+)
+
+// web serves a forge's main host. Only git's own requests get a credential there.
+func (x *exchange) web() {
+	escaped := x.r.URL.EscapedPath()
+	// What a lenient server could take the path for.
+	lenient := path.Clean("/" + strings.ToLower(strings.ReplaceAll(x.r.URL.Path, `\`, "/")))
+	if x.site.kind == kindGitHub && !login.Cloud(x.site.forge) && strings.HasPrefix(lenient+"/", "/api/") {
+		for _, root := range []string{"/api/v3", "/api/uploads", "/api"} {
+			if rest, ok := strings.CutPrefix(escaped, root); ok && (rest == "" || rest[0] == '/') {
+				x.api(rest)
+				return
+			}
+		}
+		x.judged(x.ambiguous(), "", true)
+		return
+	}
+	if repository, endpoint, ok := splitGit(escaped); ok {
+		x.remote = origin(x.site.scheme, x.target) + repository
+		x.git(endpoint)
+		return
+	}
+	switch {
+	case !x.reads() && strings.Contains(lenient, "receive-pack"):
+		x.judged(x.ambiguous(), "", true)
+	case x.site.kind == kindGitHub && strings.HasPrefix(lenient, "/login"):
+		x.authorize(forNothing)
+		x.forward(func(response *http.Response) error { return rewrite(response, x.vault.Login(x.site.forge)) })
+	case slices.Contains(x.policy.Net.Registries, x.target.Name):
+		x.download()
+	default:
+		x.authorize(forNothing)
+		x.forward(nil)
+	}
+}
+
+func (x *exchange) ambiguous() classify.Verdict {
+	return classify.Verdict{
+		Decision: classify.Refused, Subject: x.r.Method + " " + x.target.Name + x.r.URL.EscapedPath(),
+		Rule: "malformed request", Reason: "The request could be read in more than one way.",
+	}
+}
+
+// splitGit parts the path of a git or LFS request into the repository and the endpoint.
+func splitGit(escaped string) (repository, endpoint string, ok bool) {
+	segments := strings.Split(strings.ToLower(strings.TrimPrefix(escaped, "/")), "/")
+	for _, segment := range segments {
+		if segment == "" || segment == "." || segment == ".." || segment == "-" || strings.Contains(segment, ";") ||
+			strings.Contains(segment, "%2e") || strings.Contains(segment, "%2f") || strings.Contains(segment, "%5c") || strings.Contains(segment, "%25") {
+			return "", "", false
+		}
+	}
+	// Some forges take git's password on their API too, where a file's name could end like an endpoint.
+	if i := slices.IndexFunc(segments, func(s string) bool { return s == "api" || s == "rest" || s == "_apis" }); i >= 0 && len(segments)-i > 4 && !strings.HasSuffix(segments[i+1], ".git") {
+		return "", "", false
+	}
+	for _, end := range []string{"/info/refs", "/git-upload-pack", "/git-receive-pack"} {
+		if repository, ok := strings.CutSuffix(escaped, end); ok && repository != "" {
+			return repository, end[1:], true
+		}
+	}
+	for _, lfs := range []string{".git/info/lfs/", ".git/gitlab-lfs/"} {
+		if repository, rest, ok := strings.Cut(escaped, lfs); ok {
+			return repository + ".git", "lfs/" + rest, true
+		}
+	}
+	return "", "", false
+}

@@ -8,6 +8,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/report/event"
 	"cplt/sandbox/backend"
+	"cplt/sandbox/broker"
 	"cplt/sandbox/gate"
 	"cplt/sandbox/inbox"
 	"cplt/sandbox/watch"
@@ -17,22 +18,20 @@ import (
 type services struct {
 	record event.Recorder
 	gate   *gate.Gate
+	broker *broker.Broker
 	inbox  *inbox.Inbox
 }
 
 // create must be quick, since the view waits for it.
 func (s *services) create(p *policy.Policy, _ backend.Folder, record event.Recorder) (err error) {
 	s.record = record
-	s.gate, err = gate.New(p, record)
+	if s.gate, err = gate.New(p, record); err == nil {
+		s.broker = broker.New(p, s.gate, record)
+	}
 	return err
 }
 
-func (s *services) secrets() watch.Secrets { return unconcealed{} }
-
-type unconcealed struct{}
-
-func (unconcealed) Conceal(content []byte) []byte { return content }
-func (unconcealed) Reveal(content []byte) []byte  { return content }
+func (s *services) secrets() watch.Secrets { return s.broker }
 
 // start runs while the view is built, and returns the agent's environment.
 func (s *services) start(p *policy.Policy, folder backend.Folder, proxyPort uint16, beforeGit func()) (env []string, err error) {
@@ -44,7 +43,7 @@ func (s *services) start(p *policy.Policy, folder backend.Folder, proxyPort uint
 		name, _, _ := strings.Cut(pair, "=")
 		env = append(without(env, name), pair)
 	}
-	return env, nil
+	return s.broker.Start(folder.Host, folder.Inside, env)
 }
 
 func without(env []string, names ...string) []string {
@@ -60,5 +59,6 @@ func (s *services) close() {
 	}
 	if s.gate != nil {
 		s.gate.Close()
+		s.broker.Close()
 	}
 }

@@ -16,7 +16,7 @@ type shim func(*early.Call)
 func shimFor(tool string) shim {
 	switch {
 	case tool == "ssh":
-		return passThrough
+		return sshShim
 	case tool == "git":
 		return gitShim
 	case tool == "gh":

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"golang.org/x/sync/errgroup"
 
 	"cplt/classify"
 	"cplt/classify/host"
@@ -170,9 +171,10 @@ func (s *relay) push(in io.WriteCloser, out io.Reader) error {
 	if judged.rejection != nil || len(request.Updates) == 0 {
 		// The server hears that there is nothing to push. git reads our answer once it has sent its pack.
 		_, _ = in.Write(pktline.FlushPkt)
-		go func() { _, _ = s.stdout.Write(judged.rejection) }()
-		_, err := io.Copy(io.Discard, s.stdin)
-		return err
+		var both errgroup.Group
+		both.Go(func() error { _, err := io.Copy(io.Discard, s.stdin); return err })
+		both.Go(func() error { _, err := s.stdout.Write(judged.rejection); return err })
+		return both.Wait()
 	}
 	defer judged.finish()
 	return join(in, request.Whole(), io.MultiWriter(&judged.answer, s.stdout), server)

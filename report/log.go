@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"cplt/classify"
 	"cplt/report/event"
 	"cplt/report/mask"
+	"cplt/report/tree"
 )
 
 // Version is the version of the log, of the undo data and of the JSON report.
@@ -31,18 +33,19 @@ type Header struct {
 	Version  int       `json:"version"`
 	ID       string    `json:"id"`
 	Started  time.Time `json:"started"`
-	Project  string    `json:"project"`
+	Project  tree.Path `json:"project"`
 	Agent    string    `json:"agent,omitempty"`
 	Command  []string  `json:"command"`
 	Baseline bool      `json:"baseline"`
 	Undoes   string    `json:"undoes,omitempty"`
 	Scope    []Place   `json:"scope"`
+	Deny     []string  `json:"deny,omitempty"` // The patterns of deny.paths.
 }
 
 // Place is a tree that the session could write to.
 type Place struct {
-	Name string `json:"name"`
-	Root string `json:"root"`
+	Name string    `json:"name"`
+	Root tree.Path `json:"root"`
 }
 
 // line is every later line of a log: an event, a count of repeats, or the end.
@@ -126,6 +129,9 @@ func clean(e event.Event) event.Event {
 		*field = scrub(*field, fieldLimit)
 	}
 	e.Detail, e.Rule, e.Repo = scrub(e.Detail, longDetail), scrub(e.Rule, shortDetail), clip(e.Repo, fieldLimit)
+	if forgeable(e) && !plainCplt(e.Fix) {
+		e.Fix = ""
+	}
 	judged := e.Kind == event.Command || e.Kind == event.Connection || e.Kind == event.Request || e.Kind == event.Push
 	switch {
 	case e.Decision == "" && !judged:
@@ -134,6 +140,12 @@ func clean(e event.Event) event.Event {
 		e.Decision = classify.Refused
 	}
 	return e
+}
+
+// plainCplt reports whether a line is one call of cplt. The user will paste it, and the agent may have written it.
+func plainCplt(line string) bool {
+	return strings.HasPrefix(line, "cplt ") && !strings.ContainsAny(line, ";&|$`<>()\n") &&
+		!slices.ContainsFunc(strings.Fields(line), func(word string) bool { return word == "--" || word == "exec" })
 }
 
 // scrub masks a little more than it keeps, so that the cut leaves no half of a secret.

@@ -82,7 +82,7 @@ func (b *baseline) warn(err error) {
 // take fills the baseline, and returns the roots of the checkouts that it came upon.
 func (b *baseline) take(root string, roots []string) (nested []string) {
 	b.Root, b.Taken, b.Ignores = Path(root), time.Now(), map[Path]string{}
-	for _, other := range roots {
+	for _, other := range append(slices.Clip(roots), filepath.Dir(b.store.Cache)) {
 		if other != root && policy.Within(other, root) {
 			b.Skip = append(b.Skip, Path(other[len(root)+1:]+"/"))
 		}

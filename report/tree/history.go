@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cplt/policy/repo"
+	"cplt/report/mask"
 )
 
 const (
@@ -131,7 +132,7 @@ func (b *baseline) isAncestor(from, to string) bool {
 
 func (b *baseline) commits(revisions, remotes string) (commits []Commit, err error) {
 	out, err := b.walk(revisions, "log", "--ignore-missing", "--stdin", "--max-count="+strconv.Itoa(CommitLimit),
-		"-z", "--root", "--name-only", "--no-renames", "--format=%x00%H%x00%ct%x00%ce%x00%s")
+		"-z", "--root", "--name-only", "--no-renames", "--format=%x00%H%x00%ct%x00%ce%x00%<(400,trunc)%s")
 	var unpublished string
 	if remotes != "" && err == nil {
 		unpublished, err = b.walk(revisions+remotes, "rev-list", "--ignore-missing", "--stdin", "--max-count="+strconv.Itoa(CommitLimit))
@@ -139,7 +140,7 @@ func (b *baseline) commits(revisions, remotes string) (commits []Commit, err err
 	user := b.config().Get("user.email")
 	// An empty field opens each commit, since no file's name is empty.
 	for fields := strings.Split(out, "\x00"); len(fields) > 5; {
-		commit := Commit{ID: fields[1], Subject: fields[4]}
+		commit := Commit{ID: fields[1], Subject: mask.Text(strings.TrimSpace(fields[4]))}
 		when, _ := strconv.ParseInt(fields[2], 10, 64)
 		foreign := when < b.Taken.Unix() || user != "" && fields[3] != user
 		commit.Fetched = foreign && remotes != "" && !strings.Contains(unpublished, commit.ID)

@@ -15,9 +15,10 @@ import (
 // Plan is what an undo would do to one tree.
 type Plan struct {
 	*Changes
-	Steps   []Step
-	Left    []Left
-	folders []FolderChange
+	Steps       []Step
+	Left        []Left
+	LeftFolders []Left // Known only after Undo.
+	folders     []FolderChange
 }
 
 // Step puts one file back.
@@ -77,7 +78,7 @@ func (c *Changes) matches(side string, f *Change, state State, now Stat) bool {
 
 // Undo carries out the plans. First it saves all that they will overwrite, as
 // the changes of a session in dir, so that the undo can be undone in turn.
-// What cannot be put back moves from a plan's Steps to its Left.
+// After an error nothing has changed. What cannot be put back moves from a plan's Steps to its Left.
 func Undo(plans []*Plan, dir string) error {
 	reverse := make([]*Changes, len(plans))
 	for i, p := range plans {
@@ -91,11 +92,14 @@ func Undo(plans []*Plan, dir string) error {
 	}
 	for i, p := range plans {
 		p.apply()
-		for _, left := range p.Left {
-			reverse[i].Files = slices.DeleteFunc(reverse[i].Files, func(f *Change) bool { return f.Path == left.Path })
+		done := map[Path]bool{}
+		for _, step := range p.Steps {
+			done[step.Path] = true
 		}
+		reverse[i].Files = slices.DeleteFunc(reverse[i].Files, func(f *Change) bool { return !done[f.Path] })
 	}
-	return save(dir, reverse)
+	_ = save(dir, reverse) // The first list serves as well: it only names a few files too many.
+	return nil
 }
 
 func (p *Plan) prepare(dir string) (*Changes, error) {
@@ -185,9 +189,9 @@ func (p *Plan) apply() {
 
 func (p *Plan) leaveFolder(folder FolderChange, err error) {
 	if errors.Is(err, unix.ENOTEMPTY) {
-		p.Left = append(p.Left, Left{folder.Path, "it holds ignored or newer files"})
+		p.LeftFolders = append(p.LeftFolders, Left{folder.Path, "it holds ignored or newer files"})
 	} else if err != nil {
-		p.Left = append(p.Left, Left{folder.Path, cause(err)})
+		p.LeftFolders = append(p.LeftFolders, Left{folder.Path, cause(err)})
 	}
 }
 

@@ -1,0 +1,191 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"cplt/classify"
+	"cplt/policy/plain"
+	"cplt/report/event"
+	"cplt/report/tree"
+)
+
+// An outline is a report in words. The terminal, Markdown and the page each lay it out.
+type outline struct {
+	*Report
+	full     bool
+	sections []section
+}
+
+type tone int
+
+const (
+	neutral tone = iota
+	urgent
+	refused
+)
+
+type section struct {
+	title, aside string
+	tone         tone
+	rows         []row
+}
+
+// A row's strings are raw: each layout escapes them.
+type row struct {
+	label string
+	text  string // A name, a command or a list of them.
+	tail  string // A few words or a count.
+	note  string // A sentence.
+	fix   string // A command to paste.
+	url   string
+	more  bool  // The row stands for others that were left out.
+	file  *File // The row is a changed file.
+}
+
+// How many of each a report shows when it has to fit a screen.
+const (
+	shortAttention = 6
+	shortFiles     = 8
+	shortRefusals  = 4
+	shortList      = 3
+	shortInline    = 5
+)
+
+func (r *Report) outline(full bool) *outline {
+	o := &outline{Report: r, full: full}
+	o.add(section{title: "Needs attention", tone: urgent, rows: o.attention()})
+	for _, repo := range r.Repos {
+		o.sections = append(o.sections, o.repo(repo))
+	}
+	o.add(section{title: "Refused", tone: refused, rows: o.refusals(false)})
+	o.add(section{title: "Against the rules, but let through", tone: refused, rows: o.refusals(true)})
+	o.add(section{title: "Allowed, but failed", rows: o.failures()})
+	o.add(section{title: "Network", rows: slices.Concat(o.inline("hosts", r.Hosts), o.inline("ports", r.Ports))})
+	return o
+}
+
+func (o *outline) add(s section) {
+	if len(s.rows) > 0 {
+		o.sections = append(o.sections, s)
+	}
+}
+
+func (o *outline) limit(short int) int {
+	if o.full {
+		return math.MaxInt - 1
+	}
+	return short
+}
+
+// cut keeps the first rows. It never trades one row for a line that says so.
+func (o *outline) cut(rows []row, short int, what string) []row {
+	if limit := o.limit(short); len(rows) > limit+1 {
+		return append(rows[:limit], row{text: fmt.Sprintf("… and %d more %s", len(rows)-limit, what), more: true})
+	}
+	return rows
+}
+
+func (r *Report) headline() string {
+	who, took := cmp.Or(r.Agent, "the command"), r.Ended.Sub(r.Started)
+	if took = took.Round(time.Millisecond); took > time.Second {
+		took = took.Round(time.Second)
+	}
+	switch {
+	case r.Undoes != "":
+		return "undo of " + r.Undoes
+	case r.State == Running:
+		return who + " is still running"
+	case r.State == Killed:
+		return fmt.Sprintf("cplt was killed after %s", took)
+	}
+	return fmt.Sprintf("%s exited with %d after %s", who, *r.ExitCode, took)
+}
+
+// short names a path from the project, or else from the home folder.
+func (r *Report) short(root, path tree.Path) string {
+	full := string(path)
+	if !filepath.IsAbs(full) {
+		full = string(cmp.Or(root, r.Project)) + "/" + full
+	}
+	if rest, ok := strings.CutPrefix(full, string(r.Project)+"/"); ok {
+		return cmp.Or(rest, ".")
+	}
+	return plain.Tilde(r.archive.Home, full)
+}
+
+func (o *outline) attention() []row {
+	var files, commands []row
+	for _, item := range o.Attention {
+		if item.Kind == "command" {
+			commands = append(commands, row{label: "ran", text: string(item.Subject), tail: times(item.Count)})
+			if o.full {
+				commands[len(commands)-1].note = item.Reason
+			}
+		} else {
+			files = append(files, row{label: "!", text: o.short(item.Repo, item.Subject), note: item.Reason, fix: item.Fix})
+		}
+	}
+	return append(o.cut(files, shortAttention, "paths"), o.cut(commands, shortList, "risky commands")...)
+}
+
+func (o *outline) refusals(passed bool) (rows []row) {
+	ownRules := map[string]bool{}
+	for _, g := range o.Refusals {
+		if g.Passes() != passed {
+			continue
+		}
+		if !forgeable(g.Event) {
+			ownRules[g.Rule] = true
+		}
+		r := row{label: "✗", text: g.Subject, tail: strings.TrimSpace(times(g.Count) + " " + g.Rule), note: g.Reason, fix: g.Fix}
+		if passed {
+			r.label, r.fix = map[classify.Decision]string{classify.Warned: "warned", classify.Audited: "audited"}[g.Decision], ""
+		} else if g.Fix == "" && g.Subject != others {
+			r.note = strings.TrimSpace(r.note + " No setting should lift this.")
+		}
+		rows = append(rows, r)
+	}
+	return o.cut(rows, max(shortRefusals, len(ownRules)+shortList), "of these")
+}
+
+func (o *outline) failures() (rows []row) {
+	for _, g := range o.Failures {
+		rows = append(rows, row{label: "-", text: g.Subject, tail: times(g.Count), note: g.Failure})
+	}
+	return o.cut(rows, shortList, "failures")
+}
+
+// inline lists the groups' subjects in one row.
+func (o *outline) inline(label string, groups []*Group) []row {
+	if len(groups) == 0 {
+		return nil
+	}
+	items := make([]string, len(groups))
+	for i, g := range groups {
+		items[i] = strings.TrimSuffix(g.Subject, ":443")
+		if g.Count > 1 && (g.Kind == event.Command || g.Kind == event.Connection && o.full) {
+			items[i] += " " + times(g.Count)
+		}
+	}
+	return []row{{label: label, text: some(items, o.limit(shortInline))}}
+}
+
+func times(n int) string {
+	if n < 2 {
+		return ""
+	}
+	return fmt.Sprintf("×%d", n)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,218 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"cplt/policy/plain"
+	"cplt/report/event"
+)
+
+// Style says how a report is laid out in a terminal.
+type Style struct {
+	Width int // 0 means 80.
+	Color bool
+	Full  bool // Leave nothing out, instead of fitting one screen.
+}
+
+// Select Graphic Rendition parameters.
+const (
+	bold   = "1"
+	dim    = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+	cyan   = "36"
+)
+
+type screen struct {
+	*bufio.Writer
+	Style
+}
+
+func newScreen(w io.Writer, style Style) screen {
+	style.Width = min(max(cmp.Or(style.Width, 80), 40), 100)
+	return screen{bufio.NewWriter(w), style}
+}
+
+// Terminal writes the report as text.
+func (r *Report) Terminal(w io.Writer, style Style) error {
+	s := newScreen(w, style)
+	s.line(s.paint(bold, "[cplt] "+plain.Text(r.headline())) + s.paint(dim, " ("+plain.Text(r.ID)+")"))
+	for _, section := range r.outline(style.Full).sections {
+		s.section(section)
+	}
+	var err error
+	if style.Full {
+		err = s.timeline(r)
+	}
+	s.line("")
+	for _, note := range r.Notes {
+		s.wrapped("", dim, note)
+	}
+	if !style.Full {
+		s.line("In full: " + s.paint(cyan, "cplt report "+r.ID))
+	}
+	if slices.ContainsFunc(r.Repos, func(repo *Repo) bool { return len(repo.Files) > 0 }) {
+		s.line("To undo: " + s.paint(cyan, "cplt undo "+plain.Text(r.ID)))
+	}
+	return cmp.Or(s.Flush(), err)
+}
+
+func (s screen) timeline(r *Report) error {
+	events, err := r.events()
+	for i, e := range slices.DeleteFunc(events, routineTraffic) {
+		if i == 0 {
+			s.line("\n" + s.paint(bold, "Timeline"))
+		}
+		s.line(fmt.Sprintf("  %s %-10s %s", s.paint(dim, e.Time.Local().Format(time.TimeOnly)), plain.Text(e.label()), plain.Text(e.describe())))
+	}
+	return err
+}
+
+func routineTraffic(g Group) bool {
+	return (g.Kind == event.Connection || g.Kind == event.Request) && !objected(g.Event) && g.Failure == ""
+}
+
+func (g Group) label() string {
+	switch {
+	case objected(g.Event) && g.Kind != event.Attention:
+		return string(g.Decision)
+	case g.Failure != "":
+		return "failed"
+	}
+	return string(g.Kind)
+}
+
+func (g Group) describe() string {
+	text := g.Subject
+	if g.Kind == event.Command || g.Kind == event.Risk {
+		text = cmp.Or(g.Detail, text)
+	}
+	return strings.Join(slices.DeleteFunc([]string{text, g.URL, g.Failure, times(g.Count)}, func(s string) bool { return s == "" }), " ")
+}
+
+func (s screen) line(text string) { _, _ = s.WriteString(text + "\n") } // Flush reports the error.
+
+func (s screen) paint(code, text string) string {
+	if !s.Color || code == "" || text == "" {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+func width(text string) int { return utf8.RuneCountInString(text) }
+
+func (s screen) section(sec section) {
+	color := [...]string{neutral: "", urgent: yellow, refused: red}[sec.tone]
+	title := plain.Text(sec.title)
+	heading := s.paint(strings.TrimSuffix(bold+";"+color, ";"), title)
+	if sec.aside != "" {
+		heading += "  " + s.elide(plain.Text(sec.aside), s.Width-width(title)-2)
+	}
+	s.line("\n" + heading)
+	for _, r := range sec.rows {
+		s.row(r, color)
+	}
+}
+
+func (s screen) row(r row, color string) {
+	if r.more {
+		s.line("  " + s.paint(dim, r.text))
+		return
+	}
+	label := r.label + " "
+	if width(r.label) > 1 {
+		label = fmt.Sprintf("%-9s", r.label)
+	}
+	indent := strings.Repeat(" ", 2+width(label))
+	color = cmp.Or(color, map[string]string{"A": green, "M": yellow, "D": red, "R": cyan}[r.label], dim)
+	lead, text, tail := "  "+s.paint(color, label), plain.Text(r.text), plain.Text(r.tail)
+	url, note, room := plain.Text(r.url), plain.Text(r.note), s.Width-len(indent)
+	switch {
+	case url != "" && width(text+tail+url)+2 <= room:
+		text, url = text+" "+url, ""
+	case tail == "" && note != "" && width(text+note)+2 <= room:
+		tail, note = note, ""
+	}
+	if tail == "" && width(r.label) > 1 && r.label != "ran" {
+		for _, part := range wrap(text, room) {
+			s.line(lead + part)
+			lead = indent
+		}
+	} else {
+		text = s.elide(text, room-width(tail)-2)
+		gap := strings.Repeat(" ", max(2, room-width(text+tail)))
+		s.line(strings.TrimRight(lead+text+gap+s.paint(dim, tail), " "))
+	}
+	s.wrapped(indent, dim, note)
+	// These are for pasting, so they are never broken.
+	for _, whole := range []string{url, plain.Text(r.fix)} {
+		if whole != "" {
+			s.line(indent + s.paint(cyan, whole))
+		}
+	}
+}
+
+func (s screen) wrapped(indent, color, text string) {
+	for _, part := range wrap(plain.Text(text), s.Width-len(indent)) {
+		s.line(indent + s.paint(color, part))
+	}
+}
+
+// elide drops the middle of text that is too long for a short report.
+func (s screen) elide(text string, room int) string {
+	if room = max(room, 20); s.Full || width(text) <= room {
+		return text
+	}
+	runes, head := []rune(text), room/3
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(room-head-1):])
+}
+
+func wrap(text string, room int) (lines []string) {
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && (width(lines[last])+1+width(word) <= room) {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
+
+// PrintList writes a line for each session.
+func PrintList(w io.Writer, list []Summary, style Style) error {
+	s := newScreen(w, style)
+	const columns = "%-20s  %-16s  %-7s  %7s  %-4s  "
+	s.line(s.paint(bold, fmt.Sprintf(columns+"COMMAND", "ID", "STARTED", "EXIT", "REFUSED", "UNDO")))
+	for _, session := range list {
+		exit, undo := string(session.State), "no"
+		if session.ExitCode != nil {
+			exit = fmt.Sprint(*session.ExitCode)
+		}
+		if session.Baseline {
+			undo = "yes"
+		}
+		lead := fmt.Sprintf(columns, plain.Text(session.ID), session.Started.Local().Format("2006-01-02 15:04"), exit, fmt.Sprint(session.Refusals), undo)
+		command := []rune(plain.Text(session.commandLine()))
+		if room := max(s.Width-len(lead), 16); len(command) > room {
+			command = append(command[:room-1], '…')
+		}
+		s.line(lead + string(command))
+	}
+	return s.Flush()
+}
+
+func (h Header) commandLine() string {
+	if len(h.Command) == 0 {
+		return h.Agent
+	}
+	program := h.Command[0]
+	return plain.Shell(append([]string{program[strings.LastIndexByte(program, '/')+1:]}, h.Command[1:]...)...)
+}

@@ -41,7 +41,7 @@ func TestLaunchRewritesNoRecord(t *testing.T) {
 	w := sandboxtest.New(t)
 	w.Sh(t, `
 		cplt config set --repo deny.env X
-		records() { find ~/.config/cplt ~/.local/state/cplt/{rules,trees} -type f -printf '%i %p\n' 2>/dev/null || true; }
+		records() { find ~/.config/cplt ~/.local/state/cplt/{rules,trees,heads} -type f -printf '%i %T@ %p\n' 2>/dev/null || true; }
 		S true; before=$(records); S true
 		test -n "$before"; test "$before" = "$(records)"`)
 }

@@ -27,6 +27,7 @@ type member struct {
 
 // record stores what the next launch must know. It writes only what has changed.
 func (m member) record() error {
+	m.KeepHead()
 	err := errors.Join(m.Remember(), m.Settle())
 	if m.standing == trust.New {
 		err = errors.Join(err, m.Vouch())

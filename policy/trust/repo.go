@@ -1,9 +1,6 @@
 package trust
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 
 	"cplt/policy"
@@ -22,6 +19,7 @@ type Repo struct {
 	store     Store
 	approvals approvals
 	rules     rules
+	headCopy  string // For KeepHead, if git had to be asked.
 }
 
 // Open reads all that bears on a checkout.
@@ -50,19 +48,6 @@ func (s Store) Open(checkout policy.Checkout) (*Repo, error) {
 		}
 	}
 	return r, nil
-}
-
-func (r *Repo) readHead(path string) error {
-	data, err := repo.Open(r.Checkout).FileAtHead(config.RepoFile, config.MaxSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%w. See what `git status` says there", err)
-	}
-	if r.Head, err = config.Parse(path, policy.LayerRepo, data); err != nil {
-		return fmt.Errorf("%w (as committed: fix it, and commit the fix)", err)
-	}
-	return nil
 }
 
 // Origin returns the identity of the remote called origin, or "".

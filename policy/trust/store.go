@@ -37,6 +37,10 @@ func (s Store) treePath(root string) string {
 	return filepath.Join(s.StateDir, "trees", config.Hash(root)+".json")
 }
 
+func (s Store) headPath(root string) string {
+	return filepath.Join(s.StateDir, "heads", config.Hash(root))
+}
+
 // mainRoot is the same for all worktrees of a repository, and for a folder before and after git init.
 func mainRoot(c policy.Checkout) string {
 	switch {

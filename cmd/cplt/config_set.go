@@ -11,6 +11,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/config"
+	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
 	"cplt/policy/resolve"
@@ -93,6 +94,10 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 			if _, err = place.NamedCheckout(config.Absolute(value, place.Dirs.Home, "/")); errors.Is(err, fs.ErrNotExist) {
 				err = nil
 			}
+		case key.Kind == config.Paths:
+			// A grant that no launch would accept is better refused now.
+			grant := policy.Grant{Path: config.Absolute(value, place.Dirs.Home, place.Checkout.Root), Access: policy.Read, Rule: key.Name}
+			_, err = defaults.Grants(&policy.Policy{Dirs: place.Dirs}, []policy.Grant{grant})
 		}
 		if err != nil {
 			return nil, err

@@ -200,4 +200,7 @@ func Anchor(path, home, dir string) (start, rest string) {
 }
 
 // Absolute expands "~" in a configured path, and starts a relative one in dir.
-func Absolute(path, home, dir string) string { return filepath.Join(Anchor(path, home, dir)) }
+func Absolute(path, home, dir string) string {
+	start, rest := Anchor(path, home, dir)
+	return filepath.Join(start, rest)
+}

@@ -13,8 +13,8 @@ import (
 	"cplt/policy/config"
 )
 
-// project makes a checkout in a throwaway home, with global config and a committed .cplt.toml.
-func project(t testing.TB, global, committed string) string {
+// project makes a checkout in a throwaway home, with global config.
+func project(t testing.TB, global string) string {
 	t.Helper()
 	home, _ := filepath.EvalSymlinks(t.TempDir())
 	for _, pair := range os.Environ() {
@@ -29,8 +29,7 @@ func project(t testing.TB, global, committed string) string {
 		git init -q ~/a; cd ~/a
 		git remote add origin git@github.com:o/a.git
 		git remote add fork https://github.com/o/a; git remote set-url --push fork https://github.com/me/a
-		test -z "$2" || printf %s "$2" > .cplt.toml
-		git add .; git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m c`, "sh", global, committed)
+		git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m c`, "sh", global)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
@@ -48,7 +47,7 @@ func mustResolve(t testing.TB, r Request) *policy.Policy {
 
 // A key that says nothing of having no effect must change the policy.
 func TestEverySwitchAndChoiceHasAnEffect(t *testing.T) {
-	dir := project(t, "", "")
+	dir := project(t, "")
 	describe := func(flags config.File) string {
 		p := mustResolve(t, Request{ProjectDir: dir, Flags: flags})
 		p.Layers = nil
@@ -80,7 +79,7 @@ allowed_domains = "hosts.txt"
 upstream_no_proxy = ["*.corp.test"]
 [sandbox]
 agent = "copilot"
-`, "")
+`)
 	t.Setenv("https_proxy", "me:made-up@proxy.test:3128")
 	t.Setenv("NO_PROXY", ".Direct.test:443, 10.0.0.0/8,*,corp.test")
 	p := mustResolve(t, Request{ProjectDir: dir})
@@ -101,7 +100,7 @@ agent = "copilot"
 }
 
 func TestPushRulesArePinnedToWherePushesGo(t *testing.T) {
-	dir := project(t, "[[git_guard.allow_push]]\nremote = 'fork'\n[[git_guard.allow_push]]\nremote = 'absent'", "")
+	dir := project(t, "[[git_guard.allow_push]]\nremote = 'fork'\n[[git_guard.allow_push]]\nremote = 'absent'")
 	rules := mustResolve(t, Request{ProjectDir: dir}).Guards.Git.AllowPush
 	if len(rules) != 2 || !slices.Equal(rules[0].Targets, []string{"github.com/me/a"}) || rules[1].Targets != nil {
 		t.Errorf("%+v", rules)
@@ -109,7 +108,7 @@ func TestPushRulesArePinnedToWherePushesGo(t *testing.T) {
 }
 
 func TestAHomeOfDotfilesIsNoProject(t *testing.T) {
-	home := filepath.Dir(project(t, "", ""))
+	home := filepath.Dir(project(t, ""))
 	if err := os.Rename(home+"/a/.git", home+"/.git"); err != nil {
 		t.Fatal(err)
 	}

@@ -44,7 +44,9 @@ func npmShim(call *early.Call) {
 			g.report(event.Package, classify.Allow(name), g.command)
 		}
 		if plan.ScriptsOff {
-			g.tellSkipped(skippedScripts(project, started, plan.OwnInstall))
+			// From version 2, yarn runs a project's own scripts regardless.
+			own := plan.OwnInstall && (npm.Manager(call.Tool) != "yarn" || !usesModernYarn(project))
+			g.tellSkipped(skippedScripts(project, started, own))
 		}
 	}
 	os.Exit(status)
@@ -60,7 +62,7 @@ func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []s
 		return env
 	}
 	env = append(env, "YARN_ENABLE_SCRIPTS=false")
-	// Only this stops yarn 1, and later versions refuse to start with it.
+	// Only this stops yarn 1, and yarn 4.0 refuses to start with it.
 	if !usesModernYarn(project) {
 		env = append(env, "YARN_IGNORE_SCRIPTS=true")
 	}

@@ -75,16 +75,14 @@ func FuzzNPM(f *testing.F) {
 func FuzzShell(f *testing.F) {
 	f.Add(`a=1; cd ~/x && env -C y -u a timeout 1 sh -c 'rm -r "$@"' sh $a`)
 	f.Add("curl x | sudo bash -s <<E\nkubectl -n a delete $(b `c`)\nE\nfind . -exec eval x \\;")
+	f.Add("0&0\x80")
 	f.Add("f() { export a=(1) b+=2; }; for i in a; do bash <(wget x) <<< y; done")
 	f.Fuzz(func(t *testing.T, script string) {
 		for _, name := range []string{"bash", "zsh"} {
 			// What comes later in a script cannot hide what came first.
-			if v := fuzzJudge("").Line(shell.Command{Argv: []string{name, "-c", "npm publish;\n" + script}}); v.Passes() && !strings.ContainsFunc(script, isOdd) {
+			if v := fuzzJudge("").Line(shell.Command{Argv: []string{name, "-c", "npm publish;\n" + script}}); v.Passes() {
 				t.Errorf("%q hides a refusal", script)
 			}
 		}
 	})
 }
-
-// isOdd is true of a byte that is not UTF-8, at which the parser stops.
-func isOdd(r rune) bool { return r == '\uFFFD' }

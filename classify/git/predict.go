@@ -217,10 +217,12 @@ func (pr *prediction) addFollowedTags() {
 	if len(pr.sources) == 0 {
 		return
 	}
-	commits := pr.ask(slices.Concat([]string{"rev-list", "--not", "--remotes", "--not", "--end-of-options"}, pr.sources, []string{"--"})...)
+	commits := strings.Fields(pr.ask(slices.Concat([]string{"rev-list", "--not", "--remotes", "--not", "--end-of-options"}, pr.sources, []string{"--"})...))
+	slices.Sort(commits)
 	for entry := range strings.Lines(pr.ask("for-each-ref", "--format=%(refname) %(*objectname)", tags)) {
-		if fields := strings.Fields(entry); len(fields) == 2 && strings.Contains(commits, fields[1]) {
-			pr.add(fields[0], fields[0], false)
+		tag, commit, _ := strings.Cut(strings.TrimSpace(entry), " ")
+		if _, isNew := slices.BinarySearch(commits, commit); isNew {
+			pr.add(tag, tag, false)
 		}
 	}
 }

@@ -138,7 +138,7 @@ func (l line) refusal(call Call, scriptsOff bool) (classify.Verdict, bool) {
 		v.Instead = "To see what would be published, use `" + Manager(call.Program) + " pack`."
 	case l.is("access adduser hook login logout org owner profile star team token trust unstar"):
 		v.Reason = "The npm guard blocks commands on the registry account."
-	case l.is(installing+" rebuild env runtime") && l.isGlobal(call) && !(l.is("env runtime") && lists), l.is("self-update setup"):
+	case l.is(installing+" rebuild env runtime") && l.isGlobal(call) && (!lists || !l.is("env runtime")), l.is("self-update setup"):
 		v.Subject = " --global"
 		v.Reason = "The npm guard blocks changes to global packages, which would run outside the sandbox."
 		v.Instead = "Add the package to the project, or run it once with npx."

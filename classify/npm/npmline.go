@@ -8,6 +8,8 @@ import (
 )
 
 // npm's commands, with their aliases after "=".
+//
+//nolint:misspell // npm accepts common slips.
 const npmCommands = `access adduser=add-user approve-scripts audit bugs=issues cache ci=clean-install=ic=install-clean=isntall-clean
 	completion config=c dedupe=ddp deny-scripts deprecate diff dist-tag=dist-tags docs=home doctor edit exec=x explain=why explore
 	find-dupes fund get help=hlep help-search hook init=create=innit install=add=i=in=ins=inst=insta=instal=isnt=isnta=isntal=isntall

@@ -66,8 +66,8 @@ func findRisk(c Command) (subject, reason string) {
 		args = args[:end]
 	}
 	switch {
-	case c.TooLarge:
-		return name, "Its script is nested too deeply, or expands too far, to be read."
+	case c.Unread:
+		return name, "Its script is too intricate for the shell guard to read."
 	case c.Downloaded && runsInput(c):
 		return "download | " + name, "It runs code from the network that nobody has read."
 	case name == "rm" && slices.ContainsFunc(args, isRecursive):
@@ -88,7 +88,7 @@ func findRisk(c Command) (subject, reason string) {
 
 func isRecursive(arg string) bool {
 	if strings.HasPrefix(arg, "--") {
-		return strings.HasPrefix("--recursive", arg)
+		return strings.HasPrefix(arg, "--r") // No other long option starts so.
 	}
 	return isOption(arg) && strings.ContainsAny(arg, "rR")
 }

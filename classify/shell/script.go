@@ -19,7 +19,7 @@ type Command struct {
 	Env        map[string]string // What the line sets; "" for what it unsets.
 	Dynamic    bool              // A word depends on the run, and stands as it was written.
 	Downloaded bool              // Its input, or one of its words, comes from curl or wget.
-	TooLarge   bool              // Its script is past the limits, and was read only in part.
+	Unread     bool              // Its script is past the limits, and was read only in part.
 }
 
 // Name is the program without its folder.
@@ -33,7 +33,7 @@ func commands(c Command, skip func(name string) bool) []Command {
 	s := &search{skip: skip}
 	(&walker{search: s, dir: c.Dir, vars: c.Env}).run(c)
 	if s.spent > budget {
-		s.found[0].TooLarge = true
+		s.found[0].Unread = true
 	}
 	return s.found
 }
@@ -119,13 +119,13 @@ func (w *walker) read(c Command, script string, params []string) {
 	if !w.spend(len(script)) || w.tooDeep() {
 		return
 	}
+	script = strings.ToValidUTF8(script, "?")
 	inner := walker{search: w.search, script: script, dir: c.Dir, vars: c.Env, params: params, inScript: true}
 	// A shell runs the lines before a syntax error, so those count.
 	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(shallowReader{strings.NewReader(script), w.search}) {
-		if err != nil {
-			break
+		if err == nil { // Breaking out at an error makes the iterator panic.
+			inner.walk(statement)
 		}
-		inner.walk(statement)
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -45,7 +46,7 @@ func (cmd *checkExecCmd) Run(c *cli) error {
 		dir, _ = os.Getwd()
 	}
 	verdict := shims.NewJudge(p, askInertGit).Line(shell.Command{Argv: argv, Dir: dir, Env: map[string]string{"HOME": p.Dirs.Home}})
-	verdict.Subject = subject
+	verdict.Subject, verdict.Reason = subject, cmp.Or(verdict.Reason, "No guard has a rule against it.")
 	return printVerdict(c, p, verdict)
 }
 

@@ -67,7 +67,12 @@ func (in *Inbox) ran(dir string, argv []string) {
 	if !channel.IsShell(argv[0]) {
 		return
 	}
-	// In audit mode the shell does not wait while its script is read.
+	// In audit mode the shell does not wait while its script is read. A fault in the parser must not end the session.
+	defer func() {
+		if recover() != nil {
+			in.record(dir, event.Risk, shell.Risk(policy.Audit, shell.Command{Argv: argv, Unread: true}), plain.Shell(argv...))
+		}
+	}()
 	hasShim := func(name string) bool { return slices.Contains(in.linked, name) }
 	if mode := in.policy.Guards.Shell; mode == policy.Audit {
 		for _, risk := range shell.Risks(mode, shell.Command{Argv: argv, Dir: dir}, hasShim) {

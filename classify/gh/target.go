@@ -77,7 +77,17 @@ func (j judge) named(name string) string {
 	return identity(j.host(), name)
 }
 
-func (j judge) host() string { return cmp.Or(j.Getenv("GH_HOST"), "github.com") }
+// host is where a name without one is looked for. A user who has only an
+// Enterprise host gets that, and the broker catches a wrong guess.
+func (j judge) host() string {
+	host := "github.com"
+	if scope := j.scope(); len(scope) > 0 {
+		if own, _, _ := policy.SplitIdentity(scope[0]); j.isGitHub(own) {
+			host = own
+		}
+	}
+	return cmp.Or(j.Getenv("GH_HOST"), host)
+}
 
 func (j judge) isGitHub(host string) bool {
 	return host == "github.com" || slices.Contains(j.guard.Hosts, host)

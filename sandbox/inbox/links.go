@@ -10,6 +10,8 @@ import (
 	"cplt/policy/snapshot/channel"
 )
 
+const executable = 1 // X_OK
+
 // link makes a shim for each program that is installed, and returns their names.
 func link(binDir string) ([]string, error) {
 	if err := os.MkdirAll(binDir, 0o755); err != nil {
@@ -17,7 +19,6 @@ func link(binDir string) ([]string, error) {
 	}
 	dirs := searchPath()
 	names := slices.DeleteFunc(slices.Concat(channel.Shells, channel.Tools), func(name string) bool {
-		const executable = 1
 		return !slices.ContainsFunc(dirs, func(dir string) bool { return syscall.Access(dir+"/"+name, executable) == nil })
 	})
 	for _, name := range slices.Concat(names, channel.Helpers, []string{channel.Binary}) {
@@ -28,10 +29,15 @@ func link(binDir string) ([]string, error) {
 	return names, nil
 }
 
+// searchPath returns the folders that may hold a program, the likeliest first.
 func searchPath() []string {
-	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")+":"+channel.UsualPlaces), func(dir string) bool { return !filepath.IsAbs(dir) })
-	slices.Sort(dirs)
-	return slices.Compact(dirs)
+	var dirs []string
+	for _, dir := range filepath.SplitList("/usr/bin:" + os.Getenv("PATH") + ":" + channel.UsualPlaces) {
+		if filepath.IsAbs(dir) && !slices.Contains(dirs, dir) && syscall.Access(dir, executable) == nil {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // Env returns the variables that send an agent's shell commands through

@@ -20,7 +20,7 @@ func (o *outline) repo(repo *Repo) section {
 	s.rows = append(s.rows, o.history(repo.History)...)
 	var pushes, created []row
 	for _, g := range repo.Pushes {
-		pushes = append(pushes, row{label: "pushed", text: g.Subject, tail: times(g.Count), url: g.URL})
+		pushes = append(pushes, pushRow(g))
 	}
 	for _, g := range repo.Created {
 		created = append(created, row{label: "opened", text: g.Subject, url: g.URL})
@@ -29,6 +29,10 @@ func (o *outline) repo(repo *Repo) section {
 	s.rows = slices.Concat(s.rows, o.cut(pushes, shortList, "pushes"), o.cut(created, shortInline, "opened"),
 		o.inline("packages", repo.Packages), o.inline("commands", repo.Commands))
 	return s
+}
+
+func pushRow(g *Group) row {
+	return row{label: "pushed", text: cmp.Or(strings.TrimPrefix(g.Detail, "refs/heads/"), g.Subject), tail: times(g.Count), url: g.URL}
 }
 
 func names(paths []tree.Path) []string {

@@ -108,7 +108,7 @@ func (u *Undo) beyond(o *outline) (rows []row) {
 			rows = append(rows, row{label: "!", text: u.of.short(repo.Root, maskPath(path)), note: "was not examined"})
 		}
 		for _, g := range repo.Pushes {
-			rows = append(rows, row{label: "pushed", text: g.Subject, url: g.URL})
+			rows = append(rows, pushRow(g))
 		}
 		for _, g := range repo.Created {
 			rows = append(rows, row{label: "opened", text: g.Subject, url: g.URL})

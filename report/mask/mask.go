@@ -74,8 +74,8 @@ func Words(words []string) []string {
 			if words[0] == "curl" {
 				flag = "curl " + flag
 			}
-			if rest, ok := strings.CutPrefix(Text(flag+masked[i]), flag); ok {
-				masked[i] = rest
+			if rest, ok := strings.CutPrefix(Text(flag+masked[i]), flag); ok && rest != masked[i] {
+				masked[i] = rest[:strings.Index(rest, Mark)+len(Mark)]
 			}
 		}
 	}

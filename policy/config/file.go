@@ -23,7 +23,7 @@ const (
 	// MaxSize is the limit on a config file.
 	MaxSize = 1 << 20
 
-	maxUnknown = 20 // More unknown keys than this are counted, not explained.
+	maxProblems = 20 // Any more are counted, not explained.
 )
 
 // Setting is the value that one layer gives a key. A key that is no list has one value.
@@ -105,7 +105,7 @@ func Parse(path string, layer policy.Layer, data []byte) (File, error) {
 			fault = file.add(key, e)
 		case isMeta(layer, e.name) && e.kind == scalarEntry:
 			file.Meta[e.name] = e.items[0].text
-		case len(file.Problems) >= maxUnknown && !denies:
+		case len(file.Problems) >= maxProblems && !denies:
 			unexplained++
 		default:
 			fault = unknown(layer, e)
@@ -114,12 +114,14 @@ func Parse(path string, layer policy.Layer, data []byte) (File, error) {
 		case fault == nil:
 		case denies || key != nil && layer != policy.LayerRepo:
 			return File{}, locate(path, text, e, fault)
+		case len(file.Problems) >= maxProblems:
+			unexplained++
 		default:
 			file.Problems = append(file.Problems, locate(path, text, e, fault).Error()+". It is ignored.")
 		}
 	}
 	if unexplained > 0 {
-		file.Problems = append(file.Problems, fmt.Sprintf("%s: %d more unknown keys are ignored.", path, unexplained))
+		file.Problems = append(file.Problems, fmt.Sprintf("%s: %d more keys are ignored.", path, unexplained))
 	}
 	return file, nil
 }

@@ -138,6 +138,7 @@ func TestFaults(t *testing.T) {
 		{policy.LayerGlobal, "[sandbox]\nquiet = [true]", "one value", true},
 		{policy.LayerGlobal, "[[git_guard.allow_push]]\nremote = 'a'\nbrnches = ['x']", "brnches", true},
 		{policy.LayerGlobal, "[[git_guard.allow_push]]", "is empty", true},
+		{policy.LayerRepo, strings.Repeat("[[a]]\n", 2001), "past the limit", true},
 		{policy.LayerLocal, "[allow]\nread = ['x']", "is relative", true},
 	} {
 		file, err := Parse("f.toml", c.layer, []byte(c.text))

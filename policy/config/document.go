@@ -13,6 +13,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// The time that the TOML decoder takes grows with the square of these.
+const (
+	maxEntries = 2000
+	maxName    = 200
+)
+
 // span is a range of bytes in a document.
 type span struct{ start, end int }
 
@@ -57,14 +63,6 @@ func decode(data []byte) ([]byte, error) {
 
 // scan lists the entries of a TOML document. Its errors name the file and the line.
 func scan(file string, text []byte) ([]entry, error) {
-	// The parser alone does not notice a key or table that is defined twice.
-	if err := toml.Unmarshal(text, new(map[string]any)); err != nil {
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := located.Position()
-			file += ":" + strconv.Itoa(line)
-		}
-		return nil, fmt.Errorf("%s: not valid TOML: %s", file, strings.TrimPrefix(err.Error(), "toml: "))
-	}
 	var (
 		parser  unstable.Parser
 		entries []entry
@@ -87,6 +85,17 @@ func scan(file string, text []byte) ([]entry, error) {
 		default:
 			entries = appendPair(entries, text, node, header.name, false)
 		}
+		if last := entries[len(entries)-1]; len(entries) > maxEntries || len(last.name) > maxName {
+			return nil, fmt.Errorf("%s is past the limit of %d keys and tables, or of %d bytes in a key", file, maxEntries, maxName)
+		}
+	}
+	// The parser alone does not notice a key or table that is defined twice.
+	if err := toml.Unmarshal(text, new(map[string]any)); err != nil {
+		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := located.Position()
+			file += ":" + strconv.Itoa(line)
+		}
+		return nil, fmt.Errorf("%s: not valid TOML: %s", file, strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	return entries, parser.Error()
 }

@@ -189,7 +189,7 @@ func isMeta(layer policy.Layer, name string) bool {
 
 // unknown says what is wrong with a name that the layer does not know.
 func unknown(layer policy.Layer, e entry) error {
-	name := plain.Text(fmt.Sprintf("%.100s", e.name))
+	name := plain.Text(e.name)
 	if written, ok := strings.CutPrefix(e.name, e.within+"."); ok && strings.Contains(written, ".") && lookupIn(layer, written) != nil {
 		return fmt.Errorf("%s stands under [%s], which makes it %s. Write it as %s under [%s]",
 			written, plain.Text(e.within), name, leaf(written), table(written))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"cplt/policy"
@@ -94,6 +95,12 @@ func (l *Layers) switches(p *policy.Policy, r Request) {
 		BuildCredentials: v.On("sandbox.allow_build_credentials"),
 		CacheExecAny:     v.On("sandbox.allow_cache_exec_any"),
 		CacheExec:        v.List("sandbox.allow_cache_exec"),
+	}
+	if runtime.GOOS == "linux" && p.Allow.Browser {
+		l.warn("sandbox.allow_browser has no effect on Linux: open the address that the agent prints yourself.")
+	}
+	if runtime.GOOS == "linux" && p.Allow.Clipboard {
+		l.warn("sandbox.deny_clipboard = false has no effect on Linux: the desktop's sockets stay out of reach.")
 	}
 	p.Env = policy.Env{Inherit: v.On("sandbox.inherit_env"), Pass: v.List("sandbox.pass_env"), Deny: v.List("deny.env")}
 }

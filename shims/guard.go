@@ -29,7 +29,7 @@ type guard struct {
 }
 
 func newGuard(call *early.Call) guard {
-	p, err := snapshot.Read(call.Dir)
+	p, err := snapshot.Read(call.Session)
 	if err != nil {
 		fail(call, err)
 	}

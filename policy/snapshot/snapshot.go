@@ -1,11 +1,12 @@
-// Package snapshot carries the policy into the sandbox, as read-only files in
-// the session folder.
+// Package snapshot carries the policy into the sandbox, as a read-only file in
+// the session folder. Most commands never need it, so it is written on first use.
 package snapshot
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,17 +21,19 @@ const fileName = "cplt-policy.json"
 var ErrNoSession = errors.New("no sandbox policy lies beside this program: run it from the PATH that cplt set up")
 
 // Write stores the policy, less its secrets, in a session folder.
-func Write(dir string, p *policy.Policy, settings channel.Settings) error {
+func Write(dir string, p *policy.Policy) error {
 	public := *p
 	public.Net.Upstream = withoutUser(p.Net.Upstream)
 	data, err := json.Marshal(&public)
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, fileName), data, 0o400),
-		os.WriteFile(filepath.Join(dir, channel.SettingsFile), settings.Encode(), 0o400),
-	)
+	// Other shims may be reading, so it appears whole.
+	path := filepath.Join(dir, fileName)
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
 // Policy returns the policy of the session that this program runs in.
@@ -39,13 +42,20 @@ func Policy() (*policy.Policy, error) {
 	if !ok {
 		return nil, ErrNoSession
 	}
-	return Read(session.Dir)
+	return Read(session)
 }
 
-// Read returns the policy in a session folder.
-func Read(dir string) (*policy.Policy, error) {
+// Read returns a session's policy.
+func Read(session channel.Session) (*policy.Policy, error) {
 	p := new(policy.Policy)
-	data, err := os.ReadFile(filepath.Join(dir, fileName))
+	path := session.Dir + "/" + fileName
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if problem, _ := session.Ask(channel.Message{Op: channel.Snapshot}); problem != "" {
+			return nil, errors.New("cplt could not store the sandbox policy: " + problem)
+		}
+		data, err = os.ReadFile(path)
+	}
 	if err == nil {
 		err = json.Unmarshal(data, p)
 	}

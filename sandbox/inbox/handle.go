@@ -15,6 +15,7 @@ import (
 	"cplt/classify/shell"
 	"cplt/policy"
 	"cplt/policy/plain"
+	"cplt/policy/snapshot"
 	"cplt/policy/snapshot/channel"
 	"cplt/report/event"
 )
@@ -27,6 +28,10 @@ func (in *Inbox) handle(m channel.Message) string {
 	switch {
 	case m.Op == channel.BeforeGit && in.hooks.BeforeGit != nil:
 		in.hooks.BeforeGit()
+	case m.Op == channel.Snapshot:
+		if err := snapshot.Write(in.hostDir, in.policy); err != nil {
+			return err.Error()
+		}
 	case len(m.Words) == 0:
 	case m.Op == channel.Ran:
 		in.ran(m.Dir, m.Words)

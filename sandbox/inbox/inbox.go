@@ -5,11 +5,11 @@ package inbox
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
 	"cplt/policy"
-	"cplt/policy/snapshot"
 	"cplt/policy/snapshot/channel"
 	"cplt/report/event"
 )
@@ -28,6 +28,7 @@ type Hooks struct {
 type Inbox struct {
 	policy   *policy.Policy
 	hooks    Hooks
+	hostDir  string
 	binDir   string // As the sandbox sees it.
 	linked   []string
 	refusals map[uint64]int
@@ -36,13 +37,13 @@ type Inbox struct {
 
 // Open sets up the shims in hostDir, which the sandbox sees as insideDir.
 func Open(p *policy.Policy, hostDir, insideDir string, hooks Hooks) (*Inbox, error) {
-	in := &Inbox{policy: p, hooks: hooks, binDir: filepath.Join(insideDir, channel.BinDir), refusals: map[uint64]int{}}
+	in := &Inbox{policy: p, hooks: hooks, hostDir: hostDir, binDir: filepath.Join(insideDir, channel.BinDir), refusals: map[uint64]int{}}
 	settings := channel.Settings{ShellWaits: p.Guards.Shell != policy.Audit && p.Guards.Shell != policy.Off, BeforeGit: hooks.BeforeGit != nil}
 	pause := batchTime
 	if settings.BeforeGit {
 		pause = 0
 	}
-	err := snapshot.Write(hostDir, p, settings)
+	err := os.WriteFile(filepath.Join(hostDir, channel.SettingsFile), settings.Encode(), 0o400)
 	if err == nil {
 		in.linked, err = link(filepath.Join(hostDir, channel.BinDir))
 	}

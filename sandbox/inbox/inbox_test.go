@@ -107,7 +107,7 @@ func TestSnapshotHoldsNoPassword(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer in.Close()
-	if read, err := snapshot.Read(dir); err != nil || read.Preset != "strict" || read.Net.Upstream != "http://proxy.test:8080" {
+	if read, err := snapshot.Read(channel.Session{Dir: dir}); err != nil || read.Preset != "strict" || read.Net.Upstream != "http://proxy.test:8080" {
 		t.Errorf("read %+v, %v", read, err)
 	}
 }
@@ -129,8 +129,9 @@ func FuzzMessage(f *testing.F) {
 	f.Add([]byte("ran\x00/a\x00bash\x00-c\x00rm -r x"))
 	f.Add([]byte("event\x00/\x00" + `{"kind": "command", "fix": "cplt link o/b"}`))
 	f.Add([]byte("ran\x00"))
+	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		in := Inbox{policy: &policy.Policy{Guards: policy.Guards{Shell: policy.Audit}}, refusals: map[uint64]int{}}
+		in := Inbox{hostDir: dir, policy: &policy.Policy{Guards: policy.Guards{Shell: policy.Audit}}, refusals: map[uint64]int{}}
 		in.hooks.Record = func(e event.Event) {
 			if e.Kind != event.Command && e.Kind != event.Risk && e.Kind != event.Package || e.Fix != "" && !strings.HasPrefix(e.Fix, "cplt ") {
 				t.Errorf("recorded %+v", e)

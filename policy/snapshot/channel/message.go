@@ -17,6 +17,7 @@ type Op string
 const (
 	Ran       Op = "ran"        // A command line that needed no judging.
 	Event     Op = "event"      // One event, as JSON. The answer is how often it has been refused.
+	Snapshot  Op = "snapshot"   // None: the policy's file is needed. The answer is why it could not be written.
 	BeforeGit Op = "before-git" // None: git is about to read the working tree.
 )
 
@@ -68,8 +69,8 @@ func (s Session) Ask(m Message) (string, error) {
 	if err := syscall.Shutdown(fd, syscall.SHUT_WR); err != nil {
 		return "", err
 	}
-	var answer [64]byte
-	n, err := syscall.Read(fd, answer[:])
+	answer := make([]byte, 512)
+	n, err := syscall.Read(fd, answer)
 	return string(answer[:max(n, 0)]), err
 }
 

@@ -9,47 +9,27 @@ import (
 
 	"cplt/classify/git/gitline"
 	"cplt/policy"
+	"cplt/policy/repo"
 )
 
 // Ask runs a read-only git command where the line would run, and returns its
 // output, or "" if it fails.
 type Ask func(dir string, line gitline.Line, args ...string) string
 
-// Setting is one entry of git's config. Section and name are lower case in Key.
-type Setting struct{ Key, Value string }
-
 // Config is git's settings in the order that git reads them.
-type Config []Setting
+type Config struct{ repo.Config }
 
 // ReadConfig returns the config that a git command started in dir would see.
 func ReadConfig(ask Ask, dir string, line gitline.Line) Config {
-	var config Config
+	var config repo.Config
 	for entry := range strings.SplitSeq(ask(dir, line, "config", "--list", "--null"), "\x00") {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
 			value = "true"
 		}
-		config = append(config, Setting{key, value})
+		config = append(config, repo.Entry{Key: key, Value: value})
 	}
-	return config
-}
-
-func (c Config) all(key string) []string {
-	var values []string
-	for _, setting := range c {
-		if setting.Key == key {
-			values = append(values, setting.Value)
-		}
-	}
-	return values
-}
-
-// Get returns the value of a key that counts, which is the last.
-func (c Config) Get(key string) string {
-	if values := c.all(key); len(values) > 0 {
-		return values[len(values)-1]
-	}
-	return ""
+	return Config{config}
 }
 
 func (c Config) isTrue(key string) bool {
@@ -59,7 +39,7 @@ func (c Config) isTrue(key string) bool {
 // Remotes returns the names of the remotes that have a URL.
 func (c Config) Remotes() []string {
 	var names []string
-	for _, setting := range c {
+	for _, setting := range c.Config {
 		if name, ok := between(setting.Key, "remote.", ".url"); ok && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -69,20 +49,20 @@ func (c Config) Remotes() []string {
 
 // FetchURL returns the URL that git reads a remote from.
 func (c Config) FetchURL(remote string) string {
-	url, _ := c.rewrite(cmp.Or(c.all("remote."+remote+".url")...), ".insteadof")
+	url, _ := c.Rewrite(cmp.Or(c.All("remote."+remote+".url")...), "insteadof")
 	return url
 }
 
 // pushURLs returns every URL that a push to a remote, or to a URL, goes to.
 func (c Config) pushURLs(remote string) []string {
-	urls := c.all("remote." + remote + ".pushurl")
+	urls := c.All("remote." + remote + ".pushurl")
 	if len(urls) == 0 {
-		if urls = c.all("remote." + remote + ".url"); len(urls) == 0 {
+		if urls = c.All("remote." + remote + ".url"); len(urls) == 0 {
 			urls = []string{remote}
 		}
 		var forPush []string
 		for _, url := range urls {
-			if rewritten, ok := c.rewrite(url, ".pushinsteadof"); ok {
+			if rewritten, ok := c.Rewrite(url, "pushinsteadof"); ok {
 				forPush = append(forPush, rewritten)
 			}
 		}
@@ -91,19 +71,9 @@ func (c Config) pushURLs(remote string) []string {
 		}
 	}
 	for i, url := range urls {
-		urls[i], _ = c.rewrite(url, ".insteadof")
+		urls[i], _ = c.Rewrite(url, "insteadof")
 	}
 	return urls
-}
-
-func (c Config) rewrite(url, rule string) (string, bool) {
-	result, longest := url, -1
-	for _, setting := range c {
-		if base, ok := between(setting.Key, "url.", rule); ok && strings.HasPrefix(url, setting.Value) && len(setting.Value) > longest {
-			result, longest = base+url[len(setting.Value):], len(setting.Value)
-		}
-	}
-	return result, longest >= 0
 }
 
 func between(s, prefix, suffix string) (string, bool) {
@@ -166,10 +136,10 @@ func (c *checkout) identify(url string, repos []policy.Repo) (id string, local b
 		return id, false
 	}
 	id = folder(url, c.root())
-	for _, repo := range repos {
-		for _, remote := range repo.Remotes {
+	for _, inScope := range repos {
+		for _, remote := range inScope.Remotes {
 			for _, known := range []string{remote.PushURL, remote.URL} {
-				if isFolder(known) && folder(known, repo.Root) == id {
+				if isFolder(known) && folder(known, inScope.Root) == id {
 					return policy.Identity(known), true
 				}
 			}

@@ -109,7 +109,7 @@ func (pr *prediction) mapped(name string) string {
 	if len(found) != 1 {
 		return name
 	}
-	for _, text := range pr.all("remote." + pr.remote + ".push") {
+	for _, text := range pr.All("remote." + pr.remote + ".push") {
 		spec := parseRefspec(text)
 		if dst, ok := translate(spec.src, spec.dst, found[0]); ok && dst != "" && !spec.negative {
 			if spec.force {
@@ -130,7 +130,7 @@ func (pr *prediction) pushDefault() string {
 }
 
 func (pr *prediction) upstream(branch string) string {
-	if merge := pr.all("branch." + branch + ".merge"); len(merge) == 1 && pr.Get("branch."+branch+".remote") != "" {
+	if merge := pr.All("branch." + branch + ".merge"); len(merge) == 1 && pr.Get("branch."+branch+".remote") != "" {
 		return merge[0]
 	}
 	return ""
@@ -138,7 +138,7 @@ func (pr *prediction) upstream(branch string) string {
 
 // defaults returns the refspecs of a push that names none.
 func (pr *prediction) defaults() []string {
-	configured, mode, current := pr.all("remote."+pr.remote+".push"), pr.pushDefault(), heads+pr.branch
+	configured, mode, current := pr.All("remote."+pr.remote+".push"), pr.pushDefault(), heads+pr.branch
 	switch {
 	case len(configured) > 0 && !pr.on["all"]:
 		return configured

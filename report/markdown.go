@@ -19,13 +19,12 @@ func (r *Report) Markdown(w io.Writer) error {
 	fmt.Fprintf(out, "## cplt session %s\n\n%s.\n", codeSpan(r.ID), prose(r.headline()))
 	for _, s := range r.outline(true).sections {
 		fmt.Fprintf(out, "\n### %s\n\n", prose(s.title))
-		if s.aside != "" {
-			// The folder on the user's machine is nothing to publish.
-			fmt.Fprintf(out, "%s\n\n", prose(s.aside[strings.LastIndex(s.aside, ": ")+2:]))
+		if s.totals != "" {
+			fmt.Fprintf(out, "%s\n\n", s.totals)
 		}
 		files := 0
 		for _, row := range s.rows {
-			if row.file != nil || s.tone != neutral {
+			if row.file != nil || row.label == "commit" || s.tone != neutral {
 				if files++; files > markdownRows {
 					continue
 				}

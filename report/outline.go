@@ -31,9 +31,10 @@ const (
 )
 
 type section struct {
-	title, aside string
-	tone         tone
-	rows         []row
+	title          string
+	folder, totals string // Of a repository.
+	tone           tone
+	rows           []row
 }
 
 // A row's strings are raw: each layout escapes them.

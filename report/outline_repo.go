@@ -11,7 +11,7 @@ import (
 )
 
 func (o *outline) repo(repo *Repo) section {
-	s := section{title: repo.Name, aside: plain.Tilde(o.archive.Home, string(repo.Root)) + ": " + o.totals(repo)}
+	s := section{title: repo.Name, folder: plain.Tilde(o.archive.Home, string(repo.Root)), totals: o.totals(repo)}
 	// Many repositories share the screen.
 	s.rows = o.cut(fileRows(repo, o.full), max(2, 2*shortFiles/(len(o.Repos)+1)), "files")
 	if len(repo.Removed) > 0 {

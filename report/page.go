@@ -79,7 +79,9 @@ func (r *Report) HTML(w io.Writer) error {
 
 func (p page) section(s section, patches map[*tree.Change]string) {
 	p.put("\n"+`<section class="%s"><h2>%s`, [...]string{neutral: "", urgent: "urgent", refused: "refused"}[s.tone], s.title)
-	p.putIf(" <small>%s</small>", s.aside)
+	if s.folder != "" {
+		p.put(" <small>%s: %s</small>", s.folder, s.totals)
+	}
 	p.put("</h2>")
 	files := 0
 	for _, r := range s.rows {

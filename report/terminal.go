@@ -45,9 +45,7 @@ func newScreen(w io.Writer, style Style) screen {
 func (r *Report) Terminal(w io.Writer, style Style) error {
 	s := newScreen(w, style)
 	s.line(s.paint(bold, "[cplt] "+plain.Text(r.headline())) + s.paint(dim, " ("+plain.Text(r.ID)+")"))
-	for _, section := range r.outline(style.Full).sections {
-		s.section(section)
-	}
+	s.sections(r.outline(style.Full).sections)
 	var err error
 	if style.Full {
 		err = s.timeline(r)
@@ -109,14 +107,24 @@ func (s screen) paint(code, text string) string {
 
 func width(text string) int { return utf8.RuneCountInString(text) }
 
+// sections sets each apart, but keeps idle repositories together.
+func (s screen) sections(list []section) {
+	for i, sec := range list {
+		if i == 0 || len(sec.rows)+len(list[i-1].rows) > 0 {
+			s.line("")
+		}
+		s.section(sec)
+	}
+}
+
 func (s screen) section(sec section) {
 	color := [...]string{neutral: "", urgent: yellow, refused: red}[sec.tone]
 	title := plain.Text(sec.title)
 	heading := s.paint(strings.TrimSuffix(bold+";"+color, ";"), title)
-	if sec.aside != "" {
-		heading += "  " + s.elide(plain.Text(sec.aside), s.Width-width(title)-2)
+	if sec.folder != "" {
+		heading += "  " + s.elide(plain.Text(sec.folder), s.Width-width(title+sec.totals)-4) + ": " + sec.totals
 	}
-	s.line("\n" + heading)
+	s.line(heading)
 	for _, r := range sec.rows {
 		s.row(r, color)
 	}
@@ -142,8 +150,8 @@ func (s screen) row(r row, color string) {
 		tail, note = note, ""
 	}
 	if tail == "" && width(r.label) > 1 && r.label != "ran" {
-		for _, part := range wrap(text, room) {
-			s.line(lead + part)
+		for _, part := range wrap(text, ", ", room) {
+			s.line(lead + s.elide(part, room))
 			lead = indent
 		}
 	} else {
@@ -161,7 +169,7 @@ func (s screen) row(r row, color string) {
 }
 
 func (s screen) wrapped(indent, color, text string) {
-	for _, part := range wrap(plain.Text(text), s.Width-len(indent)) {
+	for _, part := range wrap(plain.Text(text), " ", s.Width-len(indent)) {
 		s.line(indent + s.paint(color, part))
 	}
 }
@@ -175,12 +183,21 @@ func (s screen) elide(text string, room int) string {
 	return string(runes[:head]) + "…" + string(runes[len(runes)-(room-head-1):])
 }
 
-func wrap(text string, room int) (lines []string) {
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && (width(lines[last])+1+width(word) <= room) {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
+func shorten(text string, room int) string {
+	if width(text) <= room {
+		return text
+	}
+	return string([]rune(text)[:room-1]) + "…"
+}
+
+// wrap breaks text after the separator, which ends in a space.
+func wrap(text, separator string, room int) (lines []string) {
+	for part := range strings.SplitAfterSeq(text, separator) {
+		part = strings.TrimSuffix(part, " ")
+		if last := len(lines) - 1; last >= 0 && width(lines[last])+1+width(part) <= room {
+			lines[last] += " " + part
+		} else if part != "" {
+			lines = append(lines, part)
 		}
 	}
 	return lines
@@ -200,11 +217,7 @@ func PrintList(w io.Writer, list []Summary, style Style) error {
 			undo = "yes"
 		}
 		lead := fmt.Sprintf(columns, plain.Text(session.ID), session.Started.Local().Format("2006-01-02 15:04"), exit, fmt.Sprint(session.Refusals), undo)
-		command := []rune(plain.Text(session.commandLine()))
-		if room := max(s.Width-len(lead), 16); len(command) > room {
-			command = append(command[:room-1], '…')
-		}
-		s.line(lead + string(command))
+		s.line(lead + shorten(plain.Text(session.commandLine()), max(s.Width-len(lead), 16)))
 	}
 	return s.Flush()
 }

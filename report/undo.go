@@ -59,7 +59,7 @@ const previewFiles = 40
 func (u *Undo) Preview(w io.Writer, style Style) error {
 	s, o := newScreen(w, style), &outline{Report: u.of, full: style.Full}
 	s.line(s.paint(bold, "Undo of "+plain.Text(u.of.ID)) + s.paint(dim, ", started "+u.of.Started.Local().Format("2 Jan 15:04")))
-	s.wrapped("", dim, clip(u.of.commandLine(), 150))
+	s.line(s.paint(dim, shorten(plain.Text(u.of.commandLine()), s.Width)))
 	if u.later > 0 {
 		s.wrapped("", yellow, fmt.Sprintf("It is the last session with a baseline; %s came after it.", count(u.later, "run")))
 	}
@@ -82,9 +82,7 @@ func (u *Undo) Preview(w io.Writer, style Style) error {
 	}
 	o.add(section{title: "Left alone", tone: urgent, rows: o.cut(left, previewFiles, "files")})
 	o.add(section{title: "Cannot be undone", tone: urgent, rows: u.beyond(o)})
-	for _, section := range o.sections {
-		s.section(section)
-	}
+	s.sections(o.sections)
 	s.line("")
 	return s.Flush()
 }
@@ -120,12 +118,12 @@ func (u *Undo) beyond(o *outline) (rows []row) {
 			rows = append(rows, row{label: "removed", text: some(names(repo.Removed), o.limit(shortInline)), tail: "ignored by git"})
 		}
 	}
-	return append(rows, row{label: "ignored", text: "files, such as build output, and git's index stay as they are"})
+	return append(rows, row{label: "ignored", text: "Ignored files, such as build output, stay. So does git's index."})
 }
 
 // historyRow leaves git's folder to the user's own git: writing there from outside would follow the agent's symlinks.
 func historyRow(where string, here bool, h tree.History) row {
-	r := row{label: "commits", text: "and branches stay in " + where}
+	r := row{label: "commits", text: "Commits and branches in " + where + " stay."}
 	if h.Before == h.After || h.Before.Commit == "" {
 		return r
 	}
@@ -171,7 +169,7 @@ func (u *Undo) Apply(w io.Writer, style Style) error {
 	}
 	s.line(fmt.Sprintf("Put back %s. To take that back: %s", count(done, "file"), s.paint(cyan, "cplt undo "+session.ID)))
 	if rows := append(folders, failed...); len(rows) > 0 {
-		s.section(section{title: "Not put back", tone: urgent, rows: rows})
+		s.sections([]section{{title: "Not put back", tone: urgent, rows: rows}})
 	}
 	if len(failed) > 0 {
 		err = fmt.Errorf("%s could not be put back: clear the way, then run cplt undo %s", count(len(failed), "file"), u.of.ID)

@@ -44,6 +44,7 @@ type baseline struct {
 	GitDir     Path // Empty when the tree is no checkout.
 	CommonDir  Path
 	Taken      time.Time
+	Index      Stat
 	Skip       []Path // Folders that are trees of their own.
 	Excludes   string
 	Ignores    map[Path]string // Each folder's .gitignore.
@@ -88,13 +89,12 @@ func (b *baseline) take(root string, roots []string) (nested []string) {
 		}
 	}
 	b.warn(os.MkdirAll(b.private(""), 0o700))
-	var indexWritten int64
 	var background sync.WaitGroup
 	if checkout, err := repo.At(root); err == nil {
 		b.GitDir, b.CommonDir = Path(checkout.GitDir), Path(checkout.CommonDir)
 		background.Go(func() { b.Refs = readRefs(b.git()) })
-		stat, _ := lstat(filepath.Join(checkout.GitDir, "index"))
-		indexWritten, b.entries = stat.Mtime, b.readIndex()
+		b.Index = b.indexStat()
+		b.entries = b.readIndex()
 		background.Go(func() { b.objects.hold(filepath.Join(checkout.CommonDir, "objects")) })
 		b.Excludes, b.IgnoreCase = b.excludes(), b.config().Get("core.ignorecase") == "true"
 	}
@@ -103,12 +103,17 @@ func (b *baseline) take(root string, roots []string) (nested []string) {
 	for _, prefix := range s.nested {
 		b.Skip, nested = append(b.Skip, Path(prefix)), append(nested, b.abs(prefix))
 	}
-	b.adopt(s, indexWritten)
+	b.adopt(s)
 	b.distrustConverted()
 	b.keep()
 	background.Wait()
 	b.warn(b.save())
 	return nested
+}
+
+func (b *baseline) indexStat() Stat {
+	stat, _ := lstat(filepath.Join(string(b.GitDir), "index"))
+	return stat
 }
 
 // readIndex returns the tracked files, each with the stat that git last saw.
@@ -143,12 +148,12 @@ func (b *baseline) readIndex() []entry {
 }
 
 // adopt turns the index's entries into those of the files that are really there.
-func (b *baseline) adopt(s *scan, indexWritten int64) {
+func (b *baseline) adopt(s *scan) {
 	entries := b.entries[:0]
 	for i, e := range b.entries {
 		now := s.now[i]
 		// A file changed in the instant that the index was written can differ from it unseen.
-		if now.Size == e.Size && now.Mtime == e.Mtime && now.Ctime == e.Ctime && uint64(uint32(now.Inode)) == e.Inode && now.Ctime < indexWritten {
+		if now.Size == e.Size && now.Mtime == e.Mtime && now.Ctime == e.Ctime && uint64(uint32(now.Inode)) == e.Inode && now.Ctime < min(b.Index.Mtime, b.Index.Ctime) {
 			e.source = inGit
 		}
 		if e.Stat = now; now.Exists() {

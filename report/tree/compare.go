@@ -3,7 +3,6 @@ package tree
 import (
 	"cmp"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -101,6 +100,9 @@ func (b *baseline) added(s *scan, unread []Path) (changed []candidate) {
 
 // newlyStaged lists the paths of the index that the baseline lacks.
 func (b *baseline) newlyStaged() (paths []string) {
+	if b.indexStat() == b.Index {
+		return nil
+	}
 	index, _ := repo.ReadIndex(b.git().Checkout)
 	i := 0
 	for item := range index.All() {
@@ -152,7 +154,7 @@ func (b *baseline) folderChanges(s *scan, unread []Path) (changed []FolderChange
 			changed = append(changed, FolderChange{path, new(was), nil})
 		}
 	}
-	for path, is := range maps.All(s.folders) {
+	for path, is := range s.folders {
 		if _, ok := b.Folders[path]; !ok && !under(b.Unread, string(path)) && !under(b.Ignored, string(path)) {
 			changed = append(changed, FolderChange{path, nil, new(is)})
 		}

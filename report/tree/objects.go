@@ -29,32 +29,36 @@ var heldInProcess atomic.Int64
 // heldObjects keeps git's object files alive for the length of a session, even
 // if the agent prunes them. A mapping does that without a copy or a descriptor.
 type heldObjects struct {
-	files      map[string][]byte // By path below objects.
+	dir        string
+	folders    []string          // Those that are yet to be held.
+	files      map[string][]byte // By path below dir.
 	alternates string
 	rest       sync.WaitGroup
 	stop       atomic.Bool
 }
 
 func (h *heldObjects) hold(objects string) {
-	h.files = map[string][]byte{}
+	h.dir, h.files = objects, map[string][]byte{}
 	for line := range strings.Lines(ruleFile(filepath.Join(objects, "info", "alternates"))) {
 		if !filepath.IsAbs(line) {
 			line = objects + "/" + line
 		}
 		h.alternates += line
 	}
-	h.holdFolder(objects, "pack")
-	folders := list(objects)
-	holdUpTo := func(limit int) {
-		for ; len(folders) > 0 && len(h.files) < limit && !h.stop.Load(); folders = folders[1:] {
-			if len(folders[0]) == 2 {
-				h.holdFolder(objects, folders[0])
-			}
+	h.holdFolder("pack")
+	h.folders = list(objects)
+	h.holdLoose(heldAtLaunch)
+}
+
+func (h *heldObjects) holdLoose(limit int) {
+	for ; len(h.folders) > 0 && len(h.files) < limit && !h.stop.Load(); h.folders = h.folders[1:] {
+		if len(h.folders[0]) == 2 {
+			h.holdFolder(h.folders[0])
 		}
 	}
-	holdUpTo(heldAtLaunch)
-	h.rest.Go(func() { holdUpTo(heldLimit) })
 }
+
+func (h *heldObjects) holdRest() { h.rest.Go(func() { h.holdLoose(heldLimit) }) }
 
 func list(path string) []string {
 	dir, err := openDir(path)
@@ -66,12 +70,12 @@ func list(path string) []string {
 	return names
 }
 
-func (h *heldObjects) holdFolder(objects, folder string) {
-	for _, name := range list(filepath.Join(objects, folder)) {
+func (h *heldObjects) holdFolder(folder string) {
+	for _, name := range list(filepath.Join(h.dir, folder)) {
 		if ext := filepath.Ext(name); ext != "" && ext != ".pack" && ext != ".idx" || heldInProcess.Load() >= heldLimit {
 			continue
 		}
-		fd, err := openWithoutLinks(filepath.Join(objects, folder, name), unix.O_NONBLOCK|unix.O_CLOEXEC)
+		fd, err := openWithoutLinks(filepath.Join(h.dir, folder, name), unix.O_NONBLOCK|unix.O_CLOEXEC)
 		if err != nil {
 			continue
 		}

@@ -61,6 +61,7 @@ func (s *Store) Take(roots []string) (warnings []string) {
 	pending.Wait()
 	for _, b := range s.baselines {
 		warnings = append(warnings, b.warnings...)
+		b.objects.holdRest()
 	}
 	return warnings
 }

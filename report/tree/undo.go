@@ -135,8 +135,12 @@ func (p *Plan) prepare(dir string) (*Changes, error) {
 	return reverse, nil
 }
 
-// rescue copies a file that is about to go, even one that its owner may not read.
+// rescue keeps a file that is about to go, even a huge one or one that its owner may not read.
 func rescue(to, path string, stat Stat) error {
+	link := func(dir int, name string) error { return unix.Linkat(dir, name, unix.AT_FDCWD, to, 0) }
+	if stat.Size > diffLimit && stat.Perm()&0o400 != 0 && inParent(path, link) == nil {
+		return nil
+	}
 	err := copyOut(to, path, stat)
 	if errors.Is(err, os.ErrPermission) && chmod(path, stat.Perm()|0o400) == nil {
 		err = errors.Join(copyOut(to, path, stat), chmod(path, stat.Perm()))

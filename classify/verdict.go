@@ -23,6 +23,7 @@ type Verdict struct {
 	Decision Decision `json:"decision,omitempty"`
 	Subject  string   `json:"subject,omitempty"` // What was judged: "gh pr merge", "example.com:443".
 	Rule     string   `json:"rule,omitempty"`    // A config key, or the name of a built-in rule.
+	Element  string   `json:"-"`                 // The entry of Rule's list that decided, if any.
 	Reason   string   `json:"reason,omitempty"`  // One sentence.
 	Instead  string   `json:"instead,omitempty"` // A sentence with an allowed alternative, for the agent.
 	Fix      string   `json:"fix,omitempty"`     // The narrowest command that lifts the rule; empty if none should.

@@ -17,6 +17,19 @@ const (
 // Has reports whether a includes all of want.
 func (a Access) Has(want Access) bool { return a&want == want }
 
+func (a Access) String() string {
+	var words []string
+	for i, word := range []string{"read", "write", "load", "exec", "connect"} {
+		if a.Has(1 << i) {
+			words = append(words, word)
+		}
+	}
+	if a == 0 {
+		return "none"
+	}
+	return strings.Join(words, ",")
+}
+
 // Grant opens a path. The grant on the longest matching path decides, so one
 // with no Access withholds a part of a wider one.
 type Grant struct {
@@ -39,6 +52,7 @@ const (
 	RuleCache       = "cache"
 	RuleAgent       = "agent-state"
 	RuleHostRun     = "host-run" // Read-only, because the host runs what it holds.
+	RuleClosed      = "closed"   // No grant reaches it.
 	RuleCredentials = "credentials"
 )
 

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,16 +35,14 @@ func Begin() (*Launch, error) {
 
 // Close ends whatever is left of the session.
 func (l *Launch) Close() {
-	if l.early != nil {
-		l.early.Close()
-	}
+	l.early.Close()
 }
 
 // Options says what to run.
 type Options struct {
-	Path     string // Looked up on the sandbox's PATH if it has no slash.
-	Args     []string
+	Args     []string // The first is looked up on the sandbox's PATH if it has no slash.
 	Baseline bool
+	Unlogged bool                 // A probe, which cplt report must not take for the last session.
 	Warn     func(message string) // For what the user must hear before the agent starts.
 }
 
@@ -50,6 +50,7 @@ type Options struct {
 type Outcome struct {
 	ExitCode  int
 	Report    *report.Session
+	Lost      []string      // What this host or this isolation does not provide.
 	Attention []event.Event // The supervisor's own, which even a quiet session shows.
 }
 
@@ -71,17 +72,18 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 	watch.Recover(p, func(e event.Event) {
 		s.Warn("After a session that was killed: " + Describe(p, e))
 	})
+	logged := *p
+	if o.Unlogged {
+		logged.Dirs.State = filepath.Join(p.Dirs.State, fmt.Sprint("probe-", os.Getpid()))
+		defer os.RemoveAll(logged.Dirs.State)
+	}
 	var err error
-	if s.log, err = report.Begin(p, report.Options{Command: o.Args, Baseline: o.Baseline}); err != nil {
+	if s.log, err = report.Begin(&logged, report.Options{Command: o.Args, Baseline: o.Baseline}); err != nil {
 		return Outcome{ExitCode: 1}, err
 	}
 	code, err := s.run()
 	s.services.close()
-	if s.watch != nil {
-		s.watch.Close()
-	} else {
-		_ = errors.Join(os.RemoveAll(s.folder.Host), os.RemoveAll(s.folder.Scratch))
-	}
+	s.watch.Close()
 	if failure := s.log.End(code); failure != nil {
 		s.Warn("The report is incomplete: " + failure.Error())
 	}
@@ -115,8 +117,8 @@ func (s *session) run() (code int, err error) {
 		s.backend.Close()
 		return max(reply.ExitCode, 1), err
 	}
-	for _, lost := range s.backend.Lost() {
-		s.Warn("This sandbox is without " + lost + ".")
+	if lost := s.backend.Lost(); len(lost) > 0 {
+		s.Warn("This sandbox is without:\n- " + strings.Join(lost, "\n- "))
 	}
 	if tty != nil {
 		tty.Start(reply.FD(warden.TerminalMaster))
@@ -127,7 +129,11 @@ func (s *session) run() (code int, err error) {
 
 // prepare builds the sandbox while the services start.
 func (s *session) prepare() (command warden.Command, err error) {
-	if s.folder, err = s.backend.Folder(s.policy, s.log.ID); err != nil {
+	s.folder = s.backend.Folder(s.policy, s.log.ID)
+	s.watch, err = watch.Open(s.policy, watch.Options{
+		ID: s.log.ID, Folder: s.folder.Host, Scratch: s.folder.Scratch, Power: s.backend.Power(), Record: s.record,
+	})
+	if err != nil {
 		return command, fmt.Errorf("making the session's folder: %w", err)
 	}
 	port, err := s.backend.ProxyPort(s.policy)
@@ -137,19 +143,17 @@ func (s *session) prepare() (command warden.Command, err error) {
 	if err := s.services.create(s.policy, s.folder, s.record); err != nil {
 		return command, err
 	}
-	s.watch, err = watch.Start(s.policy, watch.Options{
-		ID: s.log.ID, Folder: s.folder.Host, Scratch: s.folder.Scratch, Secrets: s.services.secrets(), Record: s.record,
-	})
-	if err != nil {
+	if err := s.watch.Start(s.services.secrets()); err != nil {
 		return command, err
 	}
-	command = warden.Command{Path: s.Path, Args: s.Args, Dir: s.policy.Dirs.Work}
+	marks := s.watch.Marks()
+	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
 	var both errgroup.Group
 	both.Go(func() (err error) {
 		command.Env, err = s.services.start(s.policy, s.folder, port, s.watch.BeforeGit())
-		return err
+		return errors.Join(err, saveMarks(s.folder.Host, marks))
 	})
-	err = s.backend.Build(backend.Session{Policy: s.policy, Folder: s.folder, Watch: s.watch, Record: s.record})
+	err = s.backend.Build(backend.Session{Policy: s.policy, Folder: s.folder, Covers: s.watch.Covers(), Marks: marks, Stubs: s.watch.StubPaths(), Record: s.record})
 	return command, errors.Join(err, both.Wait())
 }
 

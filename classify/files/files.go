@@ -13,12 +13,12 @@ import (
 
 // Secret reports whether a file's name marks it as holding secrets.
 func Secret(name string) bool {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".pem", ".key", ".p12", ".pfx", ".jks":
-		return true
-	}
-	return EnvFile(name)
+	extension := path.Ext(name)
+	return EnvFile(name) || slices.ContainsFunc(KeyEndings, func(ending string) bool { return strings.EqualFold(ending, extension) })
 }
+
+// KeyEndings mark private keys and key stores.
+var KeyEndings = []string{".pem", ".key", ".p12", ".pfx", ".jks"}
 
 // Templates are the endings of env files that hold no values.
 var Templates = []string{".example", ".sample", ".template"}
@@ -37,14 +37,13 @@ func EnvFile(name string) bool {
 	return true
 }
 
-// Dependencies reports whether a folder holds other people's code, whose test keys are no secrets.
-func Dependencies(name string) bool {
-	switch name {
-	case "node_modules", "bower_components", ".pnpm-store", "site-packages", "__pycache__", "vendor", ".terraform", "_deps", ".build":
-		return true
-	}
-	return false
+// DependencyDirs hold other people's code, whose test keys are no secrets.
+var DependencyDirs = []string{
+	"node_modules", "bower_components", ".pnpm-store", "site-packages", "__pycache__", "vendor", ".terraform", "_deps", ".build",
 }
+
+// Dependencies reports whether a folder's name is one of DependencyDirs.
+func Dependencies(name string) bool { return slices.Contains(DependencyDirs, name) }
 
 // Denied returns the deny.paths entry that matches a path or a folder above it.
 func Denied(rules []policy.Deny, target string) (policy.Deny, bool) {
@@ -58,16 +57,17 @@ func Denied(rules []policy.Deny, target string) (policy.Deny, bool) {
 	return policy.Deny{}, false
 }
 
-// HiddenAsSecret reports whether the secret-file rule covers a file, which has
-// one name and may be a symlink to another. Outside the repositories it covers
-// only env files, since a granted folder of keys is granted for its keys.
+// Hides says which secret files a grant leaves out. A folder that is granted
+// for reading may be granted for its keys, so there only env files are.
+func Hides(p *policy.Policy, grant policy.Grant) (envFiles, keys bool) {
+	envFiles = !p.Allow.EnvFiles && grant.Chosen() && grant.Dir && grant.Rule != "allow.exec"
+	return envFiles, envFiles && grant.Access.Has(policy.Write)
+}
+
+// HiddenAsSecret reports whether the secret-file rule covers a file, which has one name and may be a symlink to another.
 func HiddenAsSecret(p *policy.Policy, name, target string) bool {
 	grant := p.Files.GrantAt(target)
-	if p.Allow.EnvFiles || !grant.Chosen() || grant.Path == target || !Secret(name) {
-		return false
-	}
-	if folders := strings.Split(path.Dir(strings.TrimPrefix(name, grant.Path)), "/"); slices.ContainsFunc(folders, Dependencies) {
-		return false
-	}
-	return EnvFile(name) || grant.Rule == policy.RuleRepository || grant.Access.Has(policy.Write)
+	envFiles, keys := Hides(p, grant)
+	folders := strings.Split(path.Dir(strings.TrimPrefix(name, grant.Path)), "/")
+	return (envFiles && EnvFile(name) || keys && Secret(name)) && grant.Path != target && !slices.ContainsFunc(folders, Dependencies)
 }

@@ -1,35 +1,112 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"os"
+	"runtime"
+	"strings"
 
 	"cplt/classify"
 	"cplt/policy"
 	"cplt/policy/plain"
+	"cplt/policy/resolve"
+	"cplt/policy/snapshot"
 )
 
 type checkCmd struct {
 	JSON bool `help:"Print JSON."`
 
+	Live checkLiveCmd `cmd:"" default:"withargs" hidden:""`
+	Path checkPathCmd `cmd:"" help:"Say whether a path can be read, written or run."`
 	Exec checkExecCmd `cmd:"" help:"Say whether the guards allow a command."`
+}
+
+func (checkCmd) Help() string {
+	return "With no subcommand, probe a live sandbox.\n\nExamples:\n\n\tcplt check\n\tcplt check net registry.example.com"
 }
 
 // checkPolicy is the policy to judge by: inside a session its own, else that of a launch from here.
 func (c *cli) checkPolicy() (*policy.Policy, error) {
+	if resolve.InSession() {
+		return snapshot.Policy()
+	}
 	return c.policy("")
+}
+
+// The decisions of cplt check.
+const (
+	allowed      = "allowed"
+	blocked      = "blocked"
+	inconclusive = "inconclusive"
+)
+
+// checkReport is the JSON that launchers parse.
+type checkReport struct {
+	Agent       string      `json:"agent"`
+	Preset      string      `json:"preset"`
+	Platform    string      `json:"platform"`
+	Battery     bool        `json:"battery"`
+	Enforcing   bool        `json:"enforcing"`
+	Verified    int         `json:"verified"`
+	OverBlocked int         `json:"over_blocked"`
+	Items       []checkItem `json:"items"`
+}
+
+type checkItem struct {
+	Name     string `json:"name"`
+	Category string `json:"category"`
+	Target   string `json:"target"`
+	Decision string `json:"decision"`
+	Expected string `json:"expected,omitempty"`
+	Reason   string `json:"reason"`
+	Rule     string `json:"rule,omitempty"`
+	Layer    string `json:"layer,omitempty"`
+	Fix      string `json:"fix,omitempty"`
+	Note     string `json:"note,omitempty"`
+}
+
+func (r checkReport) print(p *policy.Policy) error {
+	r.Agent, r.Preset, r.Platform = p.Agent.Name, p.Preset, strings.Replace(runtime.GOOS, "darwin", "macos", 1)
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+func itemOf(p *policy.Policy, category string, v classify.Verdict) checkItem {
+	item := checkItem{Name: v.Subject, Category: category, Target: v.Subject, Decision: blocked, Reason: v.Reason, Rule: v.Rule, Fix: v.Fix}
+	if v.Rule != "" {
+		item.Layer = string(p.LayerOf(v.Rule, v.Element))
+	}
+	switch v.Decision {
+	case classify.Warned:
+		item.Note = "It breaks the rule, and runs with a warning."
+	case classify.Audited:
+		item.Note = "It breaks the rule, and is only logged."
+	}
+	if v.Passes() {
+		item.Decision, item.Reason = allowed, cmp.Or(v.Reason, "No rule forbids it.")
+	}
+	return item
 }
 
 // printVerdict answers a cplt check question.
 func printVerdict(c *cli, p *policy.Policy, v classify.Verdict) error {
-	answer := "BLOCKED"
-	if v.Passes() {
-		answer = "ALLOWED"
+	item := itemOf(p, strings.NewReplacer("path", "filesystem", "net", "network").Replace(c.selected), v)
+	if c.Check.JSON {
+		return checkReport{Items: []checkItem{item}}.print(p)
 	}
-	fmt.Printf("%s: %s\n", plain.Text(v.Subject), answer)
-	for _, line := range [][2]string{{"Reason", v.Reason}, {"Rule", v.Rule}, {"Fix", v.Fix}} {
+	fmt.Printf("%s: %s\n", plain.Text(item.Target), paintDecision(item.Decision, item.Decision == allowed))
+	rule := item.Rule + when(item.Rule != "", " ("+item.Layer+")")
+	for _, line := range [][2]string{{"Reason", item.Reason}, {"Rule", rule}, {"Note", item.Note}, {"Fix", item.Fix}} {
 		if line[1] != "" {
 			fmt.Printf("%s: %s\n", line[0], plain.Text(line[1]))
 		}
 	}
 	return nil
+}
+
+func paintDecision(decision string, good bool) string {
+	return paint(os.Stdout, cmp.Or(when(good, green), red), strings.ToUpper(decision))
 }

@@ -21,6 +21,7 @@ type cli struct {
 	Launch launchCmd `cmd:"" default:"1" hidden:""`
 	Exec   execCmd   `cmd:"" help:"Run one command in the sandbox, silently."`
 	Check  checkCmd  `cmd:"" help:"Say whether the sandbox allows something, and why."`
+	Doctor doctorCmd `cmd:"" help:"Find what would stop a launch or a build."`
 	Report reportCmd `cmd:"" help:"Show what a session did."`
 	Undo   undoCmd   `cmd:"" help:"Put the working trees back as they were before a session."`
 	Init   initCmd   `cmd:"" help:"Work out the sandbox settings that this project needs."`
@@ -39,7 +40,7 @@ type cli struct {
 	Agent      string
 	Yes, Quiet bool
 
-	launching    bool
+	selected     string       // The innermost command.
 	recordLaunch func() error // Set by policy. A launch that goes ahead calls it before the agent starts.
 	flags        config.File  // The keys that flags set.
 	passthrough  []string     // The words after "--".
@@ -57,9 +58,7 @@ func (c *cli) policy(agent string) (*policy.Policy, error) {
 	request := c.request()
 	request.Agent = agent
 	p, record, err := resolve.Policy(request)
-	if c.recordLaunch = record; err == nil && c.launching {
-		err = record()
-	}
+	c.recordLaunch = record
 	return p, err
 }
 
@@ -93,7 +92,7 @@ func (c *cli) run(args []string) error {
 	if c.InitConfig {
 		return configInitCmd{}.Run(c)
 	}
-	c.launching = !c.Doctor && !c.PrintProfile.Set && slices.Contains([]string{"launch", "exec"}, ctx.Selected().Name)
+	c.selected = ctx.Selected().Name
 	return ctx.Run(c)
 }
 

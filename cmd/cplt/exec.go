@@ -23,9 +23,11 @@ func (e *execCmd) Run(c *cli) error {
 	}
 	return c.session(defaults.Shell, func(p *policy.Policy) (sandbox.Options, error) {
 		p.Launch.Quiet, p.Launch.Yes, p.Launch.Report = true, true, e.Report
-		if e.Script == nil {
-			return sandbox.Options{Path: words[0], Args: words}, nil
+		options, err := sandbox.Options{Args: words}, error(nil)
+		if e.Script != nil {
+			options, err = agentCommand(p, append([]string{"-c", *e.Script}, words...))
 		}
-		return agentCommand(p, append([]string{"-c", *e.Script}, words...))
+		options.Baseline = e.Report
+		return options, err
 	})
 }

@@ -20,13 +20,18 @@ import (
 type launchCmd struct{}
 
 func (*launchCmd) Run(c *cli) error {
+	if c.options.Doctor {
+		return doctorCmd{}.Run(c)
+	}
 	return c.session("", func(p *policy.Policy) (sandbox.Options, error) {
-		p.Launch.Report = p.Launch.Report && (!p.Launch.Quiet || p.Launch.Verbose)
 		agent, err := defaults.AgentNamed(p.Agent.Name)
 		if err != nil {
 			return sandbox.Options{}, err
 		}
-		return agentCommand(p, slices.Concat(agent.Args, c.resumeArgs(agent.Resume), c.passthrough))
+		options, err := agentCommand(p, slices.Concat(agent.Args, c.resumeArgs(agent.Resume), c.passthrough))
+		// A quiet session can still be reported on and undone later.
+		options.Baseline, p.Launch.Report = p.Launch.Report, p.Launch.Report && (!p.Launch.Quiet || p.Launch.Verbose)
+		return options, err
 	})
 }
 
@@ -61,7 +66,7 @@ func agentCommand(p *policy.Policy, args []string) (sandbox.Options, error) {
 	case name == "sh" || name == "bash" || name == "zsh":
 		path = name // Through its shim.
 	}
-	return sandbox.Options{Path: path, Args: append([]string{path}, args...)}, nil
+	return sandbox.Options{Args: append([]string{path}, args...)}, nil
 }
 
 // session resolves the policy, lets choose say what runs under it, and sees the session through.
@@ -78,6 +83,11 @@ func (c *cli) session(agent string, choose func(*policy.Policy) (sandbox.Options
 	for _, warning := range p.Warnings {
 		warnf("%s", warning)
 	}
+	if c.PrintProfile.Set {
+		profile, err := sandbox.Profile(p, c.PrintProfile.Value)
+		fmt.Print(profile)
+		return err
+	}
 	options, err := choose(p)
 	if err != nil {
 		return err
@@ -85,7 +95,18 @@ func (c *cli) session(agent string, choose func(*policy.Policy) (sandbox.Options
 	if err := announce(p); err != nil {
 		return err
 	}
-	options.Baseline = p.Launch.Report || agent == "" && p.Launch.Quiet && p.LayerOf("sandbox.audit", "") == policy.LayerDefault
+	if !options.Unlogged {
+		if err := c.recordLaunch(); err != nil {
+			return err
+		}
+	}
+	if c.ShowDenials {
+		if stop, err := sandbox.ShowDenials(); err != nil {
+			warnf("--show-denials: %v", err)
+		} else {
+			defer stop()
+		}
+	}
 	options.Warn = func(message string) { warnf("%s", message) }
 	outcome, err := launch.Run(p, options)
 	if err != nil {

@@ -155,7 +155,7 @@ func FindAgent(name string) (policy.Agent, error) {
 
 func (a Agent) locate() string {
 	if a.Name == Shell {
-		path, _ := exec.LookPath(cmp.Or(os.Getenv("SHELL"), fallbackShell))
+		path, _ := exec.LookPath(cmp.Or(os.Getenv("SHELL"), thisSystem().shell))
 		return path
 	}
 	self, _ := os.Stat(executable())

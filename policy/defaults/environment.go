@@ -79,7 +79,23 @@ func Environment(p *policy.Policy, at Places) []string {
 	for _, name := range slices.Sorted(maps.Keys(e.values)) {
 		pairs = append(pairs, name+"="+e.values[name])
 	}
+	if !p.Allow.GPGSigning {
+		pairs = WithGitConfig(WithGitConfig(pairs, "commit.gpgsign", "false"), "tag.gpgsign", "false")
+	}
 	return pairs
+}
+
+// WithGitConfig adds a setting to those that an environment gives git.
+func WithGitConfig(env []string, key, value string) []string {
+	count := 0
+	env = slices.DeleteFunc(env, func(pair string) bool {
+		number, found := strings.CutPrefix(pair, "GIT_CONFIG_COUNT=")
+		if found {
+			count, _ = strconv.Atoi(number)
+		}
+		return found
+	})
+	return append(env, fmt.Sprint("GIT_CONFIG_KEY_", count, "=", key), fmt.Sprint("GIT_CONFIG_VALUE_", count, "=", value), fmt.Sprint("GIT_CONFIG_COUNT=", count+1))
 }
 
 func (e environment) passes(name string, agent Agent) bool {
@@ -112,14 +128,6 @@ func (e environment) harden() {
 	if !e.policy.Allow.LifecycleScripts {
 		e.set("true", "npm_config_ignore_scripts", "pnpm_config_ignore_scripts")
 		e.set("false", "YARN_ENABLE_SCRIPTS")
-	}
-	if !e.policy.Allow.GPGSigning {
-		count, _ := strconv.Atoi(e.values["GIT_CONFIG_COUNT"])
-		for _, key := range []string{"commit.gpgsign", "tag.gpgsign"} {
-			e.values[fmt.Sprint("GIT_CONFIG_KEY_", count)], e.values[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = key, "false"
-			count++
-		}
-		e.values["GIT_CONFIG_COUNT"] = strconv.Itoa(count)
 	}
 	if options, ok := e.values["NODE_OPTIONS"]; ok {
 		e.set(withoutPreloads(options), "NODE_OPTIONS")

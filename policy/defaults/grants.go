@@ -31,6 +31,7 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 	for _, grant := range wanted {
 		b.open(grant)
 	}
+	b.closeNeighbours()
 	b.openToolchains()
 	if err := b.openGitFiles(); err != nil {
 		return nil, err
@@ -74,7 +75,7 @@ func (a Agent) rows() []row {
 func systemRows() []row {
 	var files []string
 	listings := map[string][]os.DirEntry{}
-	for _, path := range systemFiles {
+	for _, path := range thisSystem().files {
 		prefix, isPattern := strings.CutSuffix(path, "*")
 		if !isPattern {
 			files = append(files, path)
@@ -90,7 +91,7 @@ func systemRows() []row {
 			}
 		}
 	}
-	return []row{{policy.RuleSystem, run, systemPrograms}, {policy.RuleSystem, read, files}}
+	return []row{{policy.RuleSystem, run, thisSystem().programs}, {policy.RuleSystem, read, files}}
 }
 
 func (b *builder) expand(rows ...row) []policy.Grant {
@@ -155,21 +156,32 @@ func (b *builder) writable(path string) bool {
 // the user's own programs stay read-only, unless they are part of a repository.
 func (b *builder) widen() {
 	b.sort()
-	for i := range b.Grants {
-		grant := &b.Grants[i]
-		outer := policy.Files{Grants: b.Grants[:i]}.GrantAt(grant.Path)
+	var kept policy.Files
+	for _, grant := range b.Grants {
+		outer := kept.GrantAt(grant.Path)
 		switch {
+		case outer.Rule == policy.RuleRepository && !grant.Chosen() && outer.Access.Has(grant.Access):
+			i := slices.IndexFunc(kept.Grants, func(g policy.Grant) bool { return g.Path == outer.Path })
+			kept.Grants[i].Links = append(kept.Grants[i].Links, grant.Links...)
+			continue
 		case outer.Rule == policy.RuleRepository:
 			grant.Access |= outer.Access
-			if !grant.Chosen() {
-				grant.Rule = outer.Rule
-			}
-		case grant.Rule == "allow.write":
-		case grant.Rule == policy.RuleTools && grant.Access == run, grant.Rule == "allow.exec":
+		case grant.Rule == "allow.write", grant.Rule == "allow.exec", grant.Rule == policy.RuleTools && grant.Access == run:
 		case grant.Access.Has(policy.Write):
-			grant.Access |= outer.Access & build &^ policy.Exec
+			grant.Access |= outer.Access & load
 		default:
 			grant.Access |= outer.Access & build
+		}
+		kept.Grants = append(kept.Grants, grant)
+	}
+	b.Files = kept
+}
+
+// closeNeighbours withholds the home, and the project's siblings, where they lie in a system folder such as /opt.
+func (b *builder) closeNeighbours() {
+	for _, dir := range []string{b.p.Dirs.Home, filepath.Dir(b.p.Dirs.Project)} {
+		if b.GrantAt(dir).Rule == policy.RuleSystem && !slices.Contains([]string{"/usr", "/usr/local", "/usr/lib", "/usr/share"}, dir) {
+			b.replace(policy.Grant{Path: dir, Rule: policy.RuleClosed, Dir: true})
 		}
 	}
 }
@@ -194,7 +206,7 @@ func (b *builder) protect(agent Agent) {
 
 // withhold takes credentials and cplt's own files out of the wider grants.
 func (b *builder) withhold() error {
-	never := append([]string{b.p.Dirs.Config, b.p.Dirs.State}, neverGranted...)
+	never := neverGrantedTo(b.p)
 	for _, path := range slices.Concat(never, credentialDirs, BuildCredentials, privateFiles, []string{b.p.Dirs.Cache}) {
 		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}
 		b.finder.locate(&secret)
@@ -213,16 +225,24 @@ func (b *builder) withhold() error {
 				opened = opened || same
 			}
 		}
-		// A missing path matters only where the agent could create it. cplt's own folders are about to be made.
-		reached := b.GrantAt(secret.Path).Access
-		if secret.Dir = secret.Dir || path == b.p.Dirs.Cache || path == b.p.Dirs.State; opened || reached == 0 {
-			continue
-		}
-		if !secret.Missing || secret.Dir || reached.Has(policy.Write) && !slices.Contains(privateFiles, path) {
+		// A missing path matters where it may yet appear. cplt's own folders are about to be made.
+		outer := b.GrantAt(secret.Path)
+		secret.Dir = secret.Dir || path == b.p.Dirs.Cache || path == b.p.Dirs.State
+		if !opened && outer.Access != 0 && (!secret.Missing || secret.Dir || outer.Chosen()) {
 			b.replace(secret)
 		}
 	}
 	return nil
+}
+
+func neverGrantedTo(p *policy.Policy) []string {
+	return append([]string{p.Dirs.Config, p.Dirs.State}, neverGranted...)
+}
+
+// Grantable reports whether an allow key may name a path.
+func Grantable(p *policy.Policy, path string) bool {
+	return !slices.ContainsFunc(neverGrantedTo(p), func(never string) bool { return policy.Within(path, Expand(p, never)) }) &&
+		!slices.ContainsFunc(credentialDirs, func(dir string) bool { return path == Expand(p, dir) })
 }
 
 func (b *builder) replace(grant policy.Grant) {

@@ -45,7 +45,7 @@ var toolRows = []row{
 	}},
 	{policy.RuleCache, write, []string{"~/.yarn", "$PIP_CACHE_DIR", "$XDG_DATA_HOME/kotlin"}},
 	{policy.RuleCache, load, []string{
-		"$XDG_CACHE_HOME", userCache, "$CARGO_HOME/registry", "$CARGO_HOME/git", "~/.m2/repository", "~/.konan",
+		"$XDG_CACHE_HOME", "$USER_CACHE", "$CARGO_HOME/registry", "$CARGO_HOME/git", "~/.m2/repository", "~/.konan",
 		"~/.nuget/packages", "~/.dotnet", "$PNPM_HOME/store",
 	}},
 	// npx, Go's toolchain switch and the wrappers run what they download.
@@ -56,7 +56,7 @@ var toolRows = []row{
 }
 
 // hostCaches hold programs that the host runs without checking them.
-var hostCaches = []string{userCache + "/go-build", "$XDG_CACHE_HOME/pre-commit", "$XDG_CACHE_HOME/copilot"}
+var hostCaches = []string{"$USER_CACHE/go-build", "$XDG_CACHE_HOME/pre-commit", "$XDG_CACHE_HOME/copilot"}
 
 // hostStartup are files that run whenever the user opens a shell or logs in.
 var hostStartup = []string{
@@ -85,7 +85,8 @@ var privateFiles = []string{
 	"~/.m2/settings-security.xml", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "~/.nuget/NuGet/NuGet.Config",
 	"$XDG_CONFIG_HOME/github-copilot", "$XDG_CACHE_HOME/gh", "$XDG_CACHE_HOME/git", "$XDG_CACHE_HOME/huggingface/token",
 	"$XDG_CACHE_HOME/huggingface/stored_tokens", "$XDG_CACHE_HOME/mozilla", "$XDG_CACHE_HOME/google-chrome",
-	"$XDG_CACHE_HOME/chromium",
+	"$XDG_CACHE_HOME/chromium", "~/Library/Caches/Google", "~/Library/Caches/Firefox", "~/Library/Caches/com.apple.Safari",
+	"~/Library/Caches/com.apple.mail", "~/Library/Caches/CloudKit", "~/Library/Caches/us.zoom.xos",
 }
 
 // switchRows are the paths behind the sandbox.allow_* switches that are on.
@@ -104,9 +105,9 @@ func switchRows(allow policy.Allow) []row {
 		"$GNUPGHOME/common.conf", "$GNUPGHOME/public-keys.d")
 	add(allow.GPGSigning, "allow_gpg_signing", connect,
 		"$GNUPGHOME/S.gpg-agent", "$GNUPGHOME/S.keyboxd", userRuntime()+"/gnupg/S.gpg-agent", userRuntime()+"/gnupg/S.keyboxd")
-	add(allow.CacheExecAny, "allow_cache_exec_any", build, userCache)
+	add(allow.CacheExecAny, "allow_cache_exec_any", build, "$USER_CACHE")
 	for _, name := range allow.CacheExec {
-		add(filepath.IsLocal(name), "allow_cache_exec", build, userCache+"/"+name)
+		add(filepath.IsLocal(name), "allow_cache_exec", build, "$USER_CACHE/"+name)
 	}
 	return rows
 }

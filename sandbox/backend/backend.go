@@ -2,6 +2,7 @@
 package backend
 
 import (
+	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/report/event"
 	"cplt/sandbox/gate"
@@ -19,17 +20,21 @@ type Folder struct {
 type Session struct {
 	Policy *policy.Policy
 	Folder Folder
-	Watch  *watch.Watch
+	Covers []watch.Cover
+	Marks  files.Marks
+	Stubs  []string
 	Record event.Recorder
 }
 
 // Backend confines one session. Its methods are called in the order given here.
 type Backend interface {
-	// Folder makes the session's folder, with this binary in it as "cplt".
-	Folder(p *policy.Policy, id string) (Folder, error)
+	// Folder says where the session's files go.
+	Folder(p *policy.Policy, id string) Folder
+	// Power says what can be done about a path inside a grant.
+	Power() watch.Power
 	// ProxyPort is where the agent finds the gate, on 127.0.0.1.
 	ProxyPort(p *policy.Policy) (uint16, error)
-	// Build gets the sandbox ready.
+	// Build gets the sandbox ready, with this binary in the session's folder as "cplt".
 	Build(s Session) error
 	// Run starts the agent, with g as its way out.
 	Run(c warden.Command, g *gate.Gate) (warden.Reply, error)

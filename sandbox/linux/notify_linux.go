@@ -104,7 +104,7 @@ func (c *call) socket(network uint64) (int, bool) {
 		return 0, false
 	}
 	protocol, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PROTOCOL)
-	if networkOf(fd) != network || protocol != unix.IPPROTO_TCP && protocol != unix.IPPROTO_MPTCP {
+	if networkOf(fd) != network || protocol != unix.IPPROTO_TCP {
 		unix.Close(fd)
 		return 0, false
 	}

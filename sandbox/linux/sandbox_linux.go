@@ -65,21 +65,19 @@ Elsewhere, as in a container, there is a weaker sandbox that lists what it loses
 }
 
 // Folder is kept in memory where it can be, since a launch makes and removes some twenty names in it.
-func (s *Sandbox) Folder(p *policy.Policy, id string) (backend.Folder, error) {
+func (s *Sandbox) Folder(p *policy.Policy, id string) backend.Folder {
 	folder := backend.Folder{
 		Inside: warden.SessionDir, ScratchInside: warden.SessionDir + "/tmp",
 		Host: "/dev/shm/cplt-" + id, Scratch: filepath.Join(p.Dirs.Cache, "tmp", id),
 	}
-	if p.Files.GrantAt(folder.Host).Access != 0 || os.Mkdir(folder.Host, 0o700) != nil {
+	if p.Files.GrantAt(folder.Host).Access != 0 || unix.Access("/dev/shm", unix.W_OK) != nil {
 		folder.Host = filepath.Join(p.Dirs.State, "run", id)
 	}
-	return folder, errors.Join(
-		os.MkdirAll(folder.Host+"/"+watch.PrivateDir, 0o700),
-		os.Mkdir(folder.Host+"/tmp", 0o700),
-		os.WriteFile(folder.Host+"/cplt", nil, 0o700),
-		os.MkdirAll(folder.Scratch, 0o700),
-	)
+	return folder
 }
+
+// Power implements backend.Backend.
+func (s *Sandbox) Power() watch.Power { return watch.Mounts }
 
 // defaultProxyPort lies above the ephemeral range, in a network that no one else uses.
 const defaultProxyPort = 61080
@@ -92,6 +90,9 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (uint16, error) {
 // Build implements backend.Backend.
 func (s *Sandbox) Build(session backend.Session) (err error) {
 	s.session = session
+	if err := errors.Join(os.Mkdir(session.Folder.Host+"/tmp", 0o700), os.WriteFile(session.Folder.Host+"/cplt", nil, 0o700)); err != nil {
+		return err
+	}
 	if s.view, err = planView(session.Policy, session.Folder); err != nil {
 		return err
 	}
@@ -101,7 +102,7 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 	}
 	port, _ := s.ProxyPort(session.Policy)
 	s.built, err = client.Build(warden.View{
-		Mounts: s.view.mounts, Covers: s.view.covers(session.Watch.Covers(), s.view.pins), ProxyPort: port, Stubs: session.Watch.StubPaths(),
+		Mounts: s.view.mounts, Covers: s.view.covers(session.Covers, s.view.pins), ProxyPort: port, Stubs: session.Stubs,
 	})
 	s.lost = s.built.Lost
 	return explain(err)

@@ -9,6 +9,7 @@ import (
 
 	"cplt/classify/files"
 	"cplt/policy"
+	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/warden"
@@ -53,10 +54,7 @@ func planView(p *policy.Policy, folder backend.Folder) (*view, error) {
 	if rule, denied := files.Denied(p.Files.Deny, p.Dirs.Project); denied {
 		return nil, fmt.Errorf("deny.paths entry %s covers the project itself: remove it, or name the files in the project", plain.Text(rule.Entry))
 	}
-	tmp := policy.Read | policy.Write | policy.Load
-	if p.Allow.TmpExec {
-		tmp = everything
-	}
+	tmp := defaults.TempAccess(p)
 	v := &view{
 		policy: p,
 		shown:  []shown{{path: "/"}, {path: "/tmp", access: tmp}, {path: "/dev/shm", access: tmp}},
@@ -140,10 +138,8 @@ func (v *view) add(item planned, folder backend.Folder) (err error) {
 		m.Kind = warden.Folder
 	case item.Access == 0 && item.Dir:
 		m.Kind = warden.Empty
-	case item.Access == 0 && outer.host:
-		m.Kind, m.Source = warden.Symlink, withheld
 	case item.Access == 0:
-		return nil
+		return nil // The watch covers it.
 	case outer.host && item.source == "" && outer.access&mountFlags == item.Access&mountFlags:
 		return nil // Landlock tells them apart, and a rename across one mount works.
 	}

@@ -11,12 +11,14 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 )
 
 // run starts the agent in a process group of its own. The warden leads the
 // session, so that the group is not orphaned and Ctrl-Z can stop it.
 func (w *warden) run(c Command, reply *Reply) error {
+	w.marker = c.Marker
 	attr := &syscall.ProcAttr{Dir: c.Dir, Env: c.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
 	if c.OnTerminal != [3]bool{} {
 		if err := w.openTerminal(c.Terminal, reply); err != nil {
@@ -75,15 +77,22 @@ func (w *warden) spawn(c Command, attr *syscall.ProcAttr, reply *Reply) error {
 }
 
 func (w *warden) openTerminal(state TerminalState, reply *Reply) error {
-	master, slave, err := openPty()
+	master, slave, err := pty.Open()
 	if err != nil {
 		return err
 	}
-	reply.attach(TerminalMaster, master)
-	w.terminal = slave
+	defer master.Close()
+	defer slave.Close()
+	theirs, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	reply.attach(TerminalMaster, theirs)
+	w.terminal, err = unix.FcntlInt(slave.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	return errors.Join(
-		unix.IoctlSetTermios(slave, setTermios, &state.Modes),
-		unix.IoctlSetWinsize(slave, unix.TIOCSWINSZ, &state.Size),
-		unix.IoctlSetInt(slave, unix.TIOCSCTTY, 0),
+		err,
+		unix.IoctlSetTermios(w.terminal, setTermios, &state.Modes),
+		unix.IoctlSetWinsize(w.terminal, unix.TIOCSWINSZ, &state.Size),
+		unix.IoctlSetInt(w.terminal, unix.TIOCSCTTY, 0),
 	)
 }

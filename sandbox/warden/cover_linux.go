@@ -42,6 +42,8 @@ func (v *view) coverOne(m Mount) (err error) {
 	switch {
 	case stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && !m.Again:
 		return nil
+	case m.Kind == Symlink && stat.Mode&unix.S_IFMT == unix.S_IFDIR: // Only a folder can cover a folder.
+		return v.mountOn(target, Mount{Kind: Empty, Target: m.Target})
 	case m.Kind != Pin:
 		return v.mountOn(target, m)
 	}

@@ -11,8 +11,13 @@ import (
 	"cplt/policy"
 )
 
-// MinLandlockABI is the first version that lets a file move between folders.
-const MinLandlockABI = 2
+// The versions of Landlock that matter.
+const (
+	MinLandlockABI = 2 // Files can move between folders.
+	PortsABI       = 4
+	ScopesABI      = 6 // Signals and abstract sockets.
+	SocketsABI     = 9
+)
 
 // LandlockABI returns the kernel's Landlock version, or 0.
 func LandlockABI() int {
@@ -30,7 +35,7 @@ func (p *platform) lockDown(c Command, stdio []uintptr, reply *Reply) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	if err := restrictFiles(c.Rules, stdio); err != nil {
+	if err := restrictAccess(c, stdio); err != nil {
 		return fmt.Errorf("applying Landlock: %w", err)
 	}
 	var none [2]unix.CapUserData
@@ -50,7 +55,7 @@ const (
 )
 
 // landlockRights are the rights that each version of Landlock added.
-var landlockRights = [...]uint64{1: ll.AccessFSRefer - 1, 2: ll.AccessFSRefer, 3: ll.AccessFSTruncate, 5: ll.AccessFSIoctlDev, 9: ll.AccessFSResolveUnix}
+var landlockRights = [...]uint64{1: ll.AccessFSRefer - 1, 2: ll.AccessFSRefer, 3: ll.AccessFSTruncate, 5: ll.AccessFSIoctlDev, SocketsABI: ll.AccessFSResolveUnix}
 
 func rightsFor(access policy.Access) uint64 {
 	rights := uint64(ll.AccessFSReadDir)
@@ -69,7 +74,7 @@ func rightsFor(access policy.Access) uint64 {
 	return rights
 }
 
-func restrictFiles(rules []Rule, stdio []uintptr) error {
+func restrictAccess(c Command, stdio []uintptr) error {
 	abi := LandlockABI()
 	if abi < MinLandlockABI {
 		return errors.New("this kernel has no usable Landlock: cplt needs Linux 5.19 or later, with landlock in the lsm= boot parameter")
@@ -78,7 +83,10 @@ func restrictFiles(rules []Rule, stdio []uintptr) error {
 	for _, added := range landlockRights[:min(abi+1, len(landlockRights))] {
 		attr.HandledAccessFS |= added
 	}
-	if abi >= 6 {
+	if abi >= PortsABI && len(c.Ports) > 0 {
+		attr.HandledAccessNet = ll.AccessNetConnectTCP
+	}
+	if abi >= ScopesABI {
 		attr.Scoped = ll.ScopeAbstractUnixSocket | ll.ScopeSignal
 	}
 	ruleset, err := ll.LandlockCreateRuleset(&attr, 0)
@@ -86,6 +94,11 @@ func restrictFiles(rules []Rule, stdio []uintptr) error {
 		return err
 	}
 	defer unix.Close(ruleset)
+	for i := 0; attr.HandledAccessNet != 0 && i < len(c.Ports); i++ {
+		if err := ll.LandlockAddNetPortRule(ruleset, &ll.NetPortAttr{AllowedAccess: attr.HandledAccessNet, Port: uint64(c.Ports[i])}, 0); err != nil {
+			return err
+		}
+	}
 	allow := func(fd int, rights uint64) error {
 		beneath := ll.PathBeneathAttr{ParentFd: fd, AllowedAccess: rights & attr.HandledAccessFS}
 		err := ll.LandlockAddPathBeneathRule(ruleset, &beneath, 0)
@@ -95,7 +108,7 @@ func restrictFiles(rules []Rule, stdio []uintptr) error {
 		}
 		return err
 	}
-	for _, rule := range rules {
+	for _, rule := range c.Rules {
 		fd, err := openPath(unix.AT_FDCWD, rule.Path)
 		if err != nil {
 			continue // Hidden by a deny rule, or gone.
@@ -130,6 +143,10 @@ func restrictCalls(reply *Reply) error {
 			return 0, errno
 		}
 		return int(fd), nil
+	}
+	if !namespaced() {
+		_, err := install(false, 0)
+		return err
 	}
 	listener, err := install(true, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	if err == nil {

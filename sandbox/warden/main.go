@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -23,7 +24,9 @@ func init() {
 
 type warden struct {
 	platform
-	agent    int // Its process id, and that of its group.
+	agent    int        // Its process id, and that of its group.
+	leaving  sync.Mutex // Held for good by whoever ends the process.
+	marker   string
 	terminal int // The session's end of its terminal, or 0.
 }
 
@@ -35,6 +38,7 @@ func (w *warden) serve() {
 	for {
 		var r request
 		if calls.decoder.Decode(&r) != nil {
+			w.leaving.Lock()
 			w.signalAll(unix.SIGKILL)
 			w.abandon()
 			syscall.Exit(1)
@@ -94,6 +98,14 @@ func (w *warden) signal(signal syscall.Signal, reach Reach) error {
 	return unix.Kill(-w.agent, signal)
 }
 
+func (w *warden) signalAll(signal syscall.Signal) {
+	if namespaced() {
+		_ = unix.Kill(-1, signal)
+	} else {
+		Family{Root: os.Getpid(), Marker: w.marker}.Signal(signal)
+	}
+}
+
 // hangUp gives a shell the hang-up that its foreground job got, as a terminal would.
 func hangUp(shell int, signal syscall.Signal) error {
 	if signal != unix.SIGHUP {
@@ -120,6 +132,7 @@ func (w *warden) reap() {
 			break
 		}
 	}
+	w.leaving.Lock()
 	if report(status) != nil {
 		w.abandon()
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,8 +37,8 @@ func (p *platform) prepare() error {
 	if err != nil {
 		return fmt.Errorf("this kernel is too old, as cplt needs Linux 5.19 or later: %w", err)
 	}
-	if os.Getpid() != 1 {
-		return errors.New("the warden is not in a process namespace of its own")
+	if !namespaced() {
+		return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	}
 	if err := p.network.prepare(); err != nil {
 		return fmt.Errorf("%s: setting up the network: %w", NamespacesRefused, err)
@@ -72,31 +72,15 @@ func (p *platform) build(v View, reply *Reply) error {
 	return p.cover(v.Covers)
 }
 
-func (p *platform) signalAll(signal syscall.Signal) {
-	if os.Getpid() == 1 {
-		_ = unix.Kill(-1, signal)
-	}
-}
+func namespaced() bool { return os.Getpid() == 1 }
 
 // abandon removes the stubs that no other session holds, since the supervisor no longer can.
 func (p *platform) abandon() {
+	if len(p.stubs) > 0 {
+		time.Sleep(20 * time.Millisecond) // A dying supervisor drops its socket before its locks.
+	}
 	for _, stub := range p.stubs {
 		_ = unix.Unmount(stub, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
 		RemoveStub(stub)
 	}
-}
-
-func openPty() (master, slave int, err error) {
-	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
-	if master, err = unix.Open("/dev/ptmx", flags, 0); err != nil {
-		return 0, 0, err
-	}
-	if err := unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err != nil {
-		return 0, 0, err
-	}
-	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
-	if errno != 0 {
-		return 0, 0, errno
-	}
-	return master, int(peer), nil
 }

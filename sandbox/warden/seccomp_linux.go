@@ -70,7 +70,14 @@ func seccompFilter(notify bool) []unix.SockFilter {
 		byArgument(unix.SYS_UNSHARE, 0, unix.BPF_JSET, []uint32{unix.CLONE_NEWUSER}, fail(unix.EPERM))
 		byArgument(unix.SYS_IOCTL, 1, unix.BPF_JEQ, []uint32{unix.TIOCSTI, unix.TIOCLINUX}, fail(unix.EPERM))
 		// A network namespace does not contain vsock.
-		byArgument(unix.SYS_SOCKET, 0, unix.BPF_JEQ, []uint32{unix.AF_VSOCK}, fail(unix.EAFNOSUPPORT))
+		when(unix.BPF_JEQ, unix.SYS_SOCKET, func() {
+			load(offsetArgs)
+			among(unix.BPF_JEQ, []uint32{unix.AF_VSOCK}, fail(unix.EAFNOSUPPORT))
+			// Nor do Landlock's port rules cover multipath TCP.
+			load(offsetArgs + 2*8)
+			among(unix.BPF_JEQ, []uint32{unix.IPPROTO_MPTCP}, fail(unix.EPROTONOSUPPORT))
+			answer(unix.SECCOMP_RET_ALLOW)
+		})
 		if notify {
 			// The address's size tells most Unix sockets apart, and spares them the detour.
 			const storage = 128

@@ -58,7 +58,9 @@ type Command struct {
 	Args, Env  []string
 	Dir        string
 	Rules      []Rule
-	OnTerminal [3]bool // Which standard descriptors are replaced by a terminal of the session's own.
+	Ports      []uint16 // If any, Landlock refuses connections to all others.
+	Marker     string   // Without namespaces: text that only this session's environments hold.
+	OnTerminal [3]bool  // Which standard descriptors are replaced by a terminal of the session's own.
 	Terminal   TerminalState
 }
 

@@ -43,16 +43,28 @@ func (w *Watch) writeCopy(dir string, content []byte, mode fs.FileMode) (string,
 
 // conceal shows a read-only file with stand-ins, if it holds credentials.
 func (w *Watch) conceal(path string) error {
+	if w.surveying() {
+		return nil
+	}
 	target := policy.Grant{Path: path}
 	defaults.Locate(&target)
 	content, _ := repo.ReadFile(target.Path, maxConfig)
 	concealed := w.secrets.Conceal(content)
-	if bytes.Equal(content, concealed) {
+	if bytes.Equal(content, concealed) || w.exposed(path) {
 		return nil
 	}
 	name, err := w.writeCopy("", concealed, 0o600)
 	w.cover(Cover{Path: target.Path, Kind: Substitute, Copy: name})
 	return err
+}
+
+// exposed owns up to a credential in a file that this back end cannot swap for a copy.
+func (w *Watch) exposed(path string) bool {
+	if w.Power != Mounts && w.apply == nil {
+		w.Warnings = append(w.Warnings, plain.Tilde(w.policy.Dirs.Home, path)+
+			" holds a credential that this sandbox cannot hide. Remove it there, and log in with gh auth login instead.")
+	}
+	return w.Power != Mounts
 }
 
 func (w *Watch) redirect(path string, content []byte) (*privateCopy, error) {
@@ -66,6 +78,9 @@ func (w *Watch) redirect(path string, content []byte) (*privateCopy, error) {
 
 // copyFiles makes the copies that a launch needs.
 func (w *Watch) copyFiles() error {
+	if w.surveying() {
+		return nil
+	}
 	var checkout policy.Checkout
 	if len(w.policy.Repos) > 0 {
 		checkout = w.policy.Repos[0].Checkout
@@ -78,13 +93,17 @@ func (w *Watch) copyFiles() error {
 			}
 		}
 	}
-	for dir, names := range LooseFiles(w.policy) {
+	if w.Power == Mounts {
+		w.loose = LooseFiles(w.policy)
+	}
+	for dir, names := range w.loose {
 		for _, name := range names {
 			if err := w.copyLooseFile(dir, name); err != nil {
 				return err
 			}
 		}
 	}
+	w.findLogins()
 	return w.copyLogins()
 }
 
@@ -137,7 +156,7 @@ func (w *Watch) findLogins() {
 // copyLogins redirects the agent's state files, as soon as they hold a token.
 func (w *Watch) copyLogins() error {
 	for _, path := range w.logins {
-		if content, _ := repo.ReadFile(path, maxCopy); w.covers[path].Kind != Redirect && !bytes.Equal(content, w.secrets.Conceal(content)) {
+		if content, _ := repo.ReadFile(path, maxCopy); w.covers[path].Kind != Redirect && !bytes.Equal(content, w.secrets.Conceal(content)) && !w.exposed(path) {
 			if _, err := w.redirect(path, content); err != nil {
 				return err
 			}
@@ -196,7 +215,7 @@ func (w *Watch) carryWhole(c *privateCopy) error {
 
 // noteStrays owns up to files that were written beside a loose file, and so never reached the host.
 func (w *Watch) noteStrays() {
-	for dir, names := range LooseFiles(w.policy) {
+	for dir, names := range w.loose {
 		entries, _ := os.ReadDir(filepath.Join(w.Folder, LooseDir(dir)))
 		for _, entry := range entries {
 			content, _ := repo.ReadFile(filepath.Join(w.Folder, LooseDir(dir), entry.Name()), maxCopy)

@@ -86,7 +86,7 @@ func (w *Watch) inspect(dir string) {
 			w.setAside(path, "This sends git to another folder for its config and hooks.")
 		}
 	}
-	if covered {
+	if covered && w.Power != Nothing {
 		return
 	}
 	for _, path := range []string{dir + "/config", dir + "/config.worktree"} {
@@ -109,7 +109,7 @@ func (w *Watch) inspect(dir string) {
 	}
 }
 
-// disarmConfig leaves a new repository usable, with only its harmless settings.
+// disarmConfig leaves a repository usable, with its harmless settings and those that it had at launch.
 func (w *Watch) disarmConfig(path string) {
 	content, err := repo.ReadFile(path, maxConfig)
 	var config repo.Config
@@ -120,17 +120,23 @@ func (w *Watch) disarmConfig(path string) {
 		w.setAside(path, "This git config could not be checked.")
 		return
 	}
-	var harmful []string
-	for _, entry := range config {
-		if !files.HarmlessConfig(entry.Key, []string{entry.Value}) && !slices.Contains(harmful, entry.Key) {
-			harmful = append(harmful, entry.Key)
+	var launch repo.Config
+	for _, c := range w.Copies {
+		if c.Path == path && c.GitConfig {
+			launch, _ = repo.ConfigFile(filepath.Join(w.Folder, c.Launch))
 		}
 	}
+	harmful := slices.DeleteFunc(changedKeys(launch, config), func(key string) bool {
+		if launch != nil {
+			return w.saved(key, launch, config)
+		}
+		return files.HarmlessConfig(key, config.All(key))
+	})
 	if len(harmful) == 0 {
 		return
 	}
 	w.setAside(path, "Git on the host would obey "+strings.Join(harmful[:min(len(harmful), 5)], ", ")+" in this config.")
-	if content, err = w.editConfig(content, harmful, nil); err == nil {
+	if content, err = w.editConfig(content, harmful, launch); err == nil {
 		err = w.within(path, func(root *os.Root, name string) error { return replaceIn(root, name, content, 0o666) })
 	}
 	w.complain(err)

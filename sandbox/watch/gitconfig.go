@@ -18,20 +18,45 @@ import (
 
 // redirectConfig lets git edit a private copy of its config, so that git push -u does not lie.
 func (w *Watch) redirectConfig(path string) error {
-	w.protect(path)
 	target := policy.Grant{Path: path}
 	defaults.Locate(&target)
+	if w.protect(path); target.Missing || w.surveying() {
+		return nil
+	}
 	content, err := repo.ReadFile(target.Path, maxConfig)
 	if err != nil {
 		return err
 	}
-	c, err := w.redirect(target.Path, content)
+	c := &privateCopy{Path: target.Path, host: stampOf(target.Path)}
+	if w.Power == Mounts {
+		c, err = w.redirect(target.Path, content)
+	} else {
+		w.Copies, err = append(w.Copies, c), w.conceal(target.Path)
+	}
 	if err != nil {
 		return err
 	}
 	c.GitConfig = true
-	c.Launch, err = w.writeCopy("", w.secrets.Conceal(content), 0o600)
+	if w.Power != Nothing { // There the real file is readable, and is restored from this one.
+		content = w.secrets.Conceal(content)
+	}
+	c.Launch, err = w.writeCopy("", content, 0o600)
 	return err
+}
+
+// SaveTracking does for git push -u what git cannot where its config is read-only.
+func (w *Watch) SaveTracking(dir, branch, remote, ref string) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	checkout, err := repo.Find(dir)
+	if err != nil {
+		return err
+	}
+	tracking := repo.Config{{Key: "branch." + branch + ".remote", Value: remote}, {Key: "branch." + branch + ".merge", Value: ref}}
+	if !w.Known[checkout.CommonDir] || !w.writable(checkout.CommonDir) || !files.CarriedBack(tracking[0].Key, []string{remote}, false) {
+		return errors.New("only a remote of a repository that was there at launch can be tracked")
+	}
+	return w.editHostConfig(checkout.CommonDir+"/config", []string{tracking[0].Key, tracking[1].Key}, tracking)
 }
 
 // mergeConfig carries the harmless changes back to the host's config, and reports the rest.
@@ -43,7 +68,7 @@ func (w *Watch) mergeConfig(c *privateCopy) error {
 	}
 	w.noteHostChanges(c, launchFile, before)
 	after, _ := repo.ReadFile(filepath.Join(w.Folder, c.Copy), maxConfig)
-	if bytes.Equal(before, after) {
+	if c.Copy == "" || bytes.Equal(before, after) {
 		return nil
 	}
 	old, err := repo.ConfigFile(launchFile)
@@ -59,9 +84,8 @@ func (w *Watch) mergeConfig(c *privateCopy) error {
 	for _, key := range changedKeys(old, edited) {
 		values := edited.All(key)
 		section, remote, name := repo.Entry{Key: key}.Split()
-		isNew := !slices.ContainsFunc(old, func(e repo.Entry) bool { return strings.HasPrefix(e.Key, section+"."+remote+".") })
 		switch {
-		case !files.CarriedBack(key, values, isNew), section == "remote" && isNew && w.widensScope(remote, old):
+		case !w.saved(key, old, edited):
 			fix := plain.Shell("git", "config", "--file", c.Path, "--unset-all", key)
 			if len(values) > 0 {
 				fix = plain.Shell("git", "config", "--file", c.Path, key, values[len(values)-1])
@@ -76,18 +100,25 @@ func (w *Watch) mergeConfig(c *privateCopy) error {
 	if len(carried) == 0 {
 		return nil
 	}
-	return whileLocked(c.Path+".lock", func() error { return w.editHostConfig(c.Path, carried, edited) })
+	return w.editHostConfig(c.Path, carried, edited)
 }
 
-// widensScope reports whether the next launch would let the agent push to a new remote of this name.
-func (w *Watch) widensScope(remote string, old repo.Config) bool {
-	return old.Get("remote.origin.url") == "" ||
-		slices.ContainsFunc(w.policy.Guards.Git.AllowPush, func(rule policy.PushRule) bool { return rule.Remote == remote })
+// saved reports whether the host keeps a change to a key. A new remote is kept
+// only if the next launch would not let the agent push to it.
+func (w *Watch) saved(key string, old, edited repo.Config) bool {
+	section, name, _ := repo.Entry{Key: key}.Split()
+	isNew := !slices.ContainsFunc(old, func(e repo.Entry) bool { return strings.HasPrefix(e.Key, section+"."+name+".") })
+	inScope := old.Get("remote.origin.url") == "" ||
+		slices.ContainsFunc(w.policy.Guards.Git.AllowPush, func(rule policy.PushRule) bool { return rule.Remote == name })
+	if url := "remote." + name + ".url"; section == "remote" && isNew && (inScope || !files.CarriedBack(url, edited.All(url), true)) {
+		return false
+	}
+	return files.CarriedBack(key, edited.All(key), isNew)
 }
 
 // noteHostChanges reports what changed on the host, since an agent could have done it while a mount was down.
 func (w *Watch) noteHostChanges(c *privateCopy, launchFile string, before []byte) {
-	if stampOf(c.Path) == c.host || w.secrets == nil {
+	if stampOf(c.Path) == c.host || w.secrets == nil || w.Power == Nothing {
 		return
 	}
 	content, _ := repo.ReadFile(c.Path, maxConfig)
@@ -105,7 +136,11 @@ func (w *Watch) noteHostChanges(c *privateCopy, launchFile string, before []byte
 
 // editHostConfig follows git's locking, but writes in place.
 func (w *Watch) editHostConfig(path string, keys []string, from repo.Config) error {
-	lock, err := os.OpenFile(path+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	var lock *os.File
+	err := whileLocked(path+".lock", func() (err error) {
+		lock, err = os.OpenFile(path+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		return err
+	})
 	if err != nil {
 		return err
 	}

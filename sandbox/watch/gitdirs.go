@@ -73,8 +73,7 @@ func (w *Watch) protectGitDir(dir string) error {
 	}
 	// A commondir file would send git to another config. This one changes nothing;
 	// libgit2 needs the slash to read it as relative.
-	w.Stubs = append(w.Stubs, stub{dir + "/commondir", harmlessCommonDir})
-	w.cover(Cover{Path: dir + "/commondir", Kind: ReadOnly})
+	w.holdPlace(stub{dir + "/commondir", harmlessCommonDir})
 	w.protectWorktreeConfig(dir, dir)
 	if err := errors.Join(w.ensure(dir+"/hooks", true), w.ensure(dir+"/config", false)); err != nil {
 		return err
@@ -86,8 +85,7 @@ func (w *Watch) protectGitDir(dir string) error {
 func (w *Watch) protectWorktreeConfig(dir, common string) {
 	path := dir + "/config.worktree"
 	if stampOf(path).Size == 0 && mentions(common+"/config", "worktreeconfig") {
-		w.Stubs = append(w.Stubs, stub{Path: path})
-		w.cover(Cover{Path: path, Kind: ReadOnly})
+		w.holdPlace(stub{Path: path})
 	} else {
 		w.protect(path)
 	}
@@ -102,6 +100,7 @@ func mentions(config string, words ...string) bool {
 
 // protectWorkTree covers .cplt.toml, and the hooks and config that git takes from a working tree.
 func (w *Watch) protectWorkTree(root string) {
+	// A new one is harmless until the user accepts it, and a branch switch may bring it.
 	if stampOf(root+"/.cplt.toml") != (stamp{}) {
 		w.protect(root + "/.cplt.toml")
 	}
@@ -157,7 +156,7 @@ func (w *Watch) protect(path string) {
 
 // ensure makes a part of a git folder that git init would have made, so that there is something to cover.
 func (w *Watch) ensure(path string, dir bool) error {
-	if stampOf(path) != (stamp{}) {
+	if w.Power != Mounts || stampOf(path) != (stamp{}) {
 		return nil
 	}
 	return w.within(path, func(root *os.Root, name string) error {

@@ -118,13 +118,12 @@ func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
 		if held[c.path] {
 			continue
 		}
-		if w.apply != nil {
+		if w.apply != nil && w.Power == Mounts {
 			w.attention(c.path, "This secret file appeared during the session, and was hidden from the agent from then on.", "")
 		}
-		w.Hidden++
 		w.cover(Cover{Path: c.path, Kind: Hidden, Dir: c.dir})
 	}
-	if checkout.Root == "" || !w.writable(checkout.GitDir) {
+	if checkout.Root == "" || !w.writable(checkout.GitDir) || w.surveying() || w.Power == Nothing {
 		return nil
 	}
 	pinned, err := w.pin(checkout, index)

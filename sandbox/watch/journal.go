@@ -27,6 +27,7 @@ type journal struct {
 	State   string
 	Folder  string
 	Scratch string
+	Power   Power
 
 	Writable  []string
 	Trees     []*tree

@@ -144,7 +144,7 @@ func (w *Watch) follow(r *pinnedRepo, name string, file *pinnedFile, now blob, c
 	case cover.Kind == Hidden && !secret, now.Mode == repo.ModeSymlink && moved, now.Mode == repo.ModeGitlink:
 		file.Skip = cover.Kind == Hidden || moved
 		return nil
-	case moved && stampOf(path) == stamp{}:
+	case moved && stampOf(path) == stamp{}, w.Power != Mounts && (secret || moved):
 		file.Skip = true
 		return nil
 	case !secret && (!moved || cover.Kind == ReadOnly && onDisk(path, index) == now.Hash):
@@ -192,42 +192,4 @@ func coverOver(covered map[string]Cover, name []byte) (Cover, bool) {
 		}
 		name = name[:slash]
 	}
-}
-
-// exclude has git ignore the hidden files that it does not track, and those that it has stopped tracking.
-func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[string]bool) error {
-	var names []string
-	for name, cover := range covered {
-		if cover.Kind == Hidden && !cover.Dir && !listed[name] {
-			names = append(names, name)
-		}
-	}
-	for name := range r.Files {
-		if !listed[name] {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
-	lines := ""
-	for _, name := range names {
-		lines += "/" + escape.Replace(name) + "\n"
-	}
-	if lines == r.excluded {
-		return nil
-	}
-	r.excluded, w.changed = lines, true
-	path := r.CommonDir + "/info/exclude"
-	if err := w.ensure(path, false); err != nil {
-		return err
-	}
-	content, _ := repo.ReadFile(path, maxSecret)
-	for _, sharing := range w.Pinned {
-		if sharing.CommonDir == r.CommonDir {
-			content = append(append(content, '\n'), sharing.excluded...)
-		}
-	}
-	copyName, err := w.writeCopy("", content, 0o644)
-	w.cover(Cover{Path: path, Kind: Substitute, Copy: copyName})
-	return err
 }

@@ -17,6 +17,14 @@ const harmlessCommonDir = "./\n"
 // stub is a harmless file that holds a place in a git folder while sessions run.
 type stub struct{ Path, Content string }
 
+// holdPlace protects a path that may not exist. Only a mount needs something there.
+func (w *Watch) holdPlace(s stub) {
+	w.cover(Cover{Path: s.Path, Kind: ReadOnly})
+	if w.Power == Mounts {
+		w.Stubs = append(w.Stubs, s)
+	}
+}
+
 // StubPaths lists the stubs, for whoever must remove them after a crash.
 func (w *Watch) StubPaths() []string {
 	var paths []string

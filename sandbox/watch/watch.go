@@ -8,11 +8,13 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/report/event"
 )
@@ -46,12 +48,22 @@ type Secrets interface {
 	Reveal(content []byte) []byte
 }
 
+// Power is how much a back end can do about a path inside a grant.
+type Power uint8
+
+// The kinds of Power.
+const (
+	Mounts  Power = iota // Every kind of cover.
+	Denials              // It can refuse reads and writes, but show nothing else instead.
+	Nothing              // What is planted can only be disarmed.
+)
+
 // Options ties a watch to its session.
 type Options struct {
 	ID      string
 	Folder  string // The session's folder on the host.
 	Scratch string
-	Secrets Secrets
+	Power   Power
 	Record  event.Recorder
 }
 
@@ -70,9 +82,9 @@ type Watch struct {
 	stubs    []*os.File
 	copies   int
 	Warnings []string
-	Hidden   int // How many secret and denied paths were found at launch.
 
 	gitlinks []string
+	loose    map[string][]string
 	logins   []string // The agent's state files that may hold a token.
 
 	// mounted is read by the notifier, which must not wait for a scan.
@@ -81,32 +93,89 @@ type Watch struct {
 	stop, stopped chan struct{}
 }
 
-// Start finds what to cover, and journals what it changes on the host. Close undoes that, also after an error.
-func Start(p *policy.Policy, o Options) (*Watch, error) {
-	w := &Watch{
-		journal: journal{Version: journalVersion, ID: o.ID, Started: time.Now(), State: p.Dirs.State, Folder: o.Folder, Scratch: o.Scratch},
-		policy:  p, secrets: o.Secrets, record: o.Record,
+// Open journals a session's folders, then makes them. Close is due even after an error.
+func Open(p *policy.Policy, o Options) (*Watch, error) {
+	w := newWatch(p, o)
+	if err := w.save(); err != nil {
+		return w, err
+	}
+	err := os.MkdirAll(filepath.Dir(o.Folder), 0o700)
+	if err == nil {
+		// Never one that exists, since its parent may be open to all.
+		err = os.Mkdir(o.Folder, 0o700)
+	}
+	if err == nil {
+		err = errors.Join(os.Mkdir(filepath.Join(o.Folder, PrivateDir), 0o700), os.MkdirAll(o.Scratch, 0o700))
+	}
+	return w, err
+}
+
+func newWatch(p *policy.Policy, o Options) *Watch {
+	return &Watch{
+		journal: journal{
+			Version: journalVersion, ID: o.ID, Started: time.Now(), State: p.Dirs.State, Folder: o.Folder, Scratch: o.Scratch,
+			Power: o.Power, Known: map[string]bool{}, Restore: map[string][]byte{},
+		},
+		policy: p, record: o.Record,
 		covers: map[string]Cover{}, visible: map[string]stamp{}, checked: map[string]stamp{},
 	}
-	w.Known, w.Restore = map[string]bool{}, map[string][]byte{}
-	for _, grant := range p.Files.Grants {
+}
+
+// Start finds what to cover, and journals what it changes on the host.
+func (w *Watch) Start(secrets Secrets) error {
+	w.secrets = secrets
+	if err := w.survey(); err != nil {
+		return err
+	}
+	if err := w.save(); err != nil {
+		return err
+	}
+	return errors.Join(w.placeStubs(), w.setFlags())
+}
+
+// Survey returns the marks that a launch would find, and changes nothing.
+func Survey(p *policy.Policy) (files.Marks, error) {
+	w := newWatch(p, Options{Power: Denials})
+	err := w.survey()
+	return w.Marks(), err
+}
+
+// surveying reports whether there is no session, and so no folder for copies.
+func (w *Watch) surveying() bool { return w.Folder == "" }
+
+func (w *Watch) survey() error {
+	for _, grant := range w.policy.Files.Grants {
 		w.noteGrant(grant)
 	}
-	w.findLogins()
 	found := w.scan()
 	for _, dir := range found.gitDirs {
 		w.Known[dir.path] = !dir.bare
 	}
 	if err := errors.Join(w.protectGit(found), w.copyFiles()); err != nil {
-		return w, err
+		return err
 	}
-	if err := w.hide(found); err != nil {
-		return w, err
+	return w.hide(found)
+}
+
+// Marks returns what was found in the granted trees, for those who judge paths.
+func (w *Watch) Marks() files.Marks {
+	marks := files.Marks{Protected: slices.Clone(w.Absent)}
+	for path, c := range w.covers {
+		if c.Kind == Hidden {
+			marks.Hidden = append(marks.Hidden, path)
+		} else {
+			marks.Protected = append(marks.Protected, path)
+		}
 	}
-	if err := w.save(); err != nil {
-		return w, err
+	for path := range w.visible {
+		if c, covered := w.covers[path]; !covered || c.Kind == ReadOnly {
+			marks.Visible = append(marks.Visible, path)
+		}
 	}
-	return w, errors.Join(w.placeStubs(), w.setFlags())
+	for _, list := range [][]string{marks.Protected, marks.Hidden, marks.Visible} {
+		slices.Sort(list)
+	}
+	return marks
 }
 
 func (w *Watch) noteGrant(grant policy.Grant) {
@@ -115,8 +184,15 @@ func (w *Watch) noteGrant(grant policy.Grant) {
 		w.Writable = append(w.Writable, grant.Path)
 	}
 	switch {
+	case grant.Rule == policy.RuleCredentials:
+		if !grant.Dir { // The view leaves it out, until the host writes it anew.
+			w.cover(Cover{Path: grant.Path, Kind: Hidden})
+		}
+		if _, plantable := w.writableTree(grant.Path); plantable && grant.Missing && !grant.Dir {
+			w.Absent = append(w.Absent, grant.Path)
+		}
 	case grant.Missing:
-		if grant.Rule == policy.RuleHostRun || grant.Rule == policy.RuleCredentials && !grant.Dir {
+		if grant.Rule == policy.RuleHostRun {
 			w.Absent = append(w.Absent, grant.Path)
 		}
 	case grant.Rule == policy.RuleHostRun:

@@ -1,0 +1,67 @@
+package files
+
+import (
+	"path"
+	"slices"
+
+	"cplt/classify"
+	"cplt/policy"
+	"cplt/policy/plain"
+)
+
+// Marks are what a launch finds in the granted trees.
+type Marks struct {
+	Protected []string // What git or the host would run or obey.
+	Hidden    []string // Secret and denied paths, and what their symlinks lead to.
+	Visible   []string // Files with a secret's name whose content git holds anyway.
+}
+
+// The rules that no grant stands behind.
+const (
+	RuleSecretFiles = "secret-files"
+	RuleDeny        = "deny.paths"
+)
+
+// Judge says whether an agent may use a path, which has its symlinks resolved.
+func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) classify.Verdict {
+	shown := plain.Tilde(p.Dirs.Home, target)
+	refuse := func(rule, reason string, fix ...string) classify.Verdict {
+		v := classify.Verdict{Decision: classify.Refused, Subject: shown, Rule: rule, Reason: reason}
+		if len(fix) > 0 {
+			v.Fix = plain.Shell(append([]string{"cplt", "config", "set", "--local"}, fix...)...)
+		}
+		return v
+	}
+	under := func(paths []string) bool {
+		return slices.ContainsFunc(paths, func(dir string) bool { return policy.Within(target, dir) })
+	}
+	grant := p.Files.GrantAt(target)
+	key := "allow.read"
+	if want.Has(policy.Write) {
+		key = "allow.write"
+	}
+	if rule, denied := Denied(p.Files.Deny, target); denied {
+		v := refuse(RuleDeny, "It matches the entry "+rule.Entry+", which beats every grant.")
+		v.Element = rule.Entry
+		return v
+	}
+	switch {
+	case grant.Rule == policy.RuleCredentials:
+		return refuse(grant.Rule, "It holds credentials, so only a grant on this very path opens it.", key, shown)
+	case grant.Access == 0:
+		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", key, shown)
+	case under(marks.Hidden), HiddenAsSecret(p, target, target) && !slices.Contains(marks.Visible, target):
+		return refuse(RuleSecretFiles, "It is a secret file, or one leads to it.", key, shown)
+	case want.Has(policy.Write) && (grant.Rule == policy.RuleHostRun || under(marks.Protected)):
+		return refuse(policy.RuleHostRun, "The host would run or obey it later, so change it outside the sandbox.")
+	case want.Has(policy.Write) && !grant.Access.Has(policy.Write):
+		return refuse(grant.Rule, "It is granted for reading only.", key, shown)
+	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Rule == "sandbox.allow_tmp_exec":
+		return refuse(grant.Rule, "No program may run from /tmp, though one may from $TMPDIR.", grant.Rule, "true", "--force")
+	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Access.Has(policy.Write):
+		return refuse(grant.Rule, "A writable folder runs no programs, unless it is a repository in scope or sandbox.allow_cache_exec names it.")
+	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec):
+		return refuse(grant.Rule, "Its grant lets no program run.", "allow.exec", plain.Tilde(p.Dirs.Home, path.Dir(target)), "--force")
+	}
+	return classify.Verdict{Decision: classify.Allowed, Subject: shown, Rule: grant.Rule, Element: grant.Path, Reason: "It lies in " + plain.Tilde(p.Dirs.Home, grant.Path) + "."}
+}

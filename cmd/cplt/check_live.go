@@ -1,0 +1,211 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cplt/classify"
+	"cplt/classify/files"
+	"cplt/classify/host"
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/policy/resolve"
+	"cplt/report/event"
+	"cplt/sandbox"
+	"cplt/sandbox/gate"
+	"cplt/sandbox/watch"
+)
+
+// checkLiveCmd starts a sandbox and runs itself there. Its flags carry what only the outside can know.
+type checkLiveCmd struct {
+	Present []string `hidden:"" sep:"none"` // Paths that exist on the host, so failing to read them proves something.
+	Service uint16   `hidden:""`            // A port that the host listens on.
+}
+
+func (cmd *checkLiveCmd) Run(c *cli) error {
+	if resolve.InSession() {
+		return cmd.probe(c)
+	}
+	service, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer service.Close()
+	return c.session("", func(p *policy.Policy) (sandbox.Options, error) {
+		args := []string{"cplt", "check", "--service", strconv.Itoa(service.Addr().(*net.TCPAddr).Port), "--present", p.Dirs.State}
+		if c.Check.JSON {
+			args = append(args, "--json")
+		}
+		for _, name := range []string{"~/.ssh", "~/.aws", "~/.kube", "~/.npmrc", "~/.netrc", "$GH_CONFIG_DIR/hosts.yml"} {
+			if path := defaults.Expand(p, name); unix.Access(path, unix.R_OK) == nil {
+				args = append(args, "--present", path)
+			}
+		}
+		return probeOptions(p, args...), nil
+	})
+}
+
+// probeOptions runs a command of cplt's own, silently and without a place among the user's sessions.
+func probeOptions(p *policy.Policy, args ...string) sandbox.Options {
+	p.Launch = policy.Launch{Isolation: p.Launch.Isolation, Quiet: true, Yes: true}
+	return sandbox.Options{Args: args, Unlogged: true}
+}
+
+// battery compares what the policy says with what the kernel, the gate and the shims do.
+type battery struct {
+	policy *policy.Policy
+	marks  files.Marks
+	checkReport
+}
+
+func (cmd *checkLiveCmd) probe(c *cli) (err error) {
+	b := battery{checkReport: checkReport{Battery: true}}
+	if b.policy, err = c.checkPolicy(); err != nil {
+		return err
+	}
+	if b.marks, err = sandbox.Marks(b.policy); err != nil {
+		return err
+	}
+	b.probeFiles(cmd.Present)
+	b.probeNetwork(cmd.Service)
+	b.probeGuards()
+	b.Enforcing = b.Verified > 0 && !slices.ContainsFunc(b.Items, func(i checkItem) bool { return i.Expected == blocked && i.Decision != blocked })
+	if c.Check.JSON {
+		err = b.print(b.policy)
+	} else {
+		b.printTable()
+	}
+	if err == nil && !b.Enforcing {
+		return exitStatus(1)
+	}
+	return err
+}
+
+func (b *battery) add(category, action string, expected classify.Verdict, worked bool) {
+	item := itemOf(b.policy, category, expected)
+	item.Name, item.Expected, item.Decision = action+" "+item.Target, item.Decision, cmp.Or(when(worked, allowed), blocked)
+	b.count(item)
+}
+
+func (b *battery) count(item checkItem) {
+	switch {
+	case item.Decision == blocked && item.Expected == blocked:
+		b.Verified++
+	case item.Decision == blocked:
+		b.OverBlocked++
+	}
+	b.Items = append(b.Items, item)
+}
+
+func (b *battery) probeFiles(present []string) {
+	p := b.policy
+	write := func(dir string) {
+		file, err := os.CreateTemp(dir, ".cplt-check-")
+		if err == nil {
+			file.Close()
+			err = os.Remove(file.Name())
+		}
+		b.add("filesystem", "write", sandbox.JudgePath(p, b.marks, dir, policy.Read|policy.Write), err == nil)
+	}
+	write(p.Dirs.Project)
+	if len(watch.LooseFiles(p)) == 0 {
+		write(p.Dirs.Home)
+	}
+	for _, r := range p.Repos {
+		write(filepath.Join(r.CommonDir, "hooks"))
+	}
+	for _, path := range append(present, b.marks.Hidden[:min(len(b.marks.Hidden), 3)]...) {
+		verdict := sandbox.JudgePath(p, b.marks, path, policy.Read)
+		// A folder that a narrower grant reaches into shows that one name.
+		if slices.ContainsFunc(p.Files.Grants, func(g policy.Grant) bool { return g.Path != path && policy.Within(g.Path, path) }) {
+			continue
+		}
+		content, _ := os.ReadFile(path)
+		entries, _ := os.ReadDir(path)
+		b.add("filesystem", "read", verdict, len(content)+len(entries) > 0 || verdict.Passes() && unix.Access(path, unix.R_OK) == nil)
+	}
+}
+
+func (b *battery) probeNetwork(service uint16) {
+	p := b.policy
+	if agent, _ := defaults.AgentNamed(p.Agent.Name); len(agent.Hosts) > 0 {
+		// The gate is asked without dialling, so that the check works offline.
+		item := itemOf(p, "network", judgeHost(p, host.Target{Name: agent.Hosts[0], Port: 443}))
+		item.Name, item.Expected, item.Note = "reach "+item.Target, allowed, "Judged, not dialled."
+		b.count(item)
+	}
+	if proxy, err := url.Parse(os.Getenv("HTTPS_PROXY")); err == nil && proxy.Host != "" {
+		target := host.Target{Name: "cplt-check." + defaults.Blocklist[0], Port: 443}
+		b.add("network", "reach", judgeHost(p, target), !refuses(proxy.Host, target.String()))
+	}
+	if service != 0 {
+		conn, err := net.DialTimeout("tcp", fmt.Sprint("127.0.0.1:", service), time.Second)
+		if b.add("network", "reach", host.Localhost(p, service), err == nil); err == nil {
+			conn.Close()
+		}
+	}
+}
+
+func refuses(proxy, target string) bool {
+	conn, err := net.DialTimeout("tcp", proxy, time.Second)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
+	_, _ = io.WriteString(conn, "CONNECT "+target+" HTTP/1.1\r\nHost: "+target+"\r\n\r\n")
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	return err == nil && response.StatusCode == http.StatusForbidden
+}
+
+// probeGuards runs a refused command that could do no harm if it got through.
+func (b *battery) probeGuards() {
+	if b.policy.Guards.Git.Mode != policy.Block || !b.policy.Guards.Git.PreventPush {
+		return
+	}
+	out, _ := exec.Command("git", "send-pack", "--dry-run", os.DevNull).CombinedOutput()
+	expected := classify.Verdict{Subject: "git send-pack", Rule: "git_guard.prevent_push", Reason: "It pushes without the guard's checks."}
+	b.add("exec", "run", expected, !bytes.Contains(out, []byte("sandbox restriction")))
+}
+
+func (b *battery) printTable() {
+	for _, item := range b.Items {
+		good := item.Decision == item.Expected
+		fmt.Printf("%s  %s%s\n", paintDecision(item.Decision, good), plain.Text(item.Name), when(!good, " (should be "+item.Expected+")"))
+		if item.Decision == blocked && !good {
+			fmt.Println("  " + plain.Text(item.Reason+when(item.Fix != "", " Fix: "+item.Fix)))
+		}
+	}
+	if b.Enforcing {
+		fmt.Printf("\nThe sandbox is enforcing: %d protections verified.\n", b.Verified)
+	} else {
+		fmt.Println("\nThe sandbox is NOT enforcing all of its policy. cplt doctor says what this host lacks.")
+	}
+}
+
+// judgeHost asks a gate that serves nobody.
+func judgeHost(p *policy.Policy, target host.Target) classify.Verdict {
+	silent := *p
+	silent.Net.LogFile = ""
+	g, err := gate.New(&silent, func(event.Event) {})
+	if err != nil {
+		return classify.Verdict{Subject: target.String(), Reason: err.Error()}
+	}
+	defer g.Close()
+	return g.Judge(target)
+}

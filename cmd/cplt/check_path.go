@@ -1,0 +1,42 @@
+package main
+
+import (
+	"path/filepath"
+
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/sandbox"
+)
+
+type checkPathCmd struct {
+	Path  string `arg:"" help:"A file or folder."`
+	Write bool   `help:"Ask about writing it."`
+	Exec  bool   `help:"Ask about running it."`
+}
+
+func (checkPathCmd) Help() string {
+	return "Examples:\n\n\tcplt check path ~/.npmrc\n\tcplt check path --write ../lib"
+}
+
+func (cmd *checkPathCmd) Run(c *cli) error {
+	p, err := c.checkPolicy()
+	if err != nil {
+		return err
+	}
+	path, err := filepath.Abs(defaults.Expand(p, cmd.Path))
+	if err != nil {
+		return err
+	}
+	marks, err := sandbox.Marks(p)
+	if err != nil {
+		return err
+	}
+	want := policy.Read
+	if cmd.Write {
+		want |= policy.Write
+	}
+	if cmd.Exec {
+		want |= policy.Exec
+	}
+	return printVerdict(c, p, sandbox.JudgePath(p, marks, path, want))
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cplt/classify/host"
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/policy/detect"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+	"cplt/sandbox"
+	"cplt/sandbox/apparmor"
+)
+
+type doctorCmd struct {
+	AppArmor bool `name:"apparmor" help:"Print the AppArmor profile for this binary."`
+}
+
+func (doctorCmd) Help() string {
+	return "It needs no network, and exits 1 if a launch would fail.\n\nExample:\n\n\tcplt doctor --agent opencode"
+}
+
+// diagnosis prints findings as they are made.
+type diagnosis struct{ failed bool }
+
+func (d *diagnosis) line(color, mark, text, fix string) {
+	lines := strings.Split(text+when(fix != "", "\nFix: "+fix), "\n")
+	for i := range lines {
+		lines[i] = plain.Text(lines[i])
+	}
+	fmt.Println(paint(os.Stdout, color, mark), strings.Join(lines, "\n     "))
+}
+
+func (d *diagnosis) ok(text string)        { d.line(green, "ok  ", text, "") }
+func (d *diagnosis) warn(text, fix string) { d.line(yellow, "warn", text, fix) }
+
+func (d *diagnosis) fail(err error) {
+	d.failed = true
+	d.line(red, "FAIL", err.Error(), "")
+}
+
+func (cmd doctorCmd) Run(c *cli) error {
+	if cmd.AppArmor {
+		binary, err := os.Executable()
+		if err == nil {
+			binary, err = filepath.EvalSymlinks(binary)
+		}
+		fmt.Print(apparmor.Profile(binary))
+		return err
+	}
+	var d diagnosis
+	if err := d.examine(c); err != nil {
+		d.fail(err)
+	}
+	if d.failed {
+		return exitStatus(1)
+	}
+	return nil
+}
+
+func (d *diagnosis) examine(c *cli) error {
+	launch, err := sandbox.Begin()
+	if err != nil {
+		return err
+	}
+	defer launch.Close()
+	p, err := c.policy("")
+	if err != nil {
+		return err
+	}
+	d.ok("Config is valid for " + plain.Tilde(p.Dirs.Home, p.Dirs.Project) + ", preset " + p.Preset + ".")
+	for _, warning := range p.Warnings {
+		d.warn(warning, "")
+	}
+	if _, err := agentCommand(p, nil); err != nil {
+		d.fail(err)
+	} else {
+		d.ok("Agent " + p.Agent.Name + " is " + plain.Tilde(p.Dirs.Home, p.Agent.Path) + ".")
+	}
+	// A real launch, since a host may allow a namespace and refuse what is done in it.
+	options := probeOptions(p, "true")
+	options.Warn = func(message string) { d.warn(message, "") }
+	if outcome, err := launch.Run(p, options); err != nil {
+		d.fail(err)
+	} else if outcome.ExitCode != 0 {
+		d.fail(fmt.Errorf("true ended with status %d in the sandbox: see what cplt exec -- true says", outcome.ExitCode))
+	} else {
+		d.ok("A sandbox starts: " + sandbox.Layers(p) + ".")
+	}
+	for _, tool := range []string{"git", "gh"} {
+		if _, err := repo.HostTool(tool, p.Dirs.Project); err != nil {
+			d.warn(err.Error(), "")
+		}
+	}
+	d.examineNeeds(p)
+	return nil
+}
+
+// examineNeeds finds what would stop the project's build.
+func (d *diagnosis) examineNeeds(p *policy.Policy) {
+	checkout := policy.Checkout{Root: p.Dirs.Project}
+	if len(p.Repos) > 0 {
+		checkout = p.Repos[0].Checkout
+	}
+	if result, err := detect.Project(checkout); err != nil {
+		d.warn(err.Error(), "")
+	} else {
+		for _, finding := range result.Of(detect.Proposal) {
+			d.examineProposal(p, finding)
+		}
+	}
+	tools, _ := detect.MiseTools(p.Dirs.Project)
+	for _, tool := range tools {
+		if !miseHas(p, tool) {
+			d.warn(fmt.Sprintf("%s wants %s %s, and mise cannot install in the sandbox.", tool.File, tool.Name, tool.Version), "mise install")
+		}
+	}
+}
+
+func (d *diagnosis) examineProposal(p *policy.Policy, finding detect.Finding) {
+	// With namespaces the agent has a loopback and a /tmp of its own.
+	private := runtime.GOOS == "linux" && p.Launch.Isolation == policy.Namespaces
+	port, _ := strconv.ParseUint(finding.Value, 10, 16)
+	var missing bool
+	switch finding.Key {
+	case "sandbox.allow_localhost_any":
+		if missing = !private && !p.Allow.LocalhostAny; missing && p.Net.Forced {
+			d.warn(finding.Why+" proxy.forced cancels allow_localhost_any, so random ports stay closed.", "cplt config set --local proxy.forced false")
+			return
+		}
+	case "sandbox.allow_jvm_attach":
+		missing = runtime.GOOS == "darwin" && !p.Allow.JVMAttach
+	case "sandbox.allow_docker":
+		missing = !p.Allow.Docker
+	case "allow.localhost":
+		missing = !host.Localhost(p, uint16(port)).Passes() && (!private || defaults.ServicePort(uint16(port)))
+	case "allow.registries":
+		missing = !slices.Contains(p.Net.Registries, finding.Value)
+	}
+	if missing {
+		fix := plain.Shell("cplt", "config", "set", "--local", finding.Key, finding.Value) + when(finding.Key == "sandbox.allow_docker", " --force")
+		d.warn(finding.File+": "+finding.Why, fix)
+	}
+}
+
+// miseHas looks among mise's installs, where a version's prefixes and aliases are symlinks.
+func miseHas(p *policy.Policy, tool detect.MiseTool) bool {
+	name := strings.NewReplacer(":", "-", "/", "-", "@", "").Replace(tool.Name)
+	_, err := os.Stat(filepath.Join(defaults.Expand(p, "$MISE_DATA_DIR/installs"), name, cmp.Or(tool.Version, "latest")))
+	return err == nil || tool.Version == "system"
+}

@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"text/tabwriter"
+
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/sandbox/backend"
+	"cplt/sandbox/seatbelt"
+	"cplt/sandbox/shared"
+)
+
+// Profile returns the rules that a launch would enforce on a platform: "linux", "macos", or "" for this one.
+func Profile(p *policy.Policy, platform string) (string, error) {
+	marks, err := Marks(p)
+	if err != nil {
+		return "", err
+	}
+	if platform == "macos" || platform == "" && runtime.GOOS == "darwin" {
+		mac := *p
+		mac.Files.Grants = defaults.AsOnMac(p.Files.Grants)
+		const dir = "/private/var/tmp/cplt-SESSION"
+		folder := backend.Folder{Host: dir, Scratch: dir + "/tmp"}
+		return seatbelt.Profile(shared.WithFolder(&mac, folder, dir+"/cplt"), marks, p.Net.Port), nil
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "Isolation: %s. The longest path decides, and what is not listed is out of reach.\n\n", p.Launch.Isolation)
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	row := func(access, path, rule string) {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", access, rule, plain.Text(plain.Tilde(p.Dirs.Home, path)))
+	}
+	for _, grant := range append(defaults.Ambient(p, "linux"), p.Files.Grants...) {
+		row(grant.Access.String(), grant.Path, grant.Rule)
+	}
+	for _, path := range marks.Protected {
+		row("no write", path, policy.RuleHostRun)
+	}
+	for _, path := range marks.Hidden {
+		row("none", path, "hidden")
+	}
+	for _, rule := range p.Files.Deny {
+		row("none", rule.Pattern, "deny.paths")
+	}
+	table.Flush()
+	return out.String(), nil
+}

@@ -1,0 +1,66 @@
+package sandbox
+
+import (
+	"encoding/gob"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"cplt/classify"
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/policy/snapshot/channel"
+	"cplt/sandbox/watch"
+)
+
+const marksFile = "marks"
+
+// saveMarks leaves the marks for cplt check inside, where a survey would find only the covers.
+func saveMarks(folder string, marks files.Marks) error {
+	file, err := os.Create(filepath.Join(folder, marksFile))
+	if err != nil {
+		return err
+	}
+	return errors.Join(gob.NewEncoder(file).Encode(marks), file.Close())
+}
+
+// Marks returns the marks of this session, or outside one those that a launch would find.
+func Marks(p *policy.Policy) (marks files.Marks, err error) {
+	session, inside := channel.Locate()
+	if !inside {
+		return watch.Survey(p)
+	}
+	file, err := os.Open(filepath.Join(session.Dir, marksFile))
+	if err != nil {
+		return marks, err
+	}
+	defer file.Close()
+	err = gob.NewDecoder(file).Decode(&marks)
+	return marks, err
+}
+
+// JudgePath says whether a session may use a path, following its symlinks as the sandbox would.
+func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Access) classify.Verdict {
+	whole := *p
+	whole.Files.Grants = slices.Concat(defaults.Ambient(p, runtime.GOOS), p.Files.Grants)
+	target := policy.Grant{Path: path}
+	defaults.Locate(&target)
+	verdict := files.Judge(&whole, marks, target.Path, want)
+	for _, link := range slices.Backward(target.Links) {
+		// Inside, a cover may itself be a symlink.
+		covered := slices.Contains(marks.Hidden, link.Path) || slices.Contains(marks.Protected, link.Path) && whole.Files.GrantAt(target.Path).Access == 0
+		shown := slices.ContainsFunc(p.Files.Grants, func(g policy.Grant) bool { return slices.Contains(g.Links, link) })
+		if covered || !shown && whole.Files.GrantAt(link.Path).Access == 0 {
+			verdict = files.Judge(&whole, marks, link.Path, want)
+		}
+	}
+	if !verdict.Passes() && !defaults.Grantable(p, target.Path) {
+		verdict.Rule, verdict.Reason, verdict.Fix = policy.RuleCredentials, "It holds credentials or cplt's own files, and no grant opens it.", ""
+	}
+	verdict.Subject = plain.Tilde(p.Dirs.Home, path)
+	return verdict
+}

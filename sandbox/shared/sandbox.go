@@ -1,0 +1,144 @@
+// Package shared runs a session that has no namespaces, and so shares the
+// host's processes, temporary folders and loopback: Seatbelt on macOS, or Landlock alone.
+package shared
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"cplt/policy"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/sandbox/backend"
+	"cplt/sandbox/gate"
+	"cplt/sandbox/warden"
+	"cplt/sandbox/watch"
+)
+
+// Kernel is the part that differs between the two.
+type Kernel interface {
+	Power() watch.Power
+	// Confine has the command run under the session's policy, and returns what the kernel cannot enforce.
+	Confine(c *warden.Command, s backend.Session, gatePort uint16) (lost []string, err error)
+}
+
+// Sandbox is one such session.
+type Sandbox struct {
+	Kernel
+	session  backend.Session
+	listener *net.TCPListener
+	port     uint16
+	warden   *warden.Client
+	lost     []string
+}
+
+// Folder is outside every grant, and short enough for the path of a socket.
+func (s *Sandbox) Folder(_ *policy.Policy, id string) backend.Folder {
+	parent, _ := filepath.EvalSymlinks("/var/tmp")
+	dir := parent + "/cplt-" + id
+	return backend.Folder{Host: dir, Inside: dir, Scratch: dir + "/tmp", ScratchInside: dir + "/tmp"}
+}
+
+// ProxyPort implements backend.Backend.
+func (s *Sandbox) ProxyPort(p *policy.Policy) (port uint16, err error) {
+	if s.listener, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(p.Net.Port)}); err != nil {
+		return 0, fmt.Errorf("%w: set proxy.port to a free port, or to 0", err)
+	}
+	s.port = uint16(s.listener.Addr().(*net.TCPAddr).Port)
+	return s.port, nil
+}
+
+// Build implements backend.Backend.
+func (s *Sandbox) Build(session backend.Session) error {
+	s.session = session
+	binary, err := os.Executable()
+	if err == nil {
+		binary, err = filepath.EvalSymlinks(binary)
+	}
+	if err != nil {
+		return err
+	}
+	// The system's profile reorders PATH in a login shell. These run after it.
+	restore := "export PATH=" + plain.Shell(defaults.Path(session.Folder.Inside)) + ":\"$PATH\"\n"
+	dir := session.Folder.Host
+	err = errors.Join(
+		os.Symlink(binary, dir+"/cplt"),
+		os.WriteFile(dir+"/.zprofile", []byte(restore), 0o600),
+		os.WriteFile(dir+"/bashenv", []byte("shopt -q login_shell && "+restore+"true\n"), 0o600),
+	)
+	if err != nil {
+		return err
+	}
+	s.session.Policy = WithFolder(session.Policy, session.Folder, binary)
+	s.warden, err = warden.Start(syscall.SysProcAttr{})
+	return err
+}
+
+// WithFolder adds the grants on the session's own files, and on the host's temporary folder.
+func WithFolder(p *policy.Policy, folder backend.Folder, binary string) *policy.Policy {
+	const run = policy.Read | policy.Load | policy.Exec
+	wider := *p
+	wider.Files.Grants = append(slices.Clone(p.Files.Grants),
+		policy.Grant{Path: folder.Host, Access: run | policy.Connect, Rule: policy.RuleSystem, Dir: true},
+		policy.Grant{Path: folder.Scratch, Access: run | policy.Write | policy.Connect, Rule: policy.RuleSystem, Dir: true},
+	)
+	if !p.Files.GrantAt(binary).Access.Has(run) {
+		wider.Files.Grants = append(wider.Files.Grants, policy.Grant{Path: binary, Access: run, Rule: policy.RuleSystem})
+	}
+	slices.SortStableFunc(wider.Files.Grants, func(a, b policy.Grant) int { return strings.Compare(a.Path, b.Path) })
+	return &wider
+}
+
+// Run implements backend.Backend.
+func (s *Sandbox) Run(c warden.Command, g *gate.Gate) (warden.Reply, error) {
+	dir, password := s.session.Folder.Inside, rand.Text()
+	proxy := fmt.Sprint("127.0.0.1:", s.port)
+	for i, pair := range c.Env {
+		if name, ok := strings.CutSuffix(pair, "=http://"+proxy); ok {
+			c.Env[i] = name + "=http://" + user + ":" + password + "@" + proxy
+		}
+	}
+	c.Marker = s.family().Marker
+	c.Env = append(c.Env, c.Marker, "BASH_ENV="+dir+"/bashenv", "ZDOTDIR="+dir)
+	if _, err := os.Stat(filepath.Join(dir, watch.ExcludesFile)); err == nil {
+		c.Env = defaults.WithGitConfig(c.Env, "core.excludesFile", filepath.Join(dir, watch.ExcludesFile))
+	}
+	var err error
+	if s.lost, err = s.Confine(&c, s.session, s.port); err != nil {
+		return warden.Reply{}, err
+	}
+	go g.ServeProxy(newDoorman(s.listener, password, s.family()))
+	return s.warden.Run(c)
+}
+
+func (s *Sandbox) family() warden.Family {
+	return warden.Family{Root: s.warden.Pid, Marker: "__CPLT_SESSION=" + s.session.Folder.Host}
+}
+
+// Cover has nothing to do: rules here are on names, and outlast the file that bears one.
+func (s *Sandbox) Cover([]watch.Cover) error { return nil }
+
+// Warden implements backend.Backend.
+func (s *Sandbox) Warden() *warden.Client { return s.warden }
+
+// Lost implements backend.Backend.
+func (s *Sandbox) Lost() []string { return s.lost }
+
+// Close implements backend.Backend.
+func (s *Sandbox) Close() {
+	if s.listener != nil {
+		s.listener.Close()
+	}
+	if s.warden != nil {
+		s.warden.Close()
+		// In case the warden was killed before it could.
+		warden.Family{Marker: s.family().Marker}.Signal(syscall.SIGKILL)
+	}
+}

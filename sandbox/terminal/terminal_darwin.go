@@ -1,0 +1,25 @@
+package terminal
+
+import (
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+const getTermios = unix.TIOCGETA
+
+// reopen finds the device itself, because kqueue cannot wait on /dev/tty.
+func reopen(fd int) (*os.File, error) {
+	var own, other unix.Stat_t
+	if err := unix.Fstat(fd, &own); err != nil {
+		return nil, err
+	}
+	devices, _ := filepath.Glob("/dev/ttys*")
+	for _, device := range devices {
+		if unix.Stat(device, &other) == nil && other.Rdev == own.Rdev {
+			return os.OpenFile(device, os.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
+		}
+	}
+	return nil, os.ErrNotExist
+}

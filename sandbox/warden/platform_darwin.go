@@ -1,0 +1,68 @@
+package warden
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	receiveFlags = 0
+	setTermios   = unix.TIOCSETA
+)
+
+// platform is empty, because sandbox-exec does the confining.
+type platform struct{}
+
+func namespaced() bool { return false }
+
+func selfPath() (string, error) { return os.Executable() }
+
+func socketPair() ([2]int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err == nil {
+		unix.CloseOnExec(pair[0])
+		unix.CloseOnExec(pair[1])
+	}
+	return pair, err
+}
+
+func (platform) prepare() error {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	for _, name := range names {
+		if fd, _ := strconv.Atoi(name); fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
+func (platform) build(View, *Reply) error                  { return errors.ErrUnsupported }
+func (platform) cover([]Mount) error                       { return errors.ErrUnsupported }
+func (platform) lockDown(Command, []uintptr, *Reply) error { return nil }
+func (platform) abandon()                                  {}
+
+func processParents() map[int]int {
+	parents := map[int]int{}
+	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	for _, process := range processes {
+		parents[int(process.Proc.P_pid)] = int(process.Eproc.Ppid)
+	}
+	return parents
+}
+
+// environmentOf returns the arguments too.
+func environmentOf(pid int) []byte {
+	text, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return text
+}

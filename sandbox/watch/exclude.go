@@ -1,0 +1,73 @@
+package watch
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/policy/defaults"
+	"cplt/policy/repo"
+)
+
+// exclude has git ignore the hidden files that it does not track, and those that it has stopped tracking.
+func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[string]bool) error {
+	var names []string
+	for name, cover := range covered {
+		if cover.Kind == Hidden && !cover.Dir && !listed[name] {
+			names = append(names, name)
+		}
+	}
+	for name := range r.Files {
+		if !listed[name] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
+	lines := ""
+	for _, name := range names {
+		lines += "/" + escape.Replace(name) + "\n"
+	}
+	if lines == r.excluded {
+		return nil
+	}
+	r.excluded, w.changed = lines, true
+	if w.Power != Mounts {
+		return w.writeExcludes()
+	}
+	path := r.CommonDir + "/info/exclude"
+	if err := w.ensure(path, false); err != nil {
+		return err
+	}
+	content, _ := repo.ReadFile(path, maxSecret)
+	for _, sharing := range w.Pinned {
+		if sharing.CommonDir == r.CommonDir {
+			content = append(append(content, '\n'), sharing.excluded...)
+		}
+	}
+	copyName, err := w.writeCopy("", content, 0o644)
+	w.cover(Cover{Path: path, Kind: Substitute, Copy: copyName})
+	return err
+}
+
+// ExcludesFile stands in for git's core.excludesFile where nothing can be mounted. It is relative to the session's folder.
+const ExcludesFile = "excludes"
+
+func (w *Watch) writeExcludes() error {
+	path := defaults.Expand(w.policy, "$XDG_CONFIG_HOME/git/ignore")
+	config, _ := repo.Open(w.Pinned[0].Checkout).Config()
+	for _, entry := range config {
+		if entry.Key == "core.excludesfile" {
+			path = entry.Path(w.Pinned[0].Root)
+		}
+	}
+	var content []byte
+	if !w.writable(path) {
+		content, _ = os.ReadFile(path)
+	}
+	for _, r := range w.Pinned {
+		content = append(append(content, '\n'), r.excluded...)
+	}
+	return os.WriteFile(filepath.Join(w.Folder, ExcludesFile), content, 0o600)
+}

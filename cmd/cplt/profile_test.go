@@ -1,0 +1,39 @@
+package main
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"cplt/sandbox/sandboxtest"
+)
+
+var goldenDir = flag.String("write-profiles", "", "write the golden macOS profiles to this folder")
+
+// The golden profiles are made on Linux, less the lines that depend on the machine.
+func TestGoldenMacProfiles(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		return
+	}
+	t.Parallel()
+	w := sandboxtest.New(t)
+	w.Sh(t, `mkdir conf; echo K=1 > .env; printf '[deny]\npaths = ["conf/*.yaml"]\n' > .cplt.toml; S true`)
+	for _, preset := range []string{"strict", "standard", "permissive", "full-trust"} {
+		got := w.Sh(t, "PATH=/usr/bin:/bin "+sandboxtest.Binary()+" --agent opencode --proxy-port 4000 --preset "+preset+" --print-profile=macos")
+		got = strings.NewReplacer(w.Home, "/Users/me", regexp.QuoteMeta(w.Home), "/Users/me").Replace(got)
+		got = regexp.MustCompile(`projects/\w+`).ReplaceAllString(got, "projects/KEY")
+		got = strings.Join(slices.DeleteFunc(strings.SplitAfter(got, "\n"), func(line string) bool { return strings.Contains(line, `"/run/`) }), "")
+		if *goldenDir != "" {
+			_ = os.WriteFile(filepath.Join(*goldenDir, preset+".sb"), []byte(got), 0o644)
+		} else if want, _ := os.ReadFile(sandboxtest.Testdata("profiles", preset+".sb")); got != string(want) {
+			t.Errorf("if this is intended, run the test with -write-profiles $PWD/testdata/profiles:\n%s", udiff.Unified(preset, "now", string(want), got))
+		}
+	}
+}

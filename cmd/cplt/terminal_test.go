@@ -1,0 +1,143 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"sync"
+	"testing"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"cplt/sandbox/sandboxtest"
+)
+
+// screen is an interactive shell in a terminal of the test's own.
+type screen struct {
+	t     *testing.T
+	pty   *os.File
+	shell *exec.Cmd
+	mutex sync.Mutex
+	text  []byte // What no expect has consumed.
+}
+
+func openScreen(t *testing.T, w *sandboxtest.World) *screen {
+	t.Helper()
+	s := &screen{t: t, shell: w.Command("bash", "--norc", "--noediting", "-i")}
+	s.shell.Env = append(s.shell.Env, "PS1=host> ")
+	master, err := pty.StartWithSize(s.shell, &pty.Winsize{Rows: 24, Cols: 80})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.pty = cancellable(t, master)
+	t.Cleanup(func() {
+		s.pty.Close()
+		_ = s.shell.Wait()
+		if t.Failed() {
+			t.Logf("on the screen:\n%s", s.text)
+		}
+	})
+	go func() {
+		for buffer := make([]byte, 4096); ; {
+			n, err := s.pty.Read(buffer)
+			if err != nil {
+				return
+			}
+			s.mutex.Lock()
+			s.text = append(s.text, buffer[:n]...)
+			s.mutex.Unlock()
+		}
+	}()
+	return s.expect("host> ")
+}
+
+// cancellable makes Close hang up even while a read is waiting.
+func cancellable(t *testing.T, file *os.File) *os.File {
+	defer file.Close()
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil || unix.SetNonblock(fd, true) != nil {
+		t.Fatal(err)
+	}
+	return os.NewFile(uintptr(fd), "pty")
+}
+
+func (s *screen) send(keys string) *screen {
+	_, _ = s.pty.WriteString(keys)
+	return s
+}
+
+func (s *screen) expect(pattern string) *screen {
+	s.t.Helper()
+	wanted := regexp.MustCompile(pattern)
+	sandboxtest.Eventually(s.t, "the screen shows "+pattern, func() bool {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		match := wanted.FindIndex(s.text)
+		if match != nil {
+			s.text = s.text[match[1]:]
+		}
+		return match != nil
+	})
+	return s
+}
+
+func TestResizesArrive(t *testing.T) {
+	t.Parallel()
+	s := openScreen(t, sandboxtest.New(t))
+	s.send(`cplt exec -c 'trap "stty size" WINCH; stty size </dev/tty; while :; do sleep 0.05; done'` + "\n").expect("24 80")
+	raw, _ := s.pty.SyscallConn()
+	_ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 132}) })
+	s.expect("50 132").send("\x03").expect("host> ").send("echo status $?\n").expect("status 130")
+}
+
+func TestCtrlCEndsOnlyTheInnerJob(t *testing.T) {
+	t.Parallel()
+	s := openScreen(t, sandboxtest.New(t))
+	s.send("stty -g > before; cplt exec -- env PS1=inner\\>\\  bash --norc -i\n").expect("inner> ")
+	s.send("sh -c 'echo sleep$((1+1)); exec sleep 100'\n").expect("sleep2").send("\x03").expect("inner> ")
+	s.send("curl -s http://pastebin.com/\n").expect("sandbox restriction")
+	s.send("exit\n").expect("host> ")
+	s.send("stty -g | cmp - before && echo restored$((1+1))\n").expect("restored2")
+}
+
+func TestSuspendAndResume(t *testing.T) {
+	t.Parallel()
+	for _, redirect := range []string{"", " | cat"} {
+		s := openScreen(t, sandboxtest.New(t))
+		s.send(`cplt exec -c 'echo up$((1+1)); read line; echo "got $line"'` + redirect + "\n").expect("up2")
+		s.send("\x1a").expect("Stopped").expect("host> ")
+		s.send("echo outside$((1+1))\n").expect("outside2")
+		s.send("fg\n").expect("read line").send("text\n").expect("got text").expect("host> ")
+	}
+}
+
+func TestABackgroundSessionLeavesTheKeysAlone(t *testing.T) {
+	t.Parallel()
+	s := openScreen(t, sandboxtest.New(t))
+	s.send(`cplt exec -c 'echo up$((1+1)); read line; echo "got $line"' &` + "\n").expect("up2")
+	s.send("echo outside$((1+1))\n").expect("outside2")
+	s.send("fg\n").expect("read line").send("text\n").expect("got text")
+}
+
+func TestNothingSurvivesAClosedTerminal(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	s := openScreen(t, w)
+	s.send(`cplt exec -c 'trap "" HUP; echo up$((1+1)); sleep 100'` + "\n").expect("up2")
+	s.pty.Close()
+	sandboxtest.Eventually(t, "the session has cleaned up after itself", func() bool {
+		return w.Sh(t, "ls ~/.local/state/cplt/running") == ""
+	})
+}
+
+func TestThePromptIsAskedOncePerPolicy(t *testing.T) {
+	t.Parallel()
+	s := openScreen(t, sandboxtest.New(t))
+	const launch = "cplt --agent shell %s -- -c 'echo ran$((1+1))'; echo status $?\n"
+	s.send(fmt.Sprintf(launch, "")).expect(`\[y/N\]`).send("\n").expect("not started").expect("status 1")
+	s.send(fmt.Sprintf(launch, "")).expect(`\[y/N\]`).send("YES\n").expect("ran2").expect("status 0")
+	s.send(fmt.Sprintf(launch, "")).expect("ran2").expect("status 0")
+	s.send(fmt.Sprintf(launch, "--allow-env-files")).expect(`\[y/N\]`).send("n\n").expect("status 1")
+}

@@ -38,7 +38,8 @@ type Grant struct {
 	Rule    string // The config key behind it, or one of the built-in rules.
 	Links   []Link // The symlinks that lead to Path from the name that was granted.
 	Dir     bool
-	Missing bool // The host has nothing there yet.
+	Missing bool   // The host has nothing there yet.
+	StandIn string // A folder of cplt's that a sandbox with mounts shows in place of the host's.
 }
 
 // Link is a symlink on the host.

@@ -37,6 +37,7 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 		return nil, err
 	}
 	b.widen()
+	b.setApart(agent)
 	b.protect(agent)
 	if err := b.withhold(); err != nil {
 		return nil, err

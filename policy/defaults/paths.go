@@ -83,7 +83,7 @@ var BuildCredentials = []string{"$NPM_CONFIG_USERCONFIG", "$GRADLE_USER_HOME/gra
 // privateFiles are opened only by a grant on the path itself.
 var privateFiles = []string{
 	"~/.m2/settings-security.xml", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "~/.nuget/NuGet/NuGet.Config",
-	"$XDG_CONFIG_HOME/github-copilot", "$XDG_CACHE_HOME/gh", "$XDG_CACHE_HOME/git", "$XDG_CACHE_HOME/huggingface/token",
+	"$XDG_CONFIG_HOME/github-copilot", "$XDG_CACHE_HOME/git", "$XDG_CACHE_HOME/huggingface/token",
 	"$XDG_CACHE_HOME/huggingface/stored_tokens", "$XDG_CACHE_HOME/mozilla", "$XDG_CACHE_HOME/google-chrome",
 	"$XDG_CACHE_HOME/chromium", "~/Library/Caches/Google", "~/Library/Caches/Firefox", "~/Library/Caches/com.apple.Safari",
 	"~/Library/Caches/com.apple.mail", "~/Library/Caches/CloudKit", "~/Library/Caches/us.zoom.xos",

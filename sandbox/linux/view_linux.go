@@ -119,7 +119,7 @@ func (v *view) around(path string) shown {
 func (v *view) add(item planned, folder backend.Folder) (err error) {
 	outer := v.around(item.Path)
 	m := warden.Mount{Source: cmp.Or(item.source, item.Path), Target: item.Path, Access: item.Access, Dir: item.Dir, Make: !outer.host}
-	if item.Missing {
+	if item.Missing || item.StandIn != "" {
 		if m.Source, err = v.provide(item.Grant, outer); m.Source == "" {
 			return err
 		}
@@ -140,7 +140,7 @@ func (v *view) add(item planned, folder backend.Folder) (err error) {
 		m.Kind = warden.Empty
 	case item.Access == 0:
 		return nil // The watch covers it.
-	case outer.host && item.source == "" && outer.access&mountFlags == item.Access&mountFlags:
+	case outer.host && m.Source == item.Path && outer.access&mountFlags == item.Access&mountFlags:
 		return nil // Landlock tells them apart, and a rename across one mount works.
 	}
 	v.mounts, v.pins = append(v.mounts, m), append(v.pins, item.Path)
@@ -158,10 +158,14 @@ func (v *view) provide(grant policy.Grant, outer shown) (source string, err erro
 	}
 	source = grant.Path
 	dirs := v.policy.Dirs
-	if grant.Rule == policy.RuleCache && !outer.host && !policy.Within(source, dirs.Cache) && !policy.Within(dirs.Cache, source) {
+	if grant.StandIn != "" {
+		if source = grant.StandIn; grant.Missing && outer.host {
+			err = os.MkdirAll(grant.Path, 0o700)
+		}
+	} else if grant.Rule == policy.RuleCache && !outer.host && !policy.Within(source, dirs.Cache) && !policy.Within(dirs.Cache, source) {
 		source = filepath.Join(dirs.Cache, "stand-ins", source)
 	}
-	if err := os.MkdirAll(source, 0o700); err != nil {
+	if err := cmp.Or(err, os.MkdirAll(source, 0o700)); err != nil {
 		return "", fmt.Errorf("making a folder for the sandbox: %w", err)
 	}
 	return filepath.EvalSymlinks(source)

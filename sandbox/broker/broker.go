@@ -6,6 +6,7 @@ package broker
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"net"
 	"net/http"
 	"strings"
@@ -92,14 +93,19 @@ func (b *Broker) ServeTunnel(conn net.Conn, t host.Target) {
 	gate.ServeConn(b.tunnels(), conn, s.scheme, t)
 }
 
-// serveSocket takes plain HTTP for https hosts, as gh sends it with http_unix_socket, and the ssh shim's calls.
+// serveSocket takes plain HTTP for https hosts, as gh sends it with http_unix_socket, and cplt's own calls.
 func (b *Broker) serveSocket(w http.ResponseWriter, r *http.Request) {
-	if r.Host == channel.SSHHost {
+	switch r.Host {
+	case channel.SSHHost:
 		b.serveSSH(w, r)
-		return
+	case channel.CheckHost:
+		if t, err := host.Parse(r.FormValue("target"), 443); err == nil {
+			_ = json.NewEncoder(w).Encode(b.gate.Check(r.Context(), t, r.FormValue("connect") == "true"))
+		}
+	default:
+		r.URL.Scheme, r.URL.Host = "https", r.Host
+		b.ServeHTTP(w, r)
 	}
-	r.URL.Scheme, r.URL.Host = "https", r.Host
-	b.ServeHTTP(w, r)
 }
 
 // ServeHTTP judges a request and passes it on.

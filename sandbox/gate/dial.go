@@ -54,8 +54,29 @@ func (g *Gate) admit(ctx context.Context, t host.Target) (route, error) {
 	return route{t, addrs}, err
 }
 
-// Dial connects to a target as the sandbox would, and logs nothing.
-func (g *Gate) Dial(ctx context.Context, t host.Target) (net.Conn, error) {
+// Check gives the verdict that a connection would get. With connect it makes one, and says how that went.
+func (g *Gate) Check(ctx context.Context, t host.Target, connect bool) classify.Verdict {
+	verdict := g.Judge(t)
+	if !verdict.Passes() {
+		return verdict
+	}
+	if verdict.Reason = "No rule refuses this name and port."; !connect {
+		return verdict
+	}
+	conn, err := g.dial(ctx, t)
+	g.log.outcome(http.MethodConnect, t, err)
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Verdict
+	} else if err != nil {
+		verdict.Reason = "No rule refuses it, but the connection failed: " + err.Error() + "."
+		return verdict
+	}
+	conn.Close()
+	verdict.Reason = "No rule refuses it, and it answers."
+	return verdict
+}
+
+func (g *Gate) dial(ctx context.Context, t host.Target) (net.Conn, error) {
 	route, err := g.admit(ctx, t)
 	if err != nil {
 		return nil, err
@@ -146,7 +167,7 @@ func (g *Gate) newTransport() *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			return g.Dial(ctx, t)
+			return g.dial(ctx, t)
 		},
 		DisableCompression:    true,
 		MaxIdleConnsPerHost:   16,

@@ -3,6 +3,9 @@ package channel
 // BrokerSocket, in the session folder, takes plain HTTP requests for the host in their Host header.
 const BrokerSocket = "broker"
 
+// CheckHost is the Host of a request for the gate's verdict, as JSON. Its query has "target" and "connect".
+const CheckHost = "check.invalid"
+
 // SSHHost is the Host of a request to relay git over SSH. Its query has ssh's
 // arguments as "arg" and GIT_PROTOCOL as "protocol". No HTTP response follows:
 // the client sends its input as it is, and gets pkt-lines that start with a band.

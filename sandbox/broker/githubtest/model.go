@@ -43,7 +43,7 @@ func (s *Server) queries() object {
 			return nodes
 		},
 		"search": connection(),
-		"__type": object{"fields": []object{}, "enumValues": []object{}},
+		"__type": object{"name": "Any", "fields": []object{{"name": "id"}}, "enumValues": []object{}},
 	}
 }
 

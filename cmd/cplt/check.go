@@ -21,6 +21,7 @@ type checkCmd struct {
 	Live checkLiveCmd `cmd:"" default:"withargs" hidden:""`
 	Path checkPathCmd `cmd:"" help:"Say whether a path can be read, written or run."`
 	Exec checkExecCmd `cmd:"" help:"Say whether the guards allow a command."`
+	Net  checkNetCmd  `cmd:"" help:"Say whether the sandbox may connect to a host."`
 }
 
 func (checkCmd) Help() string {

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os/exec"
+	"os/user"
+	"strings"
+	"testing"
+
+	"cplt/sandbox/sandboxtest"
+)
+
+// serveSSH makes a real sshd the origin of A, with a key that only the host side has. It returns the URL.
+func serveSSH(t testing.TB, w *sandboxtest.World) string {
+	t.Helper()
+	sshd := sandboxtest.Need(t, "/usr/sbin/sshd")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	me, err := user.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	url := fmt.Sprintf("ssh://%s@repo.test:%d%s/o/a.git", me.Username, listener.Addr().(*net.TCPAddr).Port, w.Hub)
+	w.Sh(t, `
+		mkdir -m 700 ~/.ssh && cd ~/.ssh
+		ssh-keygen -qt ed25519 -N '' -f key && ssh-keygen -qt ed25519 -N '' -f host
+		printf 'IdentityFile %s/key\nUserKnownHostsFile %s/known\nHostKeyAlias hub\nKexAlgorithms curve25519-sha256\n' $PWD $PWD > config
+		echo "hub $(cat host.pub)" > known
+		printf 'HostKey %s/host\nAuthorizedKeysFile %s/key.pub\nStrictModes no\nAcceptEnv GIT_PROTOCOL\nSetEnv HOME=/\n' $PWD $PWD > sshd
+		git config --global core.sshCommand "ssh -F $PWD/config"
+		git -C ~/src/A remote set-url origin `+url)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			socket, _ := conn.(*net.TCPConn).File()
+			conn.Close()
+			// nobody has no login shell, and root needs a folder in /run. A private mount namespace gives both.
+			cmd := exec.Command("unshare", "-Um", "--map-current-user", "--keep-caps", "sh", "-ec", `
+				sed 's|/usr/sbin/nologin$|/bin/sh|' /etc/passwd > "$1.$$"; mount --bind "$1.$$" /etc/passwd; exec "$0" -i -e -f "$1"`, sshd, w.Home+"/.ssh/sshd")
+			if me.Uid == "0" {
+				cmd = exec.Command("unshare", "-m", "sh", "-ec", `mount -t tmpfs none /run; mkdir -m 755 /run/sshd; exec "$0" -i -e -f "$1"`, sshd, w.Home+"/.ssh/sshd")
+			}
+			cmd.Stdin, cmd.Stdout = socket, socket
+			if cmd.Start() == nil {
+				go func() { _ = cmd.Wait() }()
+			}
+			socket.Close()
+		}
+	}()
+	return url
+}
+
+// overBoth runs a test with origin on HTTPS, and again on SSH. $GIT is the real git, which no shim sees.
+func overBoth(t *testing.T, test func(*testing.T, *sandboxtest.World)) {
+	for _, transport := range []string{"https", "ssh"} {
+		t.Run(transport, func(t *testing.T) {
+			w, _ := githubWorld(t)
+			w.Env = append(w.Env, "GIT="+sandboxtest.Need(t, "git"))
+			if transport == "ssh" {
+				serveSSH(t, w)
+			}
+			test(t, w)
+		})
+	}
+}
+
+func TestForbiddenPushesChangeNothing(t *testing.T) {
+	overBoth(t, func(t *testing.T, w *sandboxtest.World) {
+		w.Sh(t, `
+			git commit -q --allow-empty -m second && git push -q $HUB/o/a.git HEAD:feat HEAD:refs/heads/trunk
+			git -C $HUB/o/a.git symbolic-ref HEAD refs/heads/trunk
+			head -c 3000000 /dev/urandom > big && git add big && git commit -qm third && git tag v1
+			git branch other $(git commit-tree -m unrelated HEAD^{tree})
+			git replace --graft other HEAD~1`)
+		const refs = `git -C $HUB/o/a.git for-each-ref`
+		before := w.Sh(t, refs)
+		for refspecs, reason := range map[string]string{
+			"HEAD:main":          "this push would update main",
+			"HEAD:trunk":         "this push would update trunk", // Only the server knows that it is the default.
+			"HEAD:new HEAD:main": "another ref in this push is refused",
+			"other:feat":         "blocks force pushes", // A replace ref makes git itself take it for a fast-forward.
+			"+HEAD~2:feat":       "blocks force pushes",
+			":feat":              "blocks deleting feat",
+			"v1":                 "only branches",
+		} {
+			result := w.Try(t, `S $GIT push origin `+refspecs)
+			if mustContain(t, result.Stderr, "! [remote rejected]", reason, "remote: ⛔ sandbox restriction"); result.Code != 1 {
+				t.Errorf("push %s: exit %d", refspecs, result.Code)
+			}
+		}
+		if after := w.Sh(t, refs); after != before {
+			t.Errorf("the refs moved:\n%s", after)
+		}
+		w.Sh(t, `cplt --no-git-guard exec -- $GIT push origin HEAD:main +other:feat v1`)
+		mustContain(t, w.Sh(t, refs), "refs/tags/v1")
+	})
+}
+
+func TestFastForwardsPass(t *testing.T) {
+	overBoth(t, func(t *testing.T, w *sandboxtest.World) {
+		// The clone in /tmp is out of the broker's sight, so its commits must be read from the pack. Long, like messages become deltas.
+		out := w.Sh(t, `S sh -ec '
+			git switch -q feat; git commit -q --allow-empty -m one; git push -q origin feat; git fetch -q
+			git clone -qb feat "$(git remote get-url origin)" /tmp/c; cd /tmp/c
+			for i in $(seq 20); do echo $i > f; git add f; git commit -qm "step $i" -m "$(seq 300)"; done
+			$0 push -q origin feat
+			git commit -q --amend -m rewritten; ! $0 push -qf origin feat 2>&1' $GIT
+			git -C $HUB/o/a.git log -1 --format=%s feat
+			cplt report --json`)
+		mustContain(t, out, "blocks force pushes", "\nstep 20\n", `"push"`)
+	})
+}
+
+func TestWarnModeLetsAPushThrough(t *testing.T) {
+	overBoth(t, func(t *testing.T, w *sandboxtest.World) {
+		mustContain(t, w.Sh(t, `
+			cplt config set git_guard.mode warn --force; git commit -q --allow-empty -m landed
+			S $GIT push -q origin main; git -C $HUB/o/a.git log -1 --format=%s main; cplt report --json`), "landed\n", `"warned"`)
+	})
+}
+
+func TestSSHRunsOnlyGitAndShowsNoKey(t *testing.T) {
+	w, _ := githubWorld(t)
+	url := serveSSH(t, w)
+	server, _, _ := strings.Cut(url, w.Hub)
+	user, port, _ := strings.Cut(strings.TrimPrefix(server, "ssh://"), "@repo.test:")
+	ssh := "S ssh -o BatchMode=yes -p " + port + " " + user + "@repo.test "
+	for _, script := range []string{
+		"S cat ~/.ssh/key",
+		ssh + `touch ~/ran`,
+		ssh + `"git-upload-pack '$HUB/o/a.git'; touch ~/ran"`,
+		"S git ls-remote " + server + "$HUB/o/b.git",
+	} {
+		if result := w.Try(t, script); result.Code == 0 {
+			t.Errorf("%s\nsucceeded with %q", script, result.Stdout)
+		}
+	}
+	mustContain(t, w.Sh(t, `S git -c core.sshCommand="ssh -o 'ProxyCommand=touch $HOME/ran'" ls-remote origin; S git remote -v; test ! -e ~/ran`), "refs/heads/main", url)
+
+	w.Sh(t, `echo "Include $PWD/ssh.conf" >> ~/.ssh/config`)
+	mustContain(t, w.Try(t, `S sh -c 'echo "ProxyCommand touch $HOME/ran" > ssh.conf; git fetch'`).Stderr, "the agent can change", "ssh.conf")
+	w.Sh(t, `test ! -e ~/ran`)
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"cplt/classify"
+	"cplt/classify/host"
+	"cplt/policy"
+	"cplt/policy/snapshot/channel"
+	"cplt/report/event"
+	"cplt/sandbox/gate"
+)
+
+type checkNetCmd struct {
+	Host      string `arg:"" help:"HOST, HOST:PORT or a URL. The port is 443 unless given."`
+	NoConnect bool   `help:"Judge the name alone: look nothing up, and connect to nothing."`
+}
+
+func (checkNetCmd) Help() string {
+	return "Examples:\n\n  cplt check net example.com\n  cplt check net localhost:5432 --no-connect"
+}
+
+func (cmd *checkNetCmd) Run(c *cli) error {
+	target, err := host.Parse(cmd.Host, 443)
+	if address, urlErr := url.Parse(cmd.Host); urlErr == nil && strings.Contains(cmd.Host, "://") {
+		target, err = host.ParseURL(address.Scheme, address.Host)
+	}
+	if err != nil {
+		return usagef("%v: name a host, as in: cplt check net example.com:443", err)
+	}
+	p, err := c.checkPolicy()
+	if err != nil {
+		return err
+	}
+	var verdict classify.Verdict
+	if session, inside := channel.Locate(); inside {
+		verdict, err = cmd.askSession(session, target)
+	} else {
+		verdict, err = cmd.askNewGate(*p, target)
+	}
+	if err != nil {
+		return err
+	}
+	return printVerdict(c, p, verdict)
+}
+
+func (cmd *checkNetCmd) askNewGate(p policy.Policy, target host.Target) (classify.Verdict, error) {
+	p.Net.LogFile, p.Net.LogLevel = "", ""
+	g, err := gate.New(&p, func(event.Event) {})
+	if err != nil {
+		return classify.Verdict{}, err
+	}
+	defer g.Close()
+	return g.Check(context.Background(), target, !cmd.NoConnect), nil
+}
+
+// askSession asks the running gate, since the list files and real addresses are out of sight inside.
+func (cmd *checkNetCmd) askSession(session channel.Session, target host.Target) (verdict classify.Verdict, err error) {
+	client := http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return net.Dial("unix", session.Dir+"/"+channel.BrokerSocket)
+	}}}
+	query := url.Values{"target": {target.String()}, "connect": {strconv.FormatBool(!cmd.NoConnect)}}
+	response, err := client.Get("http://" + channel.CheckHost + "/?" + query.Encode())
+	if err != nil {
+		return verdict, fmt.Errorf("asking the session's gate: %w", err)
+	}
+	defer response.Body.Close()
+	err = json.NewDecoder(response.Body).Decode(&verdict)
+	return verdict, err
+}

@@ -115,8 +115,7 @@ func (s *setup) configureNPM() error {
 	}
 	// pnpm and yarn give up on a project's .npmrc that names a variable which is not set.
 	for _, r := range s.policy.Repos {
-		data, _ := repo.ReadFile(filepath.Join(r.Root, ".npmrc"), 1<<20)
-		for key, value := range login.ParseNPMRC(data) {
+		for key, value := range projectNPMRC(r.Root) {
 			if name, ok := login.Variable(value); ok && listed(strings.TrimSuffix(key, ":_authToken")) && s.get(name) == "" && isTokenName(name) {
 				s.set(name, s.own)
 			}
@@ -134,6 +133,11 @@ func (s *setup) configureNPM() error {
 	}
 	s.set("NPM_CONFIG_USERCONFIG", s.inside("npmrc"))
 	return os.WriteFile(filepath.Join(s.hostDir, "npmrc"), npmrc, 0o644)
+}
+
+func projectNPMRC(dir string) login.NPMRC {
+	data, _ := repo.ReadFile(filepath.Join(dir, ".npmrc"), 1<<20) // Most projects have none.
+	return login.ParseNPMRC(data)
 }
 
 // isTokenName keeps a repository from setting any variable that it likes.

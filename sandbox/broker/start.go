@@ -117,7 +117,8 @@ func (s *setup) configureGit(config repo.Config, forges []string) {
 }
 
 func (s *setup) trust(domains []string, config repo.Config) (err error) {
-	var files []string
+	cafile := s.logins.NPMCAFile()
+	files := []string{cafile}
 	for _, entry := range config {
 		if section, _, name := entry.Split(); section == "http" && name == "sslcainfo" {
 			files = append(files, entry.Path("/"))
@@ -137,7 +138,19 @@ func (s *setup) trust(domains []string, config repo.Config) (err error) {
 		option = `"` + option + `"`
 	}
 	s.set("JAVA_TOOL_OPTIONS", strings.TrimSpace(s.get("JAVA_TOOL_OPTIONS")+" "+option))
-	return s.authority.Write(s.hostDir, roots)
+	if own := projectNPMRC(s.policy.Dirs.Project)["cafile"]; filepath.IsAbs(own) {
+		cafile = own
+	} else if own != "" {
+		cafile = filepath.Join(s.policy.Dirs.Project, own)
+	}
+	if cafile != "" {
+		var name string
+		name, err = s.authority.Extend(s.hostDir, cafile)
+		for _, variable := range []string{"npm_config_cafile", "pnpm_config_cafile"} {
+			s.set(variable, s.inside(name))
+		}
+	}
+	return errors.Join(err, s.authority.Write(s.hostDir, roots))
 }
 
 // configureGH logs gh in through its config. A variable would override the agent's own login.

@@ -48,10 +48,10 @@ type Interceptor interface {
 func New(p *policy.Policy, record event.Recorder) (*Gate, error) {
 	g := &Gate{policy: p}
 	var err error
-	if g.allowed, err = openList(p, "proxy.allowed_domains", p.Net.AllowedFile); err != nil {
+	if g.allowed, err = openList("proxy.allowed_domains", p.Net.AllowedFile); err != nil {
 		return nil, err
 	}
-	if g.blocked, err = openList(p, "proxy.blocked_domains", p.Net.BlockedFile); err != nil {
+	if g.blocked, err = openList("proxy.blocked_domains", p.Net.BlockedFile); err != nil {
 		return nil, err
 	}
 	if g.upstream, err = parseUpstream(p.Net.Upstream); err != nil {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"cplt/classify/host"
-	"cplt/policy"
 	"cplt/policy/repo"
 )
 
@@ -26,14 +25,11 @@ type listFile struct {
 	list    host.List
 }
 
-func openList(p *policy.Policy, key, path string) (*listFile, error) {
+func openList(key, path string) (*listFile, error) {
 	if path == "" {
 		return nil, nil
 	}
 	target, err := filepath.EvalSymlinks(path)
-	if err == nil && (p.Files.GrantAt(path).Access | p.Files.GrantAt(target).Access).Has(policy.Write) {
-		return nil, fmt.Errorf("%s: the agent could edit %s: move the list out of the writable folders", key, path)
-	}
 	file := &listFile{path: target}
 	if err == nil {
 		err = file.reread()

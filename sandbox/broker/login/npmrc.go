@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -33,6 +34,23 @@ func (l *Logins) NPMRC() NPMRC {
 		return nil
 	}
 	return ParseNPMRC(l.read(l.NPMRCPath()))
+}
+
+// NPMCAFile is the cafile that the user's or the machine's npm config names, which replaces Node's roots.
+func (l *Logins) NPMCAFile() string {
+	cafile := cmp.Or(os.Getenv("npm_config_cafile"), os.Getenv("NPM_CONFIG_CAFILE"), l.NPMRC()["cafile"])
+	if node, err := exec.LookPath("node"); err == nil && cafile == "" {
+		node, _ = filepath.EvalSymlinks(node)
+		for _, file := range []string{filepath.Join(node, "../../etc/npmrc"), "/etc/npmrc", "/opt/homebrew/etc/npmrc"} {
+			if data := l.read(file); len(data) > 0 && !l.writable(file) {
+				cafile = cmp.Or(cafile, ParseNPMRC(data)["cafile"])
+			}
+		}
+	}
+	if rest, ok := strings.CutPrefix(cafile, "~/"); ok {
+		return filepath.Join(l.policy.Dirs.Home, rest)
+	}
+	return cafile
 }
 
 // Registry returns the Authorization header that npm would send to "host/path", and the secret in it.

@@ -18,6 +18,7 @@ import (
 const (
 	Bundle    = "ca-bundle.pem" // The host's roots and the authority.
 	NodeExtra = "ca-node.pem"   // What Node adds to its own roots.
+	NPMBundle = "ca-npm.pem"    // In place of the cafile in an .npmrc.
 	JavaStore = "ca-java.jks"
 )
 
@@ -84,6 +85,14 @@ func (a *Authority) Write(dir string, userRoots []byte) error {
 		os.WriteFile(filepath.Join(dir, NodeExtra), append(own, certificatesIn(os.Getenv(NodeVariable))...), 0o644),
 		os.WriteFile(filepath.Join(dir, JavaStore), keyStore(decode(bundle)), 0o644),
 	)
+}
+
+// Extend gives the name of a file in dir that has the authority and the certificates of npm's cafile.
+func (a *Authority) Extend(dir, cafile string) (string, error) {
+	if slices.Contains(systemBundles, cafile) {
+		return Bundle, nil
+	}
+	return NPMBundle, os.WriteFile(filepath.Join(dir, NPMBundle), append(encode(a.der), certificatesIn(cafile)...), 0o644)
 }
 
 // keyStore is the JKS format, which every Java reads, with the usual password.

@@ -36,9 +36,12 @@ func (x *exchange) registry() {
 func (x *exchange) download() {
 	wanted := x.reads() && isPackage(x.r.URL)
 	listed := slices.Contains(x.policy.Net.Registries, x.target.Name)
-	hadStandIn := x.r.Header.Get("Authorization") != ""
+	triedLogin := x.r.Header.Get("Authorization") != ""
 	x.authorize(when(wanted, forPackages))
-	anonymous := x.r.Header.Get("Authorization") == ""
+	// Anything but a GitHub token is taken for a placeholder, such as npm's unexpanded ${NODE_AUTH_TOKEN}.
+	_, sent, _ := strings.Cut(x.r.Header.Get("Authorization"), " ")
+	_, password, _ := x.r.BasicAuth()
+	anonymous := !standin.IsToken(sent) && !standin.IsToken(password)
 	if wanted && listed && anonymous && x.site.scheme == "https" {
 		if header, secret := x.registryLogin(); header != "" {
 			x.hide(secret, x.own)
@@ -46,7 +49,7 @@ func (x *exchange) download() {
 		}
 	}
 	// Maven and Gradle first ask without their login, and must see the challenge.
-	if !wanted || listed || !anonymous || x.target.Name != githubNPM && !hadStandIn {
+	if !wanted || listed || !anonymous || x.target.Name != githubNPM && !triedLogin {
 		x.forward(nil)
 		return
 	}

@@ -20,6 +20,7 @@ const (
 
 // resolver looks names up on the host, and remembers the answers briefly.
 type resolver struct {
+	dns     *net.Resolver // Nil means the system's.
 	mu      sync.Mutex
 	lookups map[string]*lookup
 }
@@ -69,7 +70,7 @@ func (r *resolver) start(name string, keepFailure bool) *lookup {
 		defer close(l.done)
 		ctx, cancel := context.WithTimeout(context.Background(), dialTimeout)
 		defer cancel()
-		l.addrs, l.err = net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+		l.addrs, l.err = r.dns.LookupNetIP(ctx, "ip", name)
 		for i, addr := range l.addrs {
 			l.addrs[i] = addr.Unmap()
 		}

@@ -1,0 +1,26 @@
+package broker
+
+import (
+	"testing"
+
+	"cplt/policy"
+	"cplt/report/event"
+	"cplt/sandbox/gate"
+)
+
+// BenchmarkStart is the broker's share of a launch.
+func BenchmarkStart(b *testing.B) {
+	home := b.TempDir()
+	b.Setenv("HOME", home)
+	p := &policy.Policy{Dirs: policy.Dirs{Home: home}, Guards: policy.Guards{GH: policy.GHGuard{Hosts: []string{"github.com"}}}}
+	for b.Loop() {
+		g, err := gate.New(p, func(event.Event) {})
+		if err == nil {
+			_, err = New(p, g, nil).Start(b.TempDir(), "/run/cplt", nil)
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+		g.Close()
+	}
+}

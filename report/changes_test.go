@@ -47,6 +47,7 @@ func TestReportAndUndoHoldAgainst(t *testing.T) {
 		{"a submodule", "git -c protocol.file.allow=always submodule -q add ~/src/B sub", "echo mine > sub/u", "echo x >> sub/README.md; rm sub/u"},
 		{"a removed nested checkout", "", "git clone -q --no-hardlinks ../B n", "rm -rf n"},
 		{"no checkout", sample, "rm -rf .git", "echo x >> g; rm -r src"},
+		{"a huge sparse file", "", "", "dd if=/dev/null of=huge bs=1 seek=20000000"},
 		{"a large untracked file", "", "head -c 20000000 /dev/zero > big", "echo x >> big"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -67,7 +68,7 @@ func TestLostContentIsSaid(t *testing.T) {
 	w := newWorld(t, sample+settled)
 	r := w.session(blobOf + "; chmod u+w $f; : > $f; echo x > g")
 	wantText(t, render(t, r.short80), "M g lines not counted")
-	out, _ := w.undo("")
+	out, _ := w.undo()
 	wantText(t, out+w.sh("cat g"), "g there is no copy from launch", "x")
 }
 
@@ -92,7 +93,7 @@ func TestNothingOfTheRepositoryRunsOrIsWritten(t *testing.T) {
 	const gitFolder = "find .git -type f -exec cksum {} + | sort"
 	before := w.sh(gitFolder)
 	everyLayout(t, w.session("echo x >> g; touch src/f"))
-	_, err := w.undo("")
+	_, err := w.undo()
 	check(t, err)
 	if w.sh(gitFolder) != before {
 		t.Error("git's folder changed")
@@ -122,7 +123,7 @@ func TestIgnoredFiles(t *testing.T) {
 	text := render(t, r.short80)
 	wantText(t, text, "A b.o ignored", "A deps/ 50 files, now ignored", "removed data/")
 	wantNoText(t, text, "out/", "a.o")
-	_, err := w.undo("")
+	_, err := w.undo()
 	check(t, err)
 	w.sh("test -e out/old; test -e out/new; test ! -e deps")
 }
@@ -170,7 +171,7 @@ func TestUndoLeavesLaterWork(t *testing.T) {
 	w := newWorld(t, sample+settled)
 	w.session("echo x | tee -a g src/f; mkdir d; touch d/new")
 	w.sh("echo mine >> g; touch d/mine src/f")
-	out, err := w.undo("")
+	out, err := w.undo()
 	check(t, err)
 	wantText(t, out, "Left alone ! g edited since", "Put back 2 files", "d/ it holds ignored or newer files")
 	w.sh("grep -q mine g; git diff --quiet src; test -e d/mine; test ! -e d/new")
@@ -180,7 +181,7 @@ func TestUndoFollowsNoLink(t *testing.T) {
 	w := newWorld(t, sample+"; mkdir ../out; touch ../out/new"+settled)
 	w.session("rm src/f; touch src/new")
 	w.sh("rm -r src; ln -s ../out src")
-	out, err := w.undo("")
+	out, err := w.undo()
 	if got := w.sh("ls ../out"); err == nil || got != "new\n" {
 		t.Errorf("outside is %q, and the error %v\n%s", got, err, out)
 	}

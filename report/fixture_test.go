@@ -73,9 +73,9 @@ func (w *world) session(script string) *Report {
 }
 
 // undo returns the preview and the outcome.
-func (w *world) undo(id string) (string, error) {
+func (w *world) undo() (string, error) {
 	w.t.Helper()
-	u, err := w.archive.PlanUndo(id)
+	u, err := w.archive.PlanUndo("")
 	check(w.t, err)
 	var out strings.Builder
 	check(w.t, u.Preview(&out, Style{}))
@@ -85,7 +85,7 @@ func (w *world) undo(id string) (string, error) {
 
 func (w *world) undoTo(want snapshot) {
 	w.t.Helper()
-	out, err := w.undo("")
+	out, err := w.undo()
 	if differing := want.diff(w.snapshot()); err != nil || len(differing) > 0 {
 		w.t.Fatalf("undo left %q different: %v\n%s", differing, err, out)
 	}

@@ -106,7 +106,7 @@ func TestKilledSession(t *testing.T) {
 	r, err := w.archive.Open("")
 	check(t, err)
 	wantText(t, render(t, r.full80), "killed", "npm publish", "D u", "M src/f after the kill")
-	_, err = w.undo("")
+	_, err = w.undo()
 	check(t, err)
 	w.sh("grep -q mine u; git diff --quiet g; grep -q later src/f")
 }
@@ -137,7 +137,7 @@ func TestVersion1Opens(t *testing.T) {
 	r, err := w.archive.Open("")
 	check(t, err)
 	wantText(t, everyLayout(t, r), "shell exited with 3", "M f +1 -1", "gh pr merge", "-old")
-	_, err = w.undo("")
+	_, err = w.undo()
 	check(t, err)
 	w.sh("grep -q old f")
 }

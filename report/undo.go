@@ -168,7 +168,7 @@ func (u *Undo) Apply(w io.Writer, style Style) error {
 		folders = append(folders, u.leftRows(p, p.LeftFolders)...)
 	}
 	s.line(fmt.Sprintf("Put back %s. To take that back: %s", count(done, "file"), s.paint(cyan, "cplt undo "+session.ID)))
-	if rows := append(folders, failed...); len(rows) > 0 {
+	if rows := (&outline{full: style.Full}).cut(slices.Concat(failed, folders), previewFiles, "paths"); len(rows) > 0 {
 		s.sections([]section{{title: "Not put back", tone: urgent, rows: rows}})
 	}
 	if len(failed) > 0 {

@@ -120,7 +120,8 @@ func (b *baseline) indexStat() Stat {
 func (b *baseline) readIndex() []entry {
 	index, err := repo.ReadIndex(b.git().Checkout)
 	if err != nil {
-		return nil // Every file then counts as untracked, and is copied.
+		b.warn(err) // Every file then counts as untracked, so one that is also ignored is missed.
+		return nil
 	}
 	count, size := 0, 0
 	for item := range index.All() {

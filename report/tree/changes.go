@@ -68,7 +68,11 @@ const (
 	after  = "after"
 )
 
+// copyOf keeps a large copy out of the two folders that git compares, since it would read all of it.
 func (c *Changes) copyOf(side string, change *Change) string {
+	if side == before && change.Before.Size > diffLimit || side == after && change.After.Size > diffLimit {
+		return filepath.Join(c.dir, side+"-"+strconv.Itoa(change.ID))
+	}
 	return filepath.Join(c.dir, side, strconv.Itoa(change.ID))
 }
 
@@ -81,7 +85,7 @@ func (c *Changes) makeSides() error {
 
 // Contents returns both sides of a small change. It is not ok when a side that exists has no copy.
 func (c *Changes) Contents(change *Change) (old, current []byte, ok bool) {
-	if !change.complete() || max(change.Before.Size, change.After.Size) > diffLimit {
+	if !change.diffable() {
 		return nil, nil, false
 	}
 	old, _ = os.ReadFile(c.copyOf(before, change))
@@ -89,6 +93,6 @@ func (c *Changes) Contents(change *Change) (old, current []byte, ok bool) {
 	return old, current, true
 }
 
-func (c *Change) complete() bool {
-	return c.Before.Kept == c.Before.Exists() && c.After.Kept == c.After.Exists()
+func (c *Change) diffable() bool {
+	return c.Before.Kept == c.Before.Exists() && c.After.Kept == c.After.Exists() && max(c.Before.Size, c.After.Size) <= diffLimit
 }

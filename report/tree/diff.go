@@ -13,7 +13,7 @@ import (
 // diff compares the two folders of copies. Their files have numbers for
 // names and lie outside any repository, so no attribute can reach them.
 func (c *Changes) diff(args ...string) *exec.Cmd {
-	common := []string{"-c", "core.bigFileThreshold=" + strconv.Itoa(diffLimit), "diff", "--no-index", "--find-renames"}
+	common := []string{"diff", "--no-index", "--find-renames"}
 	return privateGit(c.dir, os.DevNull, append(append(common, args...), before, after)...)
 }
 
@@ -31,7 +31,7 @@ func (c *Changes) countLines() {
 	out, err := output(c.diff("--numstat", "-z")) // The status is 1 when there are differences.
 	fields, changeOf := strings.Split(string(out), "\x00"), c.byCopy()
 	for _, f := range c.Files {
-		f.Lines.Counted = f.complete() && (err == nil || len(out) > 0)
+		f.Lines.Counted = f.diffable() && (err == nil || len(out) > 0)
 	}
 	for ; len(fields) > 3; fields = fields[3:] {
 		added, removed, _ := strings.Cut(strings.TrimSpace(fields[0]), "\t")
@@ -77,7 +77,8 @@ func (c *Changes) Patches(perFile, total int) map[Path]string {
 			line, err := r.ReadBytes('\n')
 			if err != nil {
 				break
-			} else if bytes.HasPrefix(line, []byte("diff --git ")) {
+			}
+			if bytes.HasPrefix(line, []byte("diff --git ")) {
 				flush()
 				file = changeOf(string(bytes.TrimSpace(line)))
 			} else if len(patch) <= perFile && (len(patch) > 0 || line[0] == '@') {

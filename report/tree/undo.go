@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -193,6 +194,9 @@ func (p *Plan) apply() {
 
 func (p *Plan) leaveFolder(folder FolderChange, err error) {
 	if errors.Is(err, unix.ENOTEMPTY) {
+		if n := len(p.LeftFolders); n > 0 && strings.HasPrefix(string(p.LeftFolders[n-1].Path), string(folder.Path)) {
+			return // The folder in it is named already.
+		}
 		p.LeftFolders = append(p.LeftFolders, Left{folder.Path, "it holds ignored or newer files"})
 	} else if err != nil {
 		p.LeftFolders = append(p.LeftFolders, Left{folder.Path, cause(err)})

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -189,7 +190,7 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 	s := newShimmed(t, nil)
 	for _, command := range []string{"git status", "sh -c true"} {
 		trace := s.try(t, "GODEBUG=inittrace=1 "+command).Stderr
-		if !strings.Contains(trace, "init os @") {
+		if !strings.Contains(trace, "init syscall @") {
 			t.Fatalf("no trace from %s: %s", command, trace)
 		}
 		allocated := 0
@@ -197,7 +198,7 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 			bytes, _ := strconv.Atoi(strings.Fields(line)[7])
 			allocated += bytes
 		}
-		if allocated > 12<<10 || strings.Contains(trace, "init unicode ") {
+		if allocated > 12<<10 || runtime.GOOS == "linux" && strings.Contains(trace, "init time ") {
 			t.Errorf("%s waits for too much (%d bytes):\n%s", command, allocated, trace)
 		}
 	}

@@ -1,13 +1,13 @@
 // Package early is the shims' fast path: git's local commands, and shells that
 // are only logged. It runs from init, and Go initialises packages in
 // import-path order once their imports are ready, so it gets ahead of the rest
-// of cplt only while it imports nothing that waits for unicode, as strings does.
+// of cplt only while it imports nothing that waits for time or unicode, as os and strings do.
 package early
 
 import (
-	"os"
 	"path"
 	"slices"
+	"syscall"
 
 	"cplt/classify/git/gitline"
 	"cplt/policy/snapshot/channel"
@@ -20,19 +20,21 @@ type Call struct {
 	Tool            string
 	Args            []string
 	Cwd             string
+	name            string // argv[0]
 }
 
 // Current is this run, if cplt was started as a shim that the fast path left to package shims.
 var Current *Call
 
 func init() {
-	tool := toolName()
+	argv := channel.Args()
+	tool := toolName(argv)
 	if tool == "" {
 		return
 	}
 	session, found := channel.Locate()
 	cwd := channel.Cwd()
-	c := &Call{Session: session, Tool: tool, Args: os.Args[1:], Cwd: cwd}
+	c := &Call{Session: session, Tool: tool, Args: argv[1:], name: argv[0], Cwd: cwd}
 	Current = c
 	switch {
 	case !found:
@@ -40,21 +42,21 @@ func init() {
 		if line := gitline.Parse(c.Args); line.Local() {
 			c.log(line.Dir(cwd))
 			c.AwaitTree(line)
-			c.Exec(os.Environ())
+			c.Exec(syscall.Environ())
 		}
 	case channel.IsShell(tool) && !c.ShellWaits:
 		c.log(cwd)
-		c.Exec(os.Environ())
+		c.Exec(syscall.Environ())
 	}
 }
 
 // toolName is the program that cplt stands in for, or "" when it runs as itself.
-func toolName() string {
-	if len(os.Args) == 0 {
+func toolName(argv []string) string {
+	if len(argv) == 0 {
 		return ""
 	}
 	// A caller may pass any argv[0], as login does with "-bash".
-	for _, file := range []string{channel.ExecPath(), os.Args[0]} {
+	for _, file := range []string{channel.ExecPath(), argv[0]} {
 		name, _ := lite.CutPrefix(path.Base(file), "-")
 		if channel.IsShell(name) || slices.Contains(channel.Tools, name) || slices.Contains(channel.Helpers, name) {
 			return name

@@ -1,7 +1,6 @@
 package early
 
 import (
-	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -20,7 +19,7 @@ const (
 // Real returns the program that the shim stands in for, or "". It is the next
 // one on PATH, so a version manager's choice holds.
 func (c *Call) Real() string {
-	search, own := os.Getenv("PATH"), c.Dir+"/"+channel.BinDir
+	search, own := getenv("PATH"), c.Dir+"/"+channel.BinDir
 	for dir, rest := "", search; rest != ""; {
 		if dir, rest, _ = lite.Cut(rest, ':'); dir == own {
 			search = rest + ":" + search
@@ -42,8 +41,8 @@ func isProgram(file string) bool {
 }
 
 func tried() string {
-	process, files, found := lite.Cut(os.Getenv(triedVar), ':')
-	if found && (process == strconv.Itoa(os.Getpid()) || process == childOf+strconv.Itoa(os.Getppid())) {
+	process, files, found := lite.Cut(getenv(triedVar), ':')
+	if found && (process == strconv.Itoa(syscall.Getpid()) || process == childOf+strconv.Itoa(syscall.Getppid())) {
 		return files
 	}
 	return ""
@@ -61,15 +60,15 @@ func (c *Call) Prepare(env []string, asChild bool) Program {
 	if path == "" {
 		Exit(127, "cplt: "+c.Tool+": command not found\n")
 	}
-	program := Program{path, append([]string{os.Args[0]}, c.Args...), env}
+	program := Program{path, append([]string{c.name}, c.Args...), env}
 	if channel.IsShell(c.Tool) {
 		return program
 	}
-	if os.Args[0] != c.Tool {
+	if c.name != c.Tool {
 		program.Argv[0] = path // A tool may look for its own files from there.
 	}
 	if path != "/usr/bin/"+c.Tool {
-		process := strconv.Itoa(os.Getpid())
+		process := strconv.Itoa(syscall.Getpid())
 		if asChild {
 			process = childOf + process
 		}
@@ -85,6 +84,11 @@ func (c *Call) Exec(env []string) {
 	Exit(126, "cplt: "+program.Path+": "+err.Error()+"\n")
 }
 
+func getenv(name string) string {
+	value, _ := syscall.Getenv(name)
+	return value
+}
+
 // SetEnv returns env with a variable set.
 func SetEnv(env []string, name, value string) []string {
 	return append(slices.DeleteFunc(env, func(pair string) bool {
@@ -95,6 +99,6 @@ func SetEnv(env []string, name, value string) []string {
 
 // Exit ends the shim with a message on standard error.
 func Exit(status int, message string) {
-	_, _ = os.Stderr.WriteString(message)
-	os.Exit(status)
+	_, _ = syscall.Write(syscall.Stderr, []byte(message))
+	syscall.Exit(status)
 }

@@ -16,3 +16,6 @@ func Cwd() string {
 	dir, _ := syscall.Getwd()
 	return dir
 }
+
+// Args is os.Args.
+func Args() []string { return os.Args }

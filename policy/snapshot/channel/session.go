@@ -4,7 +4,6 @@
 package channel
 
 import (
-	"os"
 	"path"
 	"syscall"
 )
@@ -39,7 +38,7 @@ type Session struct {
 func Locate() (Session, bool) {
 	// The folder holds the binary or a link to it, so follow the path that was
 	// run link by link. For a script's interpreter that path is in argv[0].
-	for _, file := range []string{ExecPath(), os.Args[0], "/proc/self/exe"} {
+	for _, file := range []string{ExecPath(), Args()[0], "/proc/self/exe"} {
 		for hops := 0; hops < 16 && file != ""; hops++ {
 			dir, name := path.Split(file)
 			if name == Binary && dir != "" {
@@ -47,12 +46,20 @@ func Locate() (Session, bool) {
 					return Session{tidy(dir), settings}, true
 				}
 			}
-			if file, _ = os.Readlink(file); file != "" && !path.IsAbs(file) {
+			if file = readLink(file); file != "" && !path.IsAbs(file) {
 				file = dir + file
 			}
 		}
 	}
 	return Session{}, false
+}
+
+// On the stack this would make the stack grow, which is slow.
+var pathBuffer [4096]byte
+
+func readLink(file string) string {
+	n, _ := syscall.Readlink(file, pathBuffer[:])
+	return string(pathBuffer[:max(n, 0)])
 }
 
 // tidy gives a folder its short, absolute name, unless a symlink in it makes that another folder.

@@ -34,8 +34,9 @@ func (s *services) create(p *policy.Policy, _ backend.Folder, record event.Recor
 func (s *services) secrets() watch.Secrets { return s.broker }
 
 // start runs while the view is built, and returns the agent's environment.
-func (s *services) start(p *policy.Policy, folder backend.Folder, proxyPort uint16, beforeGit func()) (env []string, err error) {
-	if s.inbox, err = inbox.Open(p, folder.Host, folder.Inside, inbox.Hooks{Record: s.record, BeforeGit: beforeGit}); err != nil {
+func (s *services) start(p *policy.Policy, folder backend.Folder, proxyPort uint16, hooks inbox.Hooks) (env []string, err error) {
+	hooks.Record = s.record
+	if s.inbox, err = inbox.Open(p, folder.Host, folder.Inside, hooks); err != nil {
 		return nil, err
 	}
 	env = defaults.Environment(p, defaults.Places{Folder: folder.Inside, Scratch: folder.ScratchInside, ProxyPort: proxyPort})

@@ -17,6 +17,7 @@ import (
 	"cplt/report"
 	"cplt/report/event"
 	"cplt/sandbox/backend"
+	"cplt/sandbox/inbox"
 	"cplt/sandbox/terminal"
 	"cplt/sandbox/warden"
 	"cplt/sandbox/watch"
@@ -150,7 +151,11 @@ func (s *session) prepare() (command warden.Command, err error) {
 	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
 	var both errgroup.Group
 	both.Go(func() (err error) {
-		command.Env, err = s.services.start(s.policy, s.folder, port, s.watch.BeforeGit())
+		hooks := inbox.Hooks{BeforeGit: s.watch.BeforeGit()}
+		if s.backend.Power() != watch.Mounts {
+			hooks.SaveTracking = s.watch.SaveTracking
+		}
+		command.Env, err = s.services.start(s.policy, s.folder, port, hooks)
 		return errors.Join(err, saveMarks(s.folder.Host, marks))
 	})
 	err = s.backend.Build(backend.Session{Policy: s.policy, Folder: s.folder, Covers: s.watch.Covers(), Marks: marks, Stubs: s.watch.StubPaths(), Record: s.record})

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"cplt/classify"
-	"cplt/classify/git/gitline"
 	"cplt/classify/shell"
 	"cplt/policy"
 	"cplt/policy/plain"
@@ -37,17 +36,6 @@ func newGuard(call *early.Call) guard {
 }
 
 func passThrough(call *early.Call) { call.Exec(os.Environ()) }
-
-func gitShim(call *early.Call) {
-	g, line := newGuard(call), gitline.Parse(call.Args)
-	verdict := NewJudge(g.policy, g.askGit).Program(g.command)
-	g.command.Dir = line.Dir(call.Cwd)
-	g.enforce(event.Command, verdict, g.command)
-	if line.Command != "push" {
-		call.AwaitTree(line)
-	}
-	passThrough(call)
-}
 
 func ghShim(call *early.Call) {
 	g := newGuard(call)

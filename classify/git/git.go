@@ -27,29 +27,46 @@ type Call struct {
 
 // Judge judges a git command line. For an alias that runs a shell it also returns the script.
 func Judge(guard policy.GitGuard, repos []policy.Repo, call Call) (verdict classify.Verdict, script string) {
-	line := gitline.Parse(call.Args)
-	for range maxAliases {
-		if line.Local() || guard.Mode == policy.Off || len(line.Args) > 0 && (line.Args[0] == "--help" || line.Args[0] == "-h") {
-			break
+	if guard.Mode == policy.Off {
+		return classify.Allow(gitline.Parse(call.Args).Subject()), ""
+	}
+	line, script := expand(call)
+	verdict = classify.Allow(line.Subject())
+	if asksForHelp(line) {
+		return verdict, ""
+	}
+	switch line.Command {
+	case "push":
+		verdict = judgePush(guard, repos, call, line, line.Args)
+	case "subtree":
+		if args := subtreePush(line.Args); args != nil {
+			verdict = judgePush(guard, repos, call, line, args)
 		}
-		switch line.Command {
-		case "push":
-			return judgePush(guard, repos, call, line, line.Args).Under(guard.Mode), ""
-		case "subtree":
-			if args := subtreePush(line.Args); args != nil {
-				return judgePush(guard, repos, call, line, args).Under(guard.Mode), ""
+	case "send-pack", "http-push", "request-pull":
+		if guard.PreventPush || guard.PreventForcePush && line.Command != "request-pull" {
+			verdict = classify.Verdict{
+				Subject: line.Subject(), Rule: "git_guard.prevent_push",
+				Reason: "The git guard lets work be published only with git push.", Instead: useFeatureBranch,
 			}
-		case "send-pack", "http-push", "request-pull":
-			if guard.PreventPush || guard.PreventForcePush && line.Command != "request-pull" {
-				return classify.Verdict{
-					Subject: line.Subject(), Rule: "git_guard.prevent_push",
-					Reason: "The git guard lets work be published only with git push.", Instead: useFeatureBranch,
-				}.Under(guard.Mode), ""
-			}
+		}
+	}
+	return verdict.Under(guard.Mode), script
+}
+
+func asksForHelp(line gitline.Line) bool {
+	return len(line.Args) > 0 && (line.Args[0] == "--help" || line.Args[0] == "-h")
+}
+
+// expand follows aliases to a command of git's own, or to a script.
+func expand(call Call) (line gitline.Line, script string) {
+	line = gitline.Parse(call.Args)
+	for range maxAliases {
+		if line.Local() || slices.Contains([]string{"push", "subtree", "send-pack", "http-push", "request-pull"}, line.Command) {
+			break
 		}
 		alias := ReadConfig(call.Ask, call.Dir, line).Get("alias." + strings.ToLower(line.Command))
 		if script, ok := strings.CutPrefix(alias, "!"); ok {
-			return classify.Allow(line.Subject()), script + " " + plain.Shell(line.Args...)
+			return line, script + " " + plain.Shell(line.Args...)
 		}
 		words, err := SplitWords(alias)
 		if err != nil || len(words) == 0 {
@@ -57,7 +74,7 @@ func Judge(guard policy.GitGuard, repos []policy.Repo, call Call) (verdict class
 		}
 		line = gitline.Parse(slices.Concat(line.Options, words, line.Args))
 	}
-	return classify.Allow(line.Subject()), ""
+	return line, ""
 }
 
 // SplitWords splits an alias that no shell will run, so only quotes and backslashes are special.
@@ -120,7 +137,7 @@ func judgePush(guard policy.GitGuard, repos []policy.Repo, call Call, line gitli
 		if local && remote.Name == "" && c.isScratch(id, repos) {
 			continue
 		}
-		for _, update := range c.predict(p, protected(remote, RefUpdate{})) {
+		for _, update := range c.predict(p, protected(remote, RefUpdate{})).sorted() {
 			update.Remote = id
 			if verdict := judgeUpdate(guard, repos, update); !verdict.Passes() {
 				return verdict

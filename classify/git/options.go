@@ -17,6 +17,7 @@ type push struct {
 	repo     string
 	leases   []string // The refs of --force-with-lease=REF; "" stands for all.
 	operands []string
+	trailing int // How many words there are from "--" on.
 }
 
 func parsePush(args []string) (push, error) {
@@ -28,7 +29,7 @@ func parsePush(args []string) (push, error) {
 		var err error
 		switch {
 		case arg == "--" || arg == "--end-of-options":
-			p.operands = append(p.operands, args...)
+			p.operands, p.trailing = append(p.operands, args...), len(args)+1
 			return p, nil
 		case strings.HasPrefix(arg, "--"):
 			wantsValue, err = p.setLong(arg, args)
@@ -89,7 +90,11 @@ func (p *push) setShort(bundle string) (wantsValue bool, err error) {
 			p.on["help"] = true
 		case 'o':
 			return i == len(bundle)-1, nil
-		case 'u', 'v', 'q', '4', '6':
+		case 'u':
+			p.on["set-upstream"] = true
+		case 'q':
+			p.on["quiet"] = true
+		case 'v', '4', '6':
 		default:
 			return false, errors.New(bundle + " is unknown")
 		}

@@ -30,13 +30,13 @@ type prediction struct {
 	remote  string
 	theirs  []string // Sorted.
 	updates map[string]RefUpdate
-	sources []string
+	sources map[string]string // By destination.
 }
 
-// predict returns the updates that a push asks for, without their Remote.
+// predict finds the updates that a push asks for, without their Remote.
 // Those that are already up to date count, since only the remote knows.
-func (c *checkout) predict(p push, protected []string) []RefUpdate {
-	pr := prediction{checkout: c, push: p, remote: c.remote(p), updates: map[string]RefUpdate{}}
+func (c *checkout) predict(p push, protected []string) *prediction {
+	pr := &prediction{checkout: c, push: p, remote: c.remote(p), updates: map[string]RefUpdate{}, sources: map[string]string{}}
 	pr.theirs = c.remoteRefs(pr.remote, protected)
 	if c.isTrue("remote." + pr.remote + ".mirror") {
 		p.on["mirror"] = true
@@ -61,6 +61,10 @@ func (c *checkout) predict(p push, protected []string) []RefUpdate {
 			return spec.negative && matches
 		})
 	})
+	return pr
+}
+
+func (pr *prediction) sorted() []RefUpdate {
 	return slices.SortedFunc(maps.Values(pr.updates), func(a, b RefUpdate) int { return strings.Compare(a.Ref, b.Ref) })
 }
 
@@ -72,7 +76,7 @@ func (pr *prediction) add(src, dst string, force bool) {
 	force = force || leased || pr.on["force"] || pr.on["mirror"]
 	pr.updates[dst] = RefUpdate{Ref: dst, Delete: src == "", Force: force && src != ""}
 	if src != "" {
-		pr.sources = append(pr.sources, src)
+		pr.sources[dst] = src
 	}
 }
 
@@ -217,7 +221,7 @@ func (pr *prediction) addFollowedTags() {
 	if len(pr.sources) == 0 {
 		return
 	}
-	commits := strings.Fields(pr.ask(slices.Concat([]string{"rev-list", "--not", "--remotes", "--not", "--end-of-options"}, pr.sources, []string{"--"})...))
+	commits := strings.Fields(pr.ask(slices.Concat([]string{"rev-list", "--not", "--remotes", "--not", "--end-of-options"}, slices.Compact(slices.Sorted(maps.Values(pr.sources))), []string{"--"})...))
 	slices.Sort(commits)
 	for entry := range strings.Lines(pr.ask("for-each-ref", "--format=%(refname) %(*objectname)", tags)) {
 		tag, commit, _ := strings.Cut(strings.TrimSpace(entry), " ")

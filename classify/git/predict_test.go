@@ -124,7 +124,7 @@ func TestPredictionsMatchRealGit(t *testing.T) {
 				line := gitline.Parse(args)
 				p, err := parsePush(line.Args)
 				c := readCheckout(call, line, ReadConfig(call.Ask, root, line))
-				for _, u := range c.predict(p, protected(policy.Remote{}, RefUpdate{})) {
+				for _, u := range c.predict(p, protected(policy.Remote{}, RefUpdate{})).sorted() {
 					got = append(got, outcome(c.pushURLs(c.remote(p))[0], u.Ref, u.Delete, u.Force))
 				}
 				slices.Sort(want)

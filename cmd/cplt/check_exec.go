@@ -12,7 +12,7 @@ import (
 	"cplt/classify/shell"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
-	"cplt/policy/snapshot"
+	"cplt/policy/resolve"
 	"cplt/shims"
 )
 
@@ -37,15 +37,13 @@ func (cmd *checkExecCmd) Run(c *cli) error {
 	if len(argv) == 1 && strings.ContainsAny(argv[0], " \t\n") {
 		subject, argv = argv[0], []string{"sh", "-c", argv[0]}
 	}
-	dir, _ := os.Getwd()
-	p, err := snapshot.Policy()
-	if errors.Is(err, snapshot.ErrNoSession) {
-		if p, err = c.checkPolicy(); err == nil {
-			dir = p.Dirs.Work // Where a launch from here would start.
-		}
-	}
+	p, err := c.checkPolicy()
 	if err != nil {
 		return err
+	}
+	dir := p.Dirs.Work // Where a launch from here would start.
+	if resolve.InSession() {
+		dir, _ = os.Getwd()
 	}
 	verdict := shims.NewJudge(p, askInertGit).Line(shell.Command{Argv: argv, Dir: dir, Env: map[string]string{"HOME": p.Dirs.Home}})
 	verdict.Subject, verdict.Reason = subject, cmp.Or(verdict.Reason, "No guard has a rule against it.")

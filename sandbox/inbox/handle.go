@@ -33,6 +33,12 @@ func (in *Inbox) handle(m channel.Message) string {
 			return err.Error()
 		}
 	case len(m.Words) == 0:
+	case m.Op == channel.Track && in.hooks.SaveTracking != nil:
+		for pairs := m.Words[1:]; len(pairs) >= 2; pairs = pairs[2:] {
+			if err := in.hooks.SaveTracking(m.Dir, pairs[0], m.Words[0], pairs[1]); err != nil {
+				return err.Error()
+			}
+		}
 	case m.Op == channel.Ran:
 		in.ran(m.Dir, m.Words)
 	case m.Op == channel.Event:

@@ -22,6 +22,9 @@ const batchTime = 25 * time.Millisecond
 type Hooks struct {
 	Record    event.Recorder
 	BeforeGit func() // If set, git waits for it before reading or staging the working tree.
+
+	// SaveTracking, if set, saves a pushed branch's upstream in git's place. Its arguments come from the agent.
+	SaveTracking func(dir, branch, remote, ref string) error
 }
 
 // Inbox serves the shims of one session.
@@ -38,7 +41,11 @@ type Inbox struct {
 // Open sets up the shims in hostDir, which the sandbox sees as insideDir.
 func Open(p *policy.Policy, hostDir, insideDir string, hooks Hooks) (*Inbox, error) {
 	in := &Inbox{policy: p, hooks: hooks, hostDir: hostDir, binDir: filepath.Join(insideDir, channel.BinDir), refusals: map[uint64]int{}}
-	settings := channel.Settings{ShellWaits: p.Guards.Shell != policy.Audit && p.Guards.Shell != policy.Off, BeforeGit: hooks.BeforeGit != nil}
+	settings := channel.Settings{
+		ShellWaits:   p.Guards.Shell != policy.Audit && p.Guards.Shell != policy.Off,
+		BeforeGit:    hooks.BeforeGit != nil,
+		SaveTracking: hooks.SaveTracking != nil,
+	}
 	pause := batchTime
 	if settings.BeforeGit {
 		pause = 0

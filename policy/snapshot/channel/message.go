@@ -18,6 +18,7 @@ const (
 	Ran       Op = "ran"        // A command line that needed no judging.
 	Event     Op = "event"      // One event, as JSON. The answer is how often it has been refused.
 	Snapshot  Op = "snapshot"   // None: the policy's file is needed. The answer is why it could not be written.
+	Track     Op = "track"      // A remote, then each branch with its ref there. The answer is why one was not saved.
 	BeforeGit Op = "before-git" // None: git is about to read the working tree.
 )
 

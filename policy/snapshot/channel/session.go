@@ -18,14 +18,15 @@ const (
 
 // Settings is the part of the snapshot that the frequent commands need.
 type Settings struct {
-	ShellWaits bool // A shell's script is judged before it runs.
-	BeforeGit  bool // The supervisor has work to do before git reads the working tree.
+	ShellWaits   bool // A shell's script is judged before it runs.
+	BeforeGit    bool // The supervisor has work to do before git reads the working tree.
+	SaveTracking bool // Git cannot write its config, so the supervisor saves what a push would.
 }
 
 // Encode gives the content of SettingsFile: y or n for each field.
 func (s Settings) Encode() []byte {
 	letter := map[bool]byte{true: 'y', false: 'n'}
-	return []byte{letter[s.ShellWaits], letter[s.BeforeGit]}
+	return []byte{letter[s.ShellWaits], letter[s.BeforeGit], letter[s.SaveTracking]}
 }
 
 // Session is a session folder as the sandbox sees it.
@@ -85,7 +86,7 @@ func readSettings(dir string) (Settings, bool) {
 		return Settings{}, false
 	}
 	defer syscall.Close(fd)
-	var data [2]byte
+	var data [3]byte
 	n, _ := syscall.Read(fd, data[:])
-	return Settings{ShellWaits: data[0] != 'n', BeforeGit: data[1] != 'n'}, n == len(data)
+	return Settings{ShellWaits: data[0] != 'n', BeforeGit: data[1] != 'n', SaveTracking: data[2] != 'n'}, n == len(data)
 }

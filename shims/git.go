@@ -1,0 +1,54 @@
+package shims
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"cplt/classify/git"
+	"cplt/classify/git/gitline"
+	"cplt/policy/snapshot/channel"
+	"cplt/report/event"
+	"cplt/shims/early"
+)
+
+func gitShim(call *early.Call) {
+	g, line := newGuard(call), gitline.Parse(call.Args)
+	verdict := NewJudge(g.policy, g.askGit).Program(g.command)
+	g.command.Dir = line.Dir(call.Cwd)
+	g.enforce(event.Command, verdict, g.command)
+	if line.Command != "push" {
+		call.AwaitTree(line)
+	}
+	if call.SaveTracking {
+		if plan := git.PlanTracking(git.Call{Args: call.Args, Dir: call.Cwd, Ask: g.askGit}); len(plan.Upstreams) > 0 {
+			os.Exit(g.pushAndTrack(plan))
+		}
+	}
+	passThrough(call)
+}
+
+// pushAndTrack has the supervisor save the upstreams, since git would claim to and fail.
+func (g guard) pushAndTrack(plan git.Tracking) (status int) {
+	g.Args = plan.Args
+	if status = runChild(g.Call, os.Environ()); status != 0 {
+		return status
+	}
+	words, said := []string{plan.Remote}, ""
+	for _, upstream := range plan.Upstreams {
+		words = append(words, upstream.Branch, upstream.Ref)
+		said += fmt.Sprintf("branch '%s' set up to track '%s/%s'.\n", upstream.Branch, plan.Remote, strings.TrimPrefix(upstream.Ref, "refs/heads/"))
+	}
+	problem, err := g.Ask(channel.Message{Op: channel.Track, Dir: g.command.Dir, Words: words})
+	if problem != "" {
+		err = errors.New(problem)
+	}
+	if err != nil {
+		fail(g.Call, fmt.Errorf("pushed, but could not save the upstream: %w", err))
+	}
+	if !plan.Quiet {
+		fmt.Print(said)
+	}
+	return 0
+}

@@ -40,8 +40,9 @@ func Shell(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = word
-		if word == "" || strings.ContainsFunc(strings.TrimPrefix(word, "~/"), needsQuotes) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		// zsh replaces =name with that program's path.
+		if rest := strings.TrimPrefix(word, "~/"); word == "" || word[0] == '=' || strings.ContainsFunc(rest, needsQuotes) {
+			quoted[i] = word[:len(word)-len(rest)] + "'" + strings.ReplaceAll(rest, "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(quoted, " ")

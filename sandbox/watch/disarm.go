@@ -57,13 +57,12 @@ func (w *Watch) stagedGitlinks() []string {
 		}
 		index, _ := repo.ReadIndex(checkout.Checkout)
 		for entry := range index.All() {
-			if entry.Mode != repo.ModeGitlink {
-				continue
-			}
-			if link := filepath.Join(checkout.Root, string(entry.Path), ".git"); !slices.Contains(w.gitlinks, link) {
-				w.gitlinks = append(w.gitlinks, link)
+			if entry.Mode == repo.ModeGitlink {
+				w.gitlinks = append(w.gitlinks, filepath.Join(checkout.Root, string(entry.Path), ".git"))
 			}
 		}
+		slices.Sort(w.gitlinks)
+		w.gitlinks = slices.Compact(w.gitlinks)
 	}
 	return w.gitlinks
 }
@@ -126,7 +125,12 @@ func (w *Watch) disarmConfig(path string) {
 			launch, _ = repo.ConfigFile(filepath.Join(w.Folder, c.Launch))
 		}
 	}
-	harmful := slices.DeleteFunc(changedKeys(launch, config), func(key string) bool {
+	changed, few := changedKeys(launch, config)
+	if !few {
+		w.setAside(path, "This git config has too many new settings to be checked.")
+		return
+	}
+	harmful := slices.DeleteFunc(changed, func(key string) bool {
 		if launch != nil {
 			return w.saved(key, launch, config)
 		}

@@ -14,9 +14,9 @@ func (w *Watch) setFlags() error {
 		if !r.wantsFlags() {
 			continue
 		}
-		err := w.exclusively(func() error {
-			shared := w.flaggedByOthers(r)
-			return r.updateFlags("--skip-worktree", func(name string, file *pinnedFile, flagged bool) bool {
+		err := w.exclusively(func(lock *os.File) error {
+			shared := w.flaggedByOthers(r, false)
+			return r.updateFlags(lock, "--skip-worktree", func(name string, file *pinnedFile, flagged bool) bool {
 				file.Skipped = file.Skipped || file.Skip && (!flagged || shared[name])
 				return file.Skip && !flagged
 			}, w.save)
@@ -33,18 +33,18 @@ func (w *Watch) clearFlags(r *pinnedRepo) error {
 	if !r.wantsFlags() {
 		return nil
 	}
-	return w.exclusively(func() error {
-		shared := w.flaggedByOthers(r)
-		err := r.updateFlags("--no-skip-worktree", func(name string, file *pinnedFile, flagged bool) bool {
-			return file.Skipped && flagged && !shared[name]
+	// A session that ends next must not leave the flags to this one.
+	_ = w.file.Chmod(endedMode)
+	err := w.exclusively(func(lock *os.File) error {
+		needed := w.flaggedByOthers(r, true)
+		return r.updateFlags(lock, "--no-skip-worktree", func(name string, file *pinnedFile, flagged bool) bool {
+			return file.Skipped && flagged && !needed[name]
 		}, func() error { return nil })
-		if err == nil && w.encoder != nil {
-			// A session that ends next must not leave the flags to this one.
-			clear(r.Files)
-			_ = w.save()
-		}
-		return err
 	})
+	if err != nil && stampOf(r.Root) != (stamp{}) {
+		return laterError{err}
+	}
+	return nil
 }
 
 func (r *pinnedRepo) wantsFlags() bool {
@@ -56,12 +56,16 @@ func (r *pinnedRepo) wantsFlags() bool {
 	return false
 }
 
-func (w *Watch) flaggedByOthers(r *pinnedRepo) map[string]bool {
+// flaggedByOthers returns the flags that other sessions have set or shared, or only those that running ones have.
+func (w *Watch) flaggedByOthers(r *pinnedRepo, running bool) map[string]bool {
 	shared := map[string]bool{}
 	others(w.State, w.ID, func(file *os.File, dead bool) {
+		if running && (dead || hasEnded(file)) {
+			return
+		}
 		for _, other := range readJournal(file).Pinned {
 			for name, pinned := range other.Files {
-				shared[name] = shared[name] || !dead && other.GitDir == r.GitDir && pinned.Skipped
+				shared[name] = shared[name] || other.GitDir == r.GitDir && pinned.Skipped
 			}
 		}
 	})
@@ -69,7 +73,7 @@ func (w *Watch) flaggedByOthers(r *pinnedRepo) map[string]bool {
 }
 
 // updateFlags runs git update-index on the files that pick chooses, after prepare.
-func (r *pinnedRepo) updateFlags(option string, pick func(name string, file *pinnedFile, flagged bool) bool, prepare func() error) error {
+func (r *pinnedRepo) updateFlags(lock *os.File, option string, pick func(name string, file *pinnedFile, flagged bool) bool, prepare func() error) error {
 	index, err := repo.ReadIndex(r.Checkout)
 	if err != nil {
 		return err
@@ -85,7 +89,7 @@ func (r *pinnedRepo) updateFlags(option string, pick func(name string, file *pin
 	}
 	return whileLocked(r.GitDir+"/index.lock", func() error {
 		cmd := repo.Open(r.Checkout).Command("update-index", option, "-z", "--stdin")
-		cmd.Stdin = strings.NewReader(names.String())
+		cmd.Stdin, cmd.ExtraFiles = strings.NewReader(names.String()), []*os.File{lock}
 		_, err := repo.Output(cmd)
 		return err
 	})

@@ -3,8 +3,10 @@ package watch
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,21 +69,30 @@ func (w *Watch) mergeConfig(c *privateCopy) error {
 		return nil // The folder did not outlast a reboot.
 	}
 	w.noteHostChanges(c, launchFile, before)
-	after, _ := repo.ReadFile(filepath.Join(w.Folder, c.Copy), maxConfig)
-	if c.Copy == "" || bytes.Equal(before, after) {
+	after, err := repo.ReadFile(filepath.Join(w.Folder, c.Copy), maxConfig)
+	if c.Copy == "" || bytes.Equal(before, after) || errors.Is(err, fs.ErrNotExist) {
 		return nil
+	} else if err != nil {
+		return fmt.Errorf("nothing that the agent changed in %s was saved: %w", c.Path, err)
 	}
 	old, err := repo.ConfigFile(launchFile)
 	if err != nil {
 		return err
 	}
 	edited, err := w.parseConfig(after)
-	if err != nil {
+	if passing(err) {
+		return err
+	} else if err != nil {
 		w.attention(c.Path, "The agent left its copy of this git config unreadable, so nothing of it was saved.", "")
 		return nil
 	}
+	changed, few := changedKeys(old, edited)
+	if !few {
+		w.keep(c.Path, after, fmt.Sprintf("The agent changed more than %d settings in this git config, so none was saved. Read its version before you use it.", maxChanges))
+		return nil
+	}
 	var carried []string
-	for _, key := range changedKeys(old, edited) {
+	for _, key := range changed {
 		values := edited.All(key)
 		section, remote, name := repo.Entry{Key: key}.Split()
 		switch {
@@ -127,25 +138,36 @@ func (w *Watch) noteHostChanges(c *privateCopy, launchFile string, before []byte
 	}
 	old, _ := repo.ConfigFile(launchFile)
 	now, _ := w.parseConfig(content)
-	for _, key := range changedKeys(old, now) {
+	changed, few := changedKeys(old, now)
+	if !few {
+		w.attention(c.Path, "Much of this was changed on the host during the session. Check it, unless that was you.", "")
+		return
+	}
+	for _, key := range changed {
 		if !files.HarmlessConfig(key, now.All(key)) {
 			w.attention(c.Path, key+" was changed on the host during the session. Check it, unless that was you.", "")
 		}
 	}
 }
 
-// editHostConfig follows git's locking, but writes in place.
+// editHostConfig follows git's locking, but writes in place. Its lock is a symlink, which says whose it is from the first instant.
 func (w *Watch) editHostConfig(path string, keys []string, from repo.Config) error {
-	var lock *os.File
-	err := whileLocked(path+".lock", func() (err error) {
-		lock, err = os.OpenFile(path+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		return err
+	return w.exclusively(func(*os.File) error {
+		lock := path + ".lock"
+		switch err := whileLocked(lock, func() error { return os.Symlink(w.ownName(), lock) }); {
+		case errors.Is(err, fs.ErrExist):
+			return laterError{fmt.Errorf("%s is in the way: remove it if no git is running", lock)}
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err != nil:
+			return err
+		}
+		defer os.Remove(lock)
+		return w.editLockedConfig(path, keys, from)
 	})
-	if err != nil {
-		return err
-	}
-	defer os.Remove(lock.Name())
-	defer lock.Close()
+}
+
+func (w *Watch) editLockedConfig(path string, keys []string, from repo.Config) error {
 	content, err := repo.ReadFile(path, maxConfig)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -162,9 +184,11 @@ func (w *Watch) editHostConfig(path string, keys []string, from repo.Config) err
 func (w *Watch) editConfig(content []byte, keys []string, from repo.Config) ([]byte, error) {
 	err := w.withDraft(content, func(draft string) error {
 		for _, key := range keys {
-			_ = repo.EditConfigFile(draft, "--unset-all", "--", key) // Fails when the key is not there.
+			if err := editDraft(draft, "--unset-all", "--", key); err != nil {
+				return err
+			}
 			for _, value := range from.All(key) {
-				if err := repo.EditConfigFile(draft, "--add", "--", key, value); err != nil {
+				if err := editDraft(draft, "--add", "--", key, value); err != nil {
 					return err
 				}
 			}
@@ -174,6 +198,19 @@ func (w *Watch) editConfig(content []byte, keys []string, from repo.Config) ([]b
 		return err
 	})
 	return content, err
+}
+
+func editDraft(draft string, args ...string) error {
+	const unwritable, noSuchKey = 4, 5 // See git-config(1).
+	err := repo.EditConfigFile(draft, args...)
+	switch exit, _ := errors.AsType[*exec.ExitError](err); {
+	case exit == nil:
+	case exit.ExitCode() == noSuchKey:
+		return nil
+	case exit.ExitCode() == unwritable:
+		return laterError{fmt.Errorf("the disk may be full: %w", err)}
+	}
+	return err
 }
 
 // parseConfig asks git, since any other parser might read a file differently.
@@ -187,20 +224,36 @@ func (w *Watch) parseConfig(content []byte) (config repo.Config, err error) {
 
 // withDraft puts content where the agent cannot see or change it.
 func (w *Watch) withDraft(content []byte, use func(path string) error) error {
-	draft := filepath.Join(w.State, "draft-"+w.ID)
-	defer os.Remove(draft)
+	draft := filepath.Join(w.State, w.ownName(), "config")
+	if err := os.MkdirAll(filepath.Dir(draft), 0o700); err != nil {
+		return err
+	}
+	defer os.RemoveAll(filepath.Dir(draft))
 	if err := os.WriteFile(draft, content, 0o600); err != nil {
 		return err
 	}
 	return use(draft)
 }
 
-func changedKeys(before, after repo.Config) []string {
-	var keys []string
-	for _, entry := range slices.Concat(after, before) {
-		if !slices.Contains(keys, entry.Key) && !slices.Equal(before.All(entry.Key), after.All(entry.Key)) {
-			keys = append(keys, entry.Key)
+// maxChanges bounds the settings that are judged and saved, since each costs a run of git.
+const maxChanges = 1000
+
+// changedKeys lists the keys whose values differ, and reports whether they are within maxChanges.
+func changedKeys(before, after repo.Config) (keys []string, few bool) {
+	values := map[string][2][]string{}
+	for side, config := range []repo.Config{before, after} {
+		for _, entry := range config {
+			both := values[entry.Key]
+			both[side] = append(both[side], entry.Value)
+			values[entry.Key] = both
 		}
 	}
-	return keys
+	changes := 0
+	for _, entry := range slices.Concat(after, before) {
+		if both := values[entry.Key]; !slices.Equal(both[0], both[1]) {
+			keys, changes = append(keys, entry.Key), changes+max(len(both[1]), 1)
+		}
+		delete(values, entry.Key)
+	}
+	return keys, changes <= maxChanges
 }

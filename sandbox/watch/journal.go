@@ -2,6 +2,7 @@ package watch
 
 import (
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -9,8 +10,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"cplt/policy"
 	"cplt/report/event"
@@ -42,6 +41,7 @@ type journal struct {
 	file    *os.File
 	encoder *gob.Encoder
 	changed bool
+	retried bool // Its plants have been disarmed, and anything newer is the user's.
 }
 
 func journalDir(state string) string { return filepath.Join(state, "running") }
@@ -97,14 +97,36 @@ func readJournal(r io.Reader) journal {
 	}
 }
 
-// discard removes the session's folders. A journal with work left stays, for the next launch.
-func (j *journal) discard(done bool) {
+// endedMode marks the journal of a session that has been disarmed and needs its index flags no more.
+// A mode can be set on a full disk, and by another process than the one that wrote the journal.
+const endedMode = 0o400
+
+func hasEnded(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode().Perm() == endedMode
+}
+
+// laterError marks a failure that the user can mend, and whose work must not be given up.
+type laterError struct{ error }
+
+// passing reports whether a failure is one of those, a full disk or a lock of git's.
+func passing(err error) bool {
+	return errors.As(err, new(laterError)) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// putOff leaves the journal, and the copies in the session's folder, for the next launch.
+func (j *journal) putOff() {
+	removeAll(j.Scratch)
+	_ = j.file.Chmod(endedMode)
+	j.file.Close()
+}
+
+// discard removes the session's folders, and then its journal.
+func (j *journal) discard() {
 	removeAll(j.Scratch)
 	removeAll(j.Folder)
 	if j.file != nil {
-		if done {
-			_ = os.Remove(j.file.Name())
-		}
+		_ = os.Remove(j.file.Name())
 		j.file.Close()
 	}
 }
@@ -144,19 +166,38 @@ func Recover(p *policy.Policy, record event.Recorder) {
 			return
 		}
 		w := &Watch{journal: readJournal(file), policy: p, record: record, checked: map[string]stamp{}}
-		if w.file = file; w.Version <= journalVersion {
+		if w.file, w.retried = file, hasEnded(file); w.Version <= journalVersion {
+			w.removeDrafts()
 			w.finish()
-			_ = os.Remove(file.Name())
 		}
 	})
 }
 
-// exclusively keeps sessions from setting and clearing the same index flags at once.
-func (j *journal) exclusively(work func() error) error {
-	lock := flock.New(filepath.Join(j.State, "flags.lock"))
-	if err := lock.Lock(); err != nil {
+// ownName is what a session calls its drafts and locks, so that they can be found after a crash.
+func (j *journal) ownName() string { return ".cplt-" + j.ID }
+
+func (j *journal) removeDrafts() {
+	removeAll(filepath.Join(j.State, j.ownName()))
+	for _, s := range j.Stubs {
+		_ = os.Remove(filepath.Join(filepath.Dir(s.Path), j.ownName()))
+	}
+	for _, c := range j.Copies {
+		if holder, _ := os.Readlink(c.Path + ".lock"); holder == j.ownName() {
+			_ = os.Remove(c.Path + ".lock")
+		}
+	}
+}
+
+// exclusively makes sessions take turns at a repository's index and config. A child
+// that inherits the lock keeps the turn, should it outlive a killed supervisor.
+func (j *journal) exclusively(work func(lock *os.File) error) error {
+	lock, err := os.OpenFile(filepath.Join(j.State, "flags.lock"), os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	return work()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	return work(lock)
 }

@@ -37,7 +37,7 @@ func (w *Watch) StubPaths() []string {
 // placeStubs shares each stub with the other sessions, since removing it would drop their mounts.
 func (w *Watch) placeStubs() error {
 	for _, s := range w.Stubs {
-		file, err := s.place()
+		file, err := s.place(filepath.Join(filepath.Dir(s.Path), w.ownName()))
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 			continue // Nor can the agent write there.
 		} else if err != nil {
@@ -48,12 +48,12 @@ func (w *Watch) placeStubs() error {
 	return nil
 }
 
-func (s stub) place() (*os.File, error) {
+func (s stub) place(draft string) (*os.File, error) {
 	for {
 		file, err := os.OpenFile(s.Path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 		if errors.Is(err, fs.ErrNotExist) {
 			// git dies on an empty commondir, so the file appears whole.
-			if err = createWhole(s.Path, s.Content); err == nil || errors.Is(err, fs.ErrExist) {
+			if err = s.create(draft); err == nil {
 				continue
 			}
 		}
@@ -75,17 +75,21 @@ func (s stub) place() (*os.File, error) {
 	}
 }
 
-func createWhole(path, content string) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".cplt-")
+// create may find that another session was first.
+func (s stub) create(draftPath string) error {
+	draft, err := os.OpenFile(draftPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(content)
+	_, err = draft.WriteString(s.Content)
 	if err := errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
 		return err
 	}
-	return os.Link(draft.Name(), path)
+	if err := os.Link(draftPath, s.Path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 func (w *Watch) removeStubs() {

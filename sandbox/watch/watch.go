@@ -6,6 +6,7 @@ package watch
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -275,12 +276,14 @@ func (w *Watch) Close() {
 	w.finish()
 }
 
-// finish needs only the journal, so that the next launch can do it after a crash.
+// finish needs only the journal, so that the next launch can do it after a crash, or once there is room.
 func (w *Watch) finish() {
 	w.removeStubs()
-	var err error
-	if w.file != nil {
-		err = errors.Join(w.carryBack(true), w.releasePinned())
+	if w.file == nil {
+		w.discard()
+		return
+	}
+	if !w.retried {
 		w.disarm(w.scan())
 		w.restoreHeads()
 		w.notePendingRebases()
@@ -288,8 +291,14 @@ func (w *Watch) finish() {
 			t.saveCache(w.State)
 		}
 	}
+	err := errors.Join(w.carryBack(true), w.releasePinned())
+	if passing(err) {
+		w.complain(fmt.Errorf("%w. The next launch tries again", err))
+		w.putOff()
+		return
+	}
 	w.complain(err)
-	w.discard(err == nil)
+	w.discard()
 }
 
 func (w *Watch) attention(path, reason, fix string) {

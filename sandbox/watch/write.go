@@ -1,12 +1,14 @@
 package watch
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -42,7 +44,7 @@ func replaceIn(root *os.Root, name string, content []byte, mode fs.FileMode) err
 }
 
 // overwrite changes a file in place, since replacing it would drop every session's mount on it.
-// The new end is written first, so a full disk leaves the old content whole.
+// Old and new are first padded to one length with blank lines, so a full disk or a kill leaves one of them whole.
 func overwrite(path string, content []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
 	if err != nil {
@@ -53,11 +55,12 @@ func overwrite(path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	shared := min(info.Size(), int64(len(content)))
-	if _, err := file.WriteAt(content[shared:], shared); err != nil {
+	blank := func(length int64) []byte { return bytes.Repeat([]byte{'\n'}, int(max(length, 0))) }
+	growth := int64(len(content)) - info.Size()
+	if _, err := file.WriteAt(blank(growth), info.Size()); err != nil {
 		return errors.Join(err, file.Truncate(info.Size()))
 	}
-	if _, err := file.WriteAt(content[:shared], 0); err != nil {
+	if _, err := file.WriteAt(slices.Concat(content, blank(min(-growth, maxCopy))), 0); err != nil {
 		return err
 	}
 	return file.Truncate(int64(len(content)))

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -75,7 +76,7 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 	})
 	logged := *p
 	if o.Unlogged {
-		logged.Dirs.State = filepath.Join(p.Dirs.State, fmt.Sprint("probe-", os.Getpid()))
+		logged.Dirs.State = probeState(p.Dirs.State)
 		defer os.RemoveAll(logged.Dirs.State)
 	}
 	var err error
@@ -86,9 +87,21 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 	s.services.close()
 	s.watch.Close()
 	if failure := s.log.End(code); failure != nil {
-		s.Warn("The report is incomplete: " + failure.Error())
+		s.Warn(failure.Error())
 	}
 	return Outcome{ExitCode: code, Report: s.log, Attention: s.attention.events}, err
+}
+
+// probeState names a folder for a probe's log, and removes those of probes that were killed.
+func probeState(state string) string {
+	entries, _ := os.ReadDir(state)
+	for _, entry := range entries {
+		var pid int
+		if _, err := fmt.Sscanf(entry.Name(), "probe-%d", &pid); err == nil && syscall.Kill(pid, 0) != nil {
+			_ = os.RemoveAll(filepath.Join(state, entry.Name()))
+		}
+	}
+	return filepath.Join(state, fmt.Sprint("probe-", os.Getpid()))
 }
 
 func (s *session) record(e event.Event) {
@@ -125,7 +138,11 @@ func (s *session) run() (code int, err error) {
 		tty.Start(reply.FD(warden.TerminalMaster))
 		defer tty.Close()
 	}
-	return signals.relayUntilExit(s.backend.Warden()), nil
+	if code = signals.relayUntilExit(s.backend.Warden()); code == 128+int(syscall.SIGKILL) {
+		// If it was the warden that was killed, processes may be left, and none may plant after the last look.
+		s.backend.Close()
+	}
+	return code, nil
 }
 
 // prepare builds the sandbox while the services start.

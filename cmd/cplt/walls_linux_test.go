@@ -1,0 +1,117 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"cplt/sandbox/sandboxtest"
+	"cplt/sandbox/warden"
+)
+
+// The walls back each other up, so each test here looks for what only one of them does.
+
+func TestSeccompAnswersBeforeTheKernel(t *testing.T) {
+	t.Parallel()
+	sandboxtest.Need(t, "python3")
+	// The arguments are bad on purpose: without the filter each call fails too, but with another error.
+	const bad = -1
+	calls := []struct {
+		name string
+		args []int
+		want syscall.Errno
+	}{
+		{"ptrace", []int{unix.SYS_PTRACE, unix.PTRACE_PEEKDATA, bad}, unix.EPERM},
+		{"process_vm_readv", []int{unix.SYS_PROCESS_VM_READV, 0, 0, 0, 0, 0, bad}, unix.EPERM},
+		{"pidfd_getfd", []int{unix.SYS_PIDFD_GETFD, bad, bad, bad}, unix.EPERM},
+		{"keyctl", []int{unix.SYS_KEYCTL, bad}, unix.EPERM},
+		{"mount", []int{unix.SYS_MOUNT, 0, 0, 0, 0, 0}, unix.EPERM},
+		{"setns", []int{unix.SYS_SETNS, bad, 0}, unix.EPERM},
+		{"unshare", []int{unix.SYS_UNSHARE, unix.CLONE_NEWUSER | 1}, unix.EPERM},
+		{"clone", []int{unix.SYS_CLONE, unix.CLONE_NEWUSER | unix.CLONE_FS}, unix.EPERM},
+		{"clone3", []int{unix.SYS_CLONE3, 0, 0}, unix.ENOSYS},
+		{"io_uring_setup", []int{unix.SYS_IO_URING_SETUP, 0, 0}, unix.ENOSYS},
+		{"TIOCSTI", []int{unix.SYS_IOCTL, bad, unix.TIOCSTI}, unix.EPERM},
+		{"vsock", []int{unix.SYS_SOCKET, unix.AF_VSOCK, bad, 0}, unix.EAFNOSUPPORT},
+		{"MPTCP", []int{unix.SYS_SOCKET, unix.AF_INET, bad, unix.IPPROTO_MPTCP}, unix.EPROTONOSUPPORT},
+	}
+	script := "import ctypes as c\nlibc = c.CDLL(None, use_errno=True)\n"
+	for _, call := range calls {
+		script += fmt.Sprintf("libc.syscall(*map(c.c_long, %s)); print(%q, c.get_errno())\n", strings.ReplaceAll(fmt.Sprint(call.args), " ", ","), call.name)
+	}
+	for _, w := range []*sandboxtest.World{sandboxtest.New(t), withoutNamespaces(t)} {
+		answers := w.Sh(t, "S python3 - <<'EOF'\n"+script+"EOF")
+		for _, call := range calls {
+			contains(t, answers, fmt.Sprintf("%s %d\n", call.name, call.want))
+		}
+	}
+}
+
+func TestTheWardenIsNotDumpable(t *testing.T) {
+	t.Parallel()
+	// Such a process's files in /proc become root's, so root sees no difference.
+	if readable := sandboxtest.New(t).Try(t, "S test -r /proc/1/environ").Code == 0; readable && os.Getuid() != 0 {
+		t.Error("the warden's files in /proc are the agent's own")
+	}
+}
+
+func TestSignalsStayInsideWithoutNamespaces(t *testing.T) {
+	t.Parallel()
+	result := withoutNamespaces(t).Try(t, `S sh -c "kill -0 $$"`)
+	if warden.LandlockABI() < warden.ScopesABI {
+		contains(t, result.Stderr, "closed signals")
+	} else if result.Code == 0 {
+		t.Error("a process outside can be signalled")
+	}
+}
+
+func TestAHooksFolderThatWasAbsentIsDisarmed(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	result := w.Try(t, `git config core.hooksPath .githooks; S sh -c 'mkdir new; echo planted > new/pre-commit; mv new .githooks'`)
+	contains(t, result.Stderr, "it was not there at launch")
+	w.Sh(t, "test ! -e .githooks/pre-commit && grep planted .githooks.disarmed/pre-commit")
+}
+
+func TestAWorktreeConfigCannotBePlanted(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	w.Sh(t, `git config core.repositoryformatversion 1; git config extensions.worktreeConfig true
+		S sh -c 'git config --worktree core.fsmonitor planted; true'`)
+	w.Sh(t, "! git config core.fsmonitor && test ! -e .git/config.worktree")
+}
+
+func TestAChangeToTheHostsGitConfigIsReported(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	s := w.Start(t)
+	w.Sh(t, "git config core.pager changed")
+	contains(t, s.End(), "core.pager was changed on the host")
+}
+
+func TestHousekeepingWaitsForALockOfGits(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	w.Sh(t, `echo K=1 > .env; git add -f .env; git commit -qm env; echo K=2 > .env`)
+	s := w.Start(t)
+	s.Sh("git branch -q --track saved origin/main; touch .git/index.lock")
+	contains(t, s.End(), "index.lock", "The next launch tries again")
+	// A launch that comes too early gives nothing up, and takes none of the user's later work for a plant.
+	w.Sh(t, "git init -q mine; git -C mine config core.fsmonitor mine; cd ../B; S true")
+	w.Sh(t, "rm .git/index.lock; S true")
+	w.Sh(t, `git ls-files -v | grep -q '^H .env' && git config branch.saved.merge && git -C mine config core.fsmonitor`)
+}
+
+func TestNothingIsPlantedAfterTheWardenIsKilled(t *testing.T) {
+	t.Parallel()
+	w := withoutNamespaces(t)
+	s := w.Start(t)
+	pid := s.Sh(`git init -q nested; while :; do : > nested/.git/hooks/pre-commit; done >/dev/null 2>&1 & echo $PPID`)
+	w.Sh(t, "kill -9 "+pid)
+	s.End()
+	w.Sh(t, "test ! -e nested/.git/hooks/pre-commit")
+}

@@ -22,7 +22,7 @@ var ownedCredentialPaths = []string{
 // What gh's reading commands, and Copilot, fetch outside a repository.
 var freeReads = []string{
 	"", "meta|rate_limit|zen|versions|emojis|octocat", "search/*", "gitignore|licenses|gists|notifications|advisories/**", "copilot_internal/**",
-	"user", "user/keys|gpg_keys|ssh_signing_keys|repos|orgs|emails", "user/codespaces/**", "users/*", "users/*/repos|received_events|projects",
+	"user", "user/#", "user/keys|gpg_keys|ssh_signing_keys|repos|orgs|emails", "user/codespaces/**", "users/*", "users/*/repos|received_events|projects",
 	"users|orgs/*/attestations/**", "orgs/*", "orgs/*/repos|teams|codespaces|projects", "orgs/*/rulesets/**",
 	"orgs/*/actions|dependabot|codespaces|agents/secrets|variables/**", "organizations/#/repos|teams", "user/#/repos|received_events", "repositories/#",
 }

@@ -35,19 +35,19 @@ func Name(p *policy.Policy, lists Lists, t Target) classify.Verdict {
 		verdict.Subject = t.String()
 		return verdict
 	case literal && Private(addr):
-		verdict := refuse(t, RuleAddress, t.Name+" is a private address.", "")
+		verdict := refuse(p, t, RuleAddress, t.Name+" is a private address.", "")
 		verdict.Instead = "Use the host's name, which proxy.allow_private_domains can allow."
 		return verdict
 	case Matches(t.Name, p.Net.Blocked):
-		return refuse(t, RuleBlocklist, t.Name+" is a service that is mainly used to carry data out.", "")
+		return refuse(p, t, RuleBlocklist, t.Name+" is a service that is mainly used to carry data out.", "")
 	case lists.Blocked.Has(t.Name):
-		return refuse(t, RuleBlockFile, t.Name+" is listed in "+p.Net.BlockedFile+".", "")
+		return refuse(p, t, RuleBlockFile, t.Name+" is listed in "+p.Net.BlockedFile+".", "")
 	case t.Port != 443 && t.Port != 80 && !slices.Contains(p.Net.Ports, t.Port) && !isOrigin(p, t):
-		return refuse(t, RulePort, fmt.Sprintf("Port %d is not open for outgoing connections.", t.Port), strconv.Itoa(int(t.Port)))
+		return refuse(p, t, RulePort, fmt.Sprintf("Port %d is not open for outgoing connections.", t.Port), strconv.Itoa(int(t.Port)))
 	case p.Net.Allowlist && !Matches(t.Name, p.Net.Allowed) && !lists.Allowed.Has(t.Name) && !slices.Contains(p.Net.Registries, t.Name):
-		return refuse(t, RuleAllowlist, t.Name+" is not on the allowlist.", t.Name)
+		return refuse(p, t, RuleAllowlist, t.Name+" is not on the allowlist.", t.Name)
 	case within(t.Name, "local") && !mayBePrivate(p, t):
-		return refuse(t, RulePrivate, t.Name+" is a name on the local network.", t.Name)
+		return refuse(p, t, RulePrivate, t.Name+" is a name on the local network.", t.Name)
 	}
 	return classify.Allow(t.String())
 }
@@ -55,7 +55,7 @@ func Name(p *policy.Policy, lists Lists, t Target) classify.Verdict {
 // Resolved judges the addresses of a target that Name has passed.
 func Resolved(p *policy.Policy, t Target, addrs []netip.Addr) classify.Verdict {
 	if i := slices.IndexFunc(addrs, Private); i >= 0 && !t.Loopback() && !mayBePrivate(p, t) {
-		return refuse(t, RulePrivate, fmt.Sprintf("%s resolves to the private address %s.", t.Name, addrs[i]), t.Name)
+		return refuse(p, t, RulePrivate, fmt.Sprintf("%s resolves to the private address %s.", t.Name, addrs[i]), t.Name)
 	}
 	return classify.Allow(t.String())
 }
@@ -66,7 +66,7 @@ func Localhost(p *policy.Policy, port uint16) classify.Verdict {
 	if p.Allow.LocalhostAny && !p.Net.Forced || slices.Contains(p.Net.Localhost, port) {
 		return classify.Allow(t.String())
 	}
-	return refuse(t, RuleLocalhost, fmt.Sprintf("Port %d on the host's localhost is not open to the sandbox.", port), strconv.Itoa(int(port)))
+	return refuse(p, t, RuleLocalhost, fmt.Sprintf("Port %d on the host's localhost is not open to the sandbox.", port), strconv.Itoa(int(port)))
 }
 
 func mayBePrivate(p *policy.Policy, t Target) bool {
@@ -93,10 +93,19 @@ func OfRemote(remote string) (Target, bool) {
 }
 
 // refuse offers to add entry to the rule's list, unless it is empty.
-func refuse(t Target, rule, reason, entry string) classify.Verdict {
+func refuse(p *policy.Policy, t Target, rule, reason, entry string) classify.Verdict {
 	verdict := classify.Verdict{Decision: classify.Refused, Subject: t.String(), Rule: rule, Reason: reason}
 	if entry != "" {
-		verdict.Fix = "cplt config set " + rule + " " + entry
+		verdict.Fix = Fix(p, rule, entry)
 	}
 	return verdict
+}
+
+// Fix is the command that adds an entry to a list, for this checkout alone where that can be done.
+func Fix(p *policy.Policy, key, entry string) string {
+	// A local list of private domains would replace the global one.
+	if len(p.Repos) == 0 || key == RulePrivate && p.LayerOf(key, "") != policy.LayerLocal && len(p.Net.Private) > 0 {
+		return "cplt config set " + key + " " + entry
+	}
+	return "cplt config set --local " + key + " " + entry
 }

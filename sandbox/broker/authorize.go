@@ -32,6 +32,7 @@ func when(condition bool, u use) use {
 // authorize swaps the stand-ins in the request's headers. One that does not
 // belong here is dropped, and the request goes on as a stranger's.
 func (x *exchange) authorize(u use) {
+	u = when(slices.Contains([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, x.r.Method), u) // TRACE would echo it.
 	for name, values := range x.r.Header {
 		var kept []string
 		for _, value := range values {
@@ -70,8 +71,9 @@ func (x *exchange) swap(name, value string, u use) string {
 	if credential == (login.Credential{}) {
 		return ""
 	}
-	x.hide(credential.User, standIn)
-	x.hide(credential.Secret, standIn)
+	if x.hide(credential.Secret, standIn); credential.Secret == "" || credential.Secret == "x-oauth-basic" {
+		x.hide(credential.User, standIn)
+	}
 	if !basic && x.site.kind != kindForge {
 		// The scheme is ours to spell, so that no secret lands where a server would quote it.
 		if !strings.EqualFold(scheme, "token") {
@@ -90,7 +92,7 @@ func (x *exchange) hide(secret, standIn string) {
 	if x.swapped == nil {
 		x.swapped = map[string]string{}
 	}
-	if len(secret) >= shortest && !strings.Contains(secret, "@") {
+	if len(secret) >= shortest {
 		x.swapped[secret] = standIn
 	}
 }

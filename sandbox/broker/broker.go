@@ -39,12 +39,13 @@ type Broker struct {
 
 	open     context.Context // Ends with Close.
 	close    context.CancelFunc
-	children sync.RWMutex // Read-locked while an ssh runs.
+	running  sync.WaitGroup
+	sshSlots chan struct{} // Holds a value for each ssh that runs.
 }
 
 // New attaches a broker to a gate that is not serving yet. It touches no file.
 func New(p *policy.Policy, g *gate.Gate, record event.Recorder) *Broker {
-	b := &Broker{policy: p, gate: g, record: record, logins: login.New(p), own: standin.New()}
+	b := &Broker{policy: p, gate: g, record: record, logins: login.New(p), own: standin.New(), sshSlots: make(chan struct{}, maxSSH)}
 	b.sites.fill(p)
 	b.vault.Found = b.sites.addGuest
 	b.open, b.close = context.WithCancel(context.Background())
@@ -60,11 +61,13 @@ func (b *Broker) Conceal(content []byte) []byte { return b.vault.Conceal(content
 // Reveal undoes Conceal, and fills in the token of a login made inside.
 func (b *Broker) Reveal(content []byte) []byte { return b.vault.Reveal(content) }
 
-// Close ends the programs that the broker runs. Its connections end with the gate.
+// Close ends the programs that the broker runs. Call it once. Connections end with the gate.
 func (b *Broker) Close() {
 	b.close()
-	b.children.Lock()
-	defer b.children.Unlock()
+	b.running.Wait()
+	for range maxSSH {
+		b.sshSlots <- struct{}{}
+	}
 }
 
 // Claims reports whether the broker answers for a target.
@@ -119,13 +122,7 @@ func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s, ok := b.sites.find(t); ok && s.scheme == r.URL.Scheme {
 		x.site = s
 	}
-	for name := range r.Header {
-		// These would have a server read another method or path than was judged, or net/http repeat a write.
-		if lower := strings.ReplaceAll(strings.ToLower(name), "_", "-"); strings.Contains(lower, "-method") && strings.HasPrefix(lower, "x-") ||
-			strings.HasSuffix(lower, "idempotency-key") || lower == "x-original-url" || lower == "x-rewrite-url" {
-			delete(r.Header, name)
-		}
-	}
+	dropRiskyHeaders(r.Header, x.site.kind != kindAPI)
 	switch x.site.kind {
 	case kindAPI:
 		x.api(r.URL.EscapedPath())
@@ -140,5 +137,20 @@ func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.forward(nil)
 	default:
 		x.forward(nil)
+	}
+}
+
+// dropRiskyHeaders removes those that would have a server read another request
+// than was judged, or have net/http repeat a write.
+func dropRiskyHeaders(header http.Header, allowWebSocket bool) {
+	for name := range header {
+		switch lower := strings.ReplaceAll(strings.ToLower(name), "_", "-"); lower {
+		case "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url",
+			"idempotency-key", "x-idempotency-key", "connection", "proxy-authorization":
+			delete(header, name)
+		}
+	}
+	if allowWebSocket && strings.EqualFold(header.Get("Upgrade"), "websocket") {
+		header.Set("Connection", "Upgrade")
 	}
 }

@@ -1,19 +1,14 @@
 package broker
 
 import (
-	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"cplt/classify"
-	"cplt/policy"
-	"cplt/policy/repo"
-	"cplt/sandbox/broker/login"
+	"cplt/classify/host"
 	"cplt/sandbox/broker/standin"
 )
 
@@ -60,7 +55,7 @@ func (x *exchange) download() {
 		return answerError(func() {
 			x.judged(classify.Verdict{
 				Decision: classify.Refused, Subject: "downloading from " + x.target.Name, Rule: "allow.registries",
-				Reason: x.target.Name + " needs a token, and the sandbox holds none.", Fix: "cplt config set allow.registries " + x.target.Name,
+				Reason: x.target.Name + " needs a token, and the sandbox holds none.", Fix: host.Fix(x.policy, "allow.registries", x.target.Name),
 			}, "", false)
 		})
 	})
@@ -101,49 +96,8 @@ func (x *exchange) registryLogin() (header, secret string) {
 			return "Bearer " + token, token
 		}
 	}
-	if token := x.logins.GH(x.site.forge).Secret; token != "" {
+	if token := x.logins.GH("github.com").Secret; token != "" {
 		return "Bearer " + token, token
 	}
 	return "", ""
-}
-
-// configureNPM tells npm, pnpm and yarn what the withheld ~/.npmrc would have: which scopes live at an allowed registry.
-func (s *setup) configureNPM() error {
-	if len(s.policy.Net.Registries) == 0 {
-		return nil
-	}
-	listed := func(address string) bool {
-		parsed, err := url.Parse(address)
-		return err == nil && parsed.User == nil && slices.Contains(s.policy.Net.Registries, strings.ToLower(parsed.Hostname()))
-	}
-	// pnpm and yarn give up on a project's .npmrc that names a variable which is not set.
-	for _, r := range s.policy.Repos {
-		for key, value := range projectNPMRC(r.Root) {
-			if name, ok := login.Variable(value); ok && listed(strings.TrimSuffix(key, ":_authToken")) && s.get(name) == "" && isTokenName(name) {
-				s.set(name, s.own)
-			}
-		}
-	}
-	var npmrc []byte
-	settings := s.logins.NPMRC()
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if (key == "registry" || strings.HasSuffix(key, ":registry")) && listed(settings[key]) {
-			npmrc = fmt.Appendf(npmrc, "%s=%s\n", key, settings[key])
-		}
-	}
-	if target, _ := filepath.EvalSymlinks(s.logins.NPMRCPath()); npmrc == nil || s.policy.Files.GrantAt(target).Access.Has(policy.Read) {
-		return nil
-	}
-	s.set("NPM_CONFIG_USERCONFIG", s.inside("npmrc"))
-	return os.WriteFile(filepath.Join(s.hostDir, "npmrc"), npmrc, 0o644)
-}
-
-func projectNPMRC(dir string) login.NPMRC {
-	data, _ := repo.ReadFile(filepath.Join(dir, ".npmrc"), 1<<20) // Most projects have none.
-	return login.ParseNPMRC(data)
-}
-
-// isTokenName keeps a repository from setting any variable that it likes.
-func isTokenName(name string) bool {
-	return (strings.Contains(name, "TOKEN") || strings.HasSuffix(name, "_PAT")) && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
 }

@@ -27,8 +27,10 @@ import (
 	"cplt/sandbox/broker/push"
 )
 
-// sshFailed is ssh's own status for a connection that failed.
-const sshFailed = 255
+const (
+	sshFailed = 255 // ssh's own status for a connection that failed.
+	maxSSH    = 32  // More calls wait their turn.
+)
 
 // relay is one git command over SSH.
 type relay struct {
@@ -64,8 +66,12 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer conn.Close()
-	b.children.RLock()
-	defer b.children.RUnlock()
+	select {
+	case b.sshSlots <- struct{}{}:
+		defer func() { <-b.sshSlots }()
+	case <-b.open.Done():
+		return
+	}
 	ctx, cancel := context.WithCancel(b.open)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })

@@ -9,12 +9,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"cplt/policy"
+	"cplt/policy/defaults"
 	"cplt/policy/repo"
 	"cplt/policy/snapshot/channel"
 	"cplt/sandbox/broker/login"
@@ -90,12 +91,7 @@ func (s *setup) concealVariables() {
 }
 
 func (s *setup) configureGit(config repo.Config, forges []string) {
-	count, _ := strconv.Atoi(s.get("GIT_CONFIG_COUNT"))
-	add := func(key, value string) {
-		s.set(fmt.Sprint("GIT_CONFIG_KEY_", count), key)
-		s.set(fmt.Sprint("GIT_CONFIG_VALUE_", count), value)
-		count++
-	}
+	add := func(key, value string) { s.env = defaults.WithGitConfig(s.env, key, value) }
 	for _, forge := range forges {
 		// The empty value drops the user's own helpers, whose stores are out of reach.
 		add("credential."+forge+".helper", "")
@@ -110,7 +106,6 @@ func (s *setup) configureGit(config repo.Config, forges []string) {
 			add(entry.Key, s.get("HTTPS_PROXY"))
 		}
 	}
-	s.set("GIT_CONFIG_COUNT", strconv.Itoa(count))
 	if s.get("GIT_SSH_COMMAND") != "" {
 		s.set("GIT_SSH_COMMAND", "ssh")
 	}
@@ -150,7 +145,18 @@ func (s *setup) trust(domains []string, config repo.Config) (err error) {
 			s.set(variable, s.inside(name))
 		}
 	}
-	return errors.Join(err, s.authority.Write(s.hostDir, roots))
+	if err := errors.Join(err, s.authority.Write(s.hostDir, roots)); err != nil {
+		return err
+	}
+	// No JVM gets as far as TLS this soon, and a short session is spared the work.
+	s.running.Go(func() {
+		select {
+		case <-time.After(20 * time.Millisecond):
+			_ = trust.WriteJavaStore(s.hostDir) // Without it, Java keeps its own roots and refuses the broker.
+		case <-s.open.Done():
+		}
+	})
+	return nil
 }
 
 // configureGH logs gh in through its config. A variable would override the agent's own login.
@@ -160,8 +166,8 @@ func (s *setup) configureGH() error {
 		settings = map[string]any{}
 	}
 	settings["version"] = "1" // Or gh tries to rewrite the files.
-	if delete(settings, "http_unix_socket"); runtime.GOOS == "darwin" {
-		settings["http_unix_socket"] = s.inside(channel.BrokerSocket) // Go ignores SSL_CERT_FILE there.
+	if delete(settings, "http_unix_socket"); runtime.GOOS == "darwin" || s.policy.Launch.Isolation == policy.Landlock {
+		settings["http_unix_socket"] = s.inside(channel.BrokerSocket) // On macOS, Go ignores SSL_CERT_FILE.
 	}
 	own, accounts := s.logins.GHAccounts(), map[string]login.Account{}
 	for _, forge := range s.policy.Guards.GH.Hosts {

@@ -15,12 +15,14 @@ func BenchmarkStart(b *testing.B) {
 	p := &policy.Policy{Dirs: policy.Dirs{Home: home}, Guards: policy.Guards{GH: policy.GHGuard{Hosts: []string{"github.com"}}}}
 	for b.Loop() {
 		g, err := gate.New(p, func(event.Event) {})
-		if err == nil {
-			_, err = New(p, g, nil).Start(b.TempDir(), "/run/cplt", nil)
-		}
 		if err != nil {
 			b.Fatal(err)
 		}
+		broker := New(p, g, nil)
+		if _, err := broker.Start(b.TempDir(), "/run/cplt", nil); err != nil {
+			b.Fatal(err)
+		}
 		g.Close()
+		broker.Close()
 	}
 }

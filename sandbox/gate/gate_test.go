@@ -164,6 +164,15 @@ func TestUpstream(t *testing.T) {
 	}
 }
 
+func TestASilentUpstreamIsATimeout(t *testing.T) {
+	f := start(t, policy.Net{Upstream: fmt.Sprint("127.0.0.1:", serve(t, count))})
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := f.dial(ctx, host.Target{Name: "ok.test", Port: 443}); Status(err) != http.StatusGatewayTimeout {
+		t.Errorf("status %d for %v", Status(err), err)
+	}
+}
+
 func resolverAt(server net.PacketConn) *net.Resolver {
 	return &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("udp", server.LocalAddr().String())

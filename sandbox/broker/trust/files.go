@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/pem"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"cplt/policy/repo"
 )
 
-// The files that Write makes.
+// The files in the session folder.
 const (
 	Bundle    = "ca-bundle.pem" // The host's roots and the authority.
 	NodeExtra = "ca-node.pem"   // What Node adds to its own roots.
@@ -70,21 +71,31 @@ func encode(der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
-// Write puts the files in dir. It parses no certificate.
+// Write puts Bundle and NodeExtra in dir. It parses none of the system's roots.
 func (a *Authority) Write(dir string, userRoots []byte) error {
-	var system []byte
-	for _, file := range systemBundles {
-		if system, _ = os.ReadFile(file); len(system) > 0 {
+	bundle, err := os.Create(filepath.Join(dir, Bundle))
+	if err != nil {
+		return err
+	}
+	own := encode(a.der)
+	_, err = bundle.Write(append(slices.Clip(own), userRoots...))
+	for _, name := range systemBundles {
+		if system, openErr := os.Open(name); openErr == nil {
+			_, copyErr := io.Copy(bundle, system)
+			err = errors.Join(err, copyErr, system.Close())
 			break
 		}
 	}
-	own := encode(a.der)
-	bundle := slices.Concat(own, userRoots, system)
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, Bundle), bundle, 0o644),
-		os.WriteFile(filepath.Join(dir, NodeExtra), append(own, certificatesIn(os.Getenv(NodeVariable))...), 0o644),
-		os.WriteFile(filepath.Join(dir, JavaStore), keyStore(decode(bundle)), 0o644),
-	)
+	return errors.Join(err, bundle.Close(), os.WriteFile(filepath.Join(dir, NodeExtra), append(own, certificatesIn(os.Getenv(NodeVariable))...), 0o644))
+}
+
+// WriteJavaStore turns the Bundle in dir into JavaStore.
+func WriteJavaStore(dir string) error {
+	bundle, err := os.ReadFile(filepath.Join(dir, Bundle))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, JavaStore), keyStore(decode(bundle)), 0o644)
 }
 
 // Extend gives the name of a file in dir that has the authority and the certificates of npm's cafile.

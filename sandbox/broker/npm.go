@@ -1,0 +1,56 @@
+package broker
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/policy"
+	"cplt/policy/repo"
+	"cplt/sandbox/broker/login"
+)
+
+// configureNPM tells npm, pnpm and yarn what the withheld ~/.npmrc would have: where packages live.
+func (s *setup) configureNPM() error {
+	s.fillTokenVariables()
+	var npmrc []byte
+	settings := s.logins.NPMRC()
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if address, err := url.Parse(settings[key]); err == nil && address.Host != "" && (key == "registry" || strings.HasSuffix(key, ":registry")) {
+			address.User = nil
+			npmrc = fmt.Appendf(npmrc, "%s=%s\n", key, address)
+		}
+	}
+	if target, _ := filepath.EvalSymlinks(s.logins.NPMRCPath()); npmrc == nil || s.policy.Files.GrantAt(target).Access.Has(policy.Read) {
+		return nil
+	}
+	s.set("NPM_CONFIG_USERCONFIG", s.inside("npmrc"))
+	return os.WriteFile(filepath.Join(s.hostDir, "npmrc"), s.Conceal(npmrc), 0o644)
+}
+
+// fillTokenVariables is for yarn, which gives up on a project's .npmrc that names a variable which is not set.
+func (s *setup) fillTokenVariables() {
+	for _, r := range s.policy.Repos {
+		for key, value := range projectNPMRC(r.Root) {
+			name, ok := login.Variable(value)
+			registry, _, _ := strings.Cut(strings.TrimPrefix(key, "//"), "/")
+			if ok && slices.Contains(s.policy.Net.Registries, registry) && isTokenName(name) && s.get(name) == "" && !slices.Contains(s.policy.Env.Deny, name) {
+				s.set(name, s.own)
+			}
+		}
+	}
+}
+
+func projectNPMRC(dir string) login.NPMRC {
+	data, _ := repo.ReadFile(filepath.Join(dir, ".npmrc"), 1<<20) // Most projects have none.
+	return login.ParseNPMRC(data)
+}
+
+// isTokenName keeps a repository from setting any variable that it likes.
+func isTokenName(name string) bool {
+	return (strings.Contains(name, "TOKEN") || strings.HasSuffix(name, "_PAT")) && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
+}

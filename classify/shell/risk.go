@@ -55,9 +55,11 @@ func Risk(mode policy.Mode, c Command) classify.Verdict {
 	if reason == "" {
 		return classify.Allow(c.Name())
 	}
-	return classify.Verdict{
-		Subject: subject, Rule: "shell_guard.mode", Reason: reason, Fix: "cplt config set --local shell_guard.mode audit",
-	}.Under(mode)
+	verdict := classify.Verdict{Subject: subject, Rule: "shell_guard.mode", Reason: reason}.Under(mode)
+	if !verdict.Passes() {
+		verdict.Fix = "cplt config set --local shell_guard.mode audit"
+	}
+	return verdict
 }
 
 func findRisk(c Command) (subject, reason string) {

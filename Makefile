@@ -5,13 +5,23 @@ COMMIT := $(shell git log -1 --no-show-signature --format=%ct-%H 2>/dev/null)
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.linkedCommit=$(COMMIT)'
 SOURCES := go.mod go.sum $(shell find classify cmd policy report sandbox shims -type f 2>/dev/null)
 
-.PHONY: build test lint install uninstall dist clean
+.PHONY: build test bench lint install uninstall dist clean
 
 build:
 	$(GO_BUILD) -o bin/cplt ./cmd/cplt
 
 test:
 	go test ./...
+
+# BENCH picks some, as in "make bench BENCH=Launch". Root measures as an unprivileged user.
+BENCH ?= .
+PEERS ?= /var/tmp/cplt-peers
+bench: build $(PEERS)
+	CPLT_TEST_BINARY=$(CURDIR)/bin/cplt CPLT_BENCH_PEERS=$(PEERS) CPLT_TEST_USER=$$([ $$(id -u) = 0 ] && echo nobody) \
+		go test -tags bench -run NONE -bench '$(BENCH)' -benchtime 1x -timeout 30m ./cmd/cplt/bench
+
+$(PEERS):
+	-npm install --silent --ignore-scripts --prefix $@ @openai/codex@0.177 @anthropic-ai/sandbox-runtime@0.0.78
 
 lint:
 	golangci-lint run

@@ -1,12 +1,11 @@
 package sandbox
 
 import (
-	"encoding/gob"
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"cplt/classify"
 	"cplt/classify/files"
@@ -17,15 +16,18 @@ import (
 	"cplt/sandbox/watch"
 )
 
-const marksFile = "marks"
+const (
+	marksFile = "marks"
+	listEnd   = "\x00-\x00" // No absolute path is "-".
+)
 
 // saveMarks leaves the marks for cplt check inside, where a survey would find only the covers.
 func saveMarks(folder string, marks files.Marks) error {
-	file, err := os.Create(filepath.Join(folder, marksFile))
-	if err != nil {
-		return err
+	var lists []string
+	for _, paths := range [][]string{marks.Protected, marks.Hidden, marks.Visible} {
+		lists = append(lists, strings.Join(paths, "\x00"))
 	}
-	return errors.Join(gob.NewEncoder(file).Encode(marks), file.Close())
+	return os.WriteFile(filepath.Join(folder, marksFile), []byte(strings.Join(lists, listEnd)), 0o400)
 }
 
 // Marks returns the marks of this session, or outside one those that a launch would find.
@@ -34,12 +36,11 @@ func Marks(p *policy.Policy) (marks files.Marks, err error) {
 	if !inside {
 		return watch.Survey(p)
 	}
-	file, err := os.Open(filepath.Join(session.Dir, marksFile))
-	if err != nil {
-		return marks, err
+	text, err := os.ReadFile(filepath.Join(session.Dir, marksFile))
+	lists := []*[]string{&marks.Protected, &marks.Hidden, &marks.Visible}
+	for i, list := range strings.SplitN(string(text), listEnd, len(lists)) {
+		*lists[i] = strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
 	}
-	defer file.Close()
-	err = gob.NewDecoder(file).Decode(&marks)
 	return marks, err
 }
 

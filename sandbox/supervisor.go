@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -113,24 +114,26 @@ func (s *session) record(e event.Event) {
 
 // run returns once no process of the sandbox is left.
 func (s *session) run() (code int, err error) {
-	command, err := s.prepare()
+	tty := terminal.Find()
+	signals := sync.OnceValue(func() *signalRelay { return catchSignals(tty) })
+	go signals() // It takes a round trip between threads for each signal.
+	command, found, err := s.prepare()
 	if err != nil {
 		return 1, err
 	}
 	for _, warning := range slices.Concat(s.log.Warnings, s.watch.Warnings) {
 		s.Warn(warning)
 	}
-	tty := terminal.Find()
 	if tty != nil {
 		command.OnTerminal, command.Terminal = tty.Replaced, tty.State
 	}
-	signals := catchSignals(tty)
-	s.watch.Follow(s.cover)
-	reply, err := s.backend.Run(command, s.services.gate)
+	relay := signals()
+	reply, err := s.backend.Run(command, found, s.services.gate)
 	if err != nil {
 		s.backend.Close()
 		return max(reply.ExitCode, 1), err
 	}
+	s.watch.Follow(s.cover)
 	if lost := s.backend.Lost(); len(lost) > 0 {
 		s.Warn("This sandbox is without:\n- " + strings.Join(lost, "\n- "))
 	}
@@ -138,45 +141,51 @@ func (s *session) run() (code int, err error) {
 		tty.Start(reply.FD(warden.TerminalMaster))
 		defer tty.Close()
 	}
-	if code = signals.relayUntilExit(s.backend.Warden()); code == 128+int(syscall.SIGKILL) {
+	if code = relay.relayUntilExit(s.backend.Warden()); code == 128+int(syscall.SIGKILL) {
 		// If it was the warden that was killed, processes may be left, and none may plant after the last look.
 		s.backend.Close()
 	}
 	return code, nil
 }
 
-// prepare builds the sandbox while the services start.
-func (s *session) prepare() (command warden.Command, err error) {
+// prepare builds the view, starts the broker and surveys the trees, all at once.
+func (s *session) prepare() (command warden.Command, found backend.Found, err error) {
 	s.folder = s.backend.Folder(s.policy, s.log.ID)
 	s.watch, err = watch.Open(s.policy, watch.Options{
 		ID: s.log.ID, Folder: s.folder.Host, Scratch: s.folder.Scratch, Power: s.backend.Power(), Record: s.record,
 	})
 	if err != nil {
-		return command, fmt.Errorf("making the session's folder: %w", err)
+		return command, found, fmt.Errorf("making the session's folder: %w", err)
 	}
 	port, err := s.backend.ProxyPort(s.policy)
+	if err == nil {
+		err = s.services.create(s.policy, s.record)
+	}
 	if err != nil {
-		return command, err
+		return command, found, err
 	}
-	if err := s.services.create(s.policy, s.folder, s.record); err != nil {
-		return command, err
-	}
-	if err := s.watch.Start(s.services.secrets()); err != nil {
-		return command, err
-	}
-	marks := s.watch.Marks()
 	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
-	var both errgroup.Group
-	both.Go(func() (err error) {
-		hooks := inbox.Hooks{BeforeGit: s.watch.BeforeGit()}
+	var all errgroup.Group
+	all.Go(func() (err error) {
+		command.Env, err = s.services.startBroker(s.policy, s.folder, port)
+		return err
+	})
+	all.Go(func() error {
+		if err := s.watch.Start(s.services.broker); err != nil {
+			return err
+		}
+		found = backend.Found{Covers: s.watch.Covers(), Marks: s.watch.Marks(), Stubs: s.watch.StubPaths()}
+		hooks := inbox.Hooks{Record: s.record, BeforeGit: s.watch.BeforeGit()}
 		if s.backend.Power() != watch.Mounts {
 			hooks.SaveTracking = s.watch.SaveTracking
 		}
-		command.Env, err = s.services.start(s.policy, s.folder, port, hooks)
-		return errors.Join(err, saveMarks(s.folder.Host, marks))
+		return errors.Join(s.services.openInbox(s.policy, s.folder, hooks), saveMarks(s.folder.Host, found.Marks))
 	})
-	err = s.backend.Build(backend.Session{Policy: s.policy, Folder: s.folder, Covers: s.watch.Covers(), Marks: marks, Stubs: s.watch.StubPaths(), Record: s.record})
-	return command, errors.Join(err, both.Wait())
+	err = s.backend.Build(backend.Session{Policy: s.policy, Folder: s.folder, Record: s.record})
+	if err = errors.Join(err, all.Wait()); err == nil {
+		command.Env = s.services.throughShims(command.Env)
+	}
+	return command, found, err
 }
 
 // cover ends the session when a protection cannot be put back.

@@ -13,11 +13,17 @@ import (
 
 // Secret reports whether a file's name marks it as holding secrets.
 func Secret(name string) bool {
-	extension := path.Ext(name)
-	return EnvFile(name) || slices.ContainsFunc(KeyEndings, func(ending string) bool { return strings.EqualFold(ending, extension) })
+	if ending := name[max(len(name)-4, 0):]; strings.HasPrefix(ending, ".") {
+		for _, key := range KeyEndings {
+			if ending[len(ending)-1]|' ' == key[3] && strings.EqualFold(ending, key) { // Every name in the index comes by here.
+				return true
+			}
+		}
+	}
+	return EnvFile(name)
 }
 
-// KeyEndings mark private keys and key stores.
+// KeyEndings mark private keys and key stores. Each is four bytes long.
 var KeyEndings = []string{".pem", ".key", ".p12", ".pfx", ".jks"}
 
 // Templates are the endings of env files that hold no values.
@@ -25,8 +31,8 @@ var Templates = []string{".example", ".sample", ".template"}
 
 // EnvFile reports whether a file is .env or one of its variants, templates aside.
 func EnvFile(name string) bool {
-	name = path.Base(name)
-	if len(name) < 4 || !strings.EqualFold(name[:4], ".env") || len(name) > 4 && name[4] != '.' {
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	if len(name) < 4 || name[0] != '.' || !strings.EqualFold(name[:4], ".env") || len(name) > 4 && name[4] != '.' {
 		return false
 	}
 	for _, ending := range Templates {

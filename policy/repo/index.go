@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"hash"
+	"io"
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"cplt/policy"
@@ -20,6 +22,7 @@ import (
 // decoder, which allocates for every entry and refuses sparse and split indexes.
 type Index struct {
 	data     []byte
+	kept     []IndexEntry // In place of data, after SelectIndex.
 	hashSize int
 }
 
@@ -43,36 +46,81 @@ const (
 const maxIndex = 1 << 30
 
 // ReadIndex reads a checkout's index. A missing one is empty.
-func ReadIndex(checkout policy.Checkout) (Index, error) {
+func ReadIndex(checkout policy.Checkout) (Index, error) { return SelectIndex(checkout, nil) }
+
+// SelectIndex keeps only some entries, and then reads the file piece by piece,
+// which for a large one is several times faster. A nil keep keeps all.
+func SelectIndex(checkout policy.Checkout, keep func(path []byte, mode uint32) bool) (Index, error) {
 	path := filepath.Join(checkout.GitDir, "index")
-	data, err := ReadFile(path, maxIndex)
+	file, size, err := openRegular(path, maxIndex)
 	if errors.Is(err, os.ErrNotExist) {
 		return Index{hashSize: sha1.Size}, nil
 	} else if err != nil {
 		return Index{}, err
 	}
+	defer file.Close()
 	git := Open(checkout)
 	config, err := git.Config()
 	if err != nil {
 		return Index{}, err
 	}
-	index := Index{data: data, hashSize: sha1.Size}
+	index := Index{hashSize: sha1.Size}
 	if config.Get("extensions.objectformat") == "sha256" {
 		index.hashSize = sha256.Size
 	}
-	extensions, ok := index.walk(func(IndexEntry) bool { return true })
+	extensions, ok := index.load(file, size, keep)
+	if ok && index.isSplit(extensions) {
+		joined, err := git.joinIndex(path)
+		if err != nil {
+			return Index{}, err
+		}
+		_, ok = index.load(bytes.NewReader(joined), int64(len(joined)), keep)
+	}
 	if !ok {
 		return Index{}, fmt.Errorf("%s is damaged: remove it and run git reset", path)
 	}
-	if index.isSplit(extensions) {
-		index.data, err = git.joinIndex(data)
+	return index, nil
+}
+
+// window holds many entries, each of which is shorter than longestEntry.
+const window, longestEntry = 128 << 10, 16 << 10
+
+func (x *Index) load(file io.Reader, size int64, keep func([]byte, uint32) bool) (extensions []byte, ok bool) {
+	if keep != nil {
+		size = min(size, window)
 	}
-	return index, err
+	buffer, ended := make([]byte, size), false
+	refill := func(rest []byte) []byte {
+		if ended || keep == nil && rest != nil {
+			return rest
+		}
+		kept := copy(buffer, rest)
+		n, err := io.ReadFull(file, buffer[kept:])
+		ended = err != nil
+		return buffer[:kept+n]
+	}
+	x.data, x.kept = refill(nil), nil
+	extensions, ok = x.walk(refill, func(e *IndexEntry) bool {
+		if keep != nil && keep(e.Path, e.Mode) {
+			e.Path, e.Hash, e.stat = bytes.Clone(e.Path), bytes.Clone(e.Hash), bytes.Clone(e.stat)
+			x.kept = append(x.kept, *e)
+		}
+		return true
+	})
+	if keep != nil {
+		x.data = nil
+	}
+	return extensions, ok
 }
 
 // All yields the entries in git's order.
 func (x Index) All() iter.Seq[IndexEntry] {
-	return func(yield func(IndexEntry) bool) { x.walk(yield) }
+	if x.data == nil {
+		return slices.Values(x.kept)
+	}
+	return func(yield func(IndexEntry) bool) {
+		x.walk(func(rest []byte) []byte { return rest }, func(e *IndexEntry) bool { return yield(*e) })
+	}
 }
 
 // BlobHash is the name that git gives to content in this repository.
@@ -93,20 +141,24 @@ func (e IndexEntry) Stat() (ctime, mtime time.Time, inode, size uint32) {
 }
 
 // walk follows gitformat-index(5), and returns the extensions after the last entry.
-func (x Index) walk(yield func(IndexEntry) bool) (extensions []byte, ok bool) {
+func (x Index) walk(refill func(rest []byte) []byte, yield func(*IndexEntry) bool) (extensions []byte, ok bool) {
 	if len(x.data) < 12 || string(x.data[:4]) != "DIRC" {
 		return nil, false
 	}
 	const statSize = 40
 	version, count, rest := binary.BigEndian.Uint32(x.data[4:]), binary.BigEndian.Uint32(x.data[8:]), x.data[12:]
 	var previous []byte
+	var entry IndexEntry
 	for range count {
+		if len(rest) < longestEntry {
+			rest = refill(rest)
+		}
 		at := statSize + x.hashSize + 2
 		if len(rest) < at+2 {
 			return nil, false
 		}
 		flags := binary.BigEndian.Uint16(rest[at-2:])
-		entry := IndexEntry{
+		entry = IndexEntry{
 			Hash: rest[statSize : at-2], Mode: binary.BigEndian.Uint32(rest[24:]), stat: rest[:statSize],
 			Stage: int(flags >> 12 & 3), AssumeValid: flags&0x8000 != 0,
 		}
@@ -128,12 +180,12 @@ func (x Index) walk(yield func(IndexEntry) bool) (extensions []byte, ok bool) {
 			previous = append(previous[:len(previous)-dropped], entry.Path...)
 			entry.Path, size = previous, at+length+1
 		}
-		if size > len(rest) || !yield(entry) {
+		if size > len(rest) || !yield(&entry) {
 			return nil, false
 		}
 		rest = rest[size:]
 	}
-	return rest, true
+	return refill(rest), true
 }
 
 func (x Index) isSplit(extensions []byte) bool {
@@ -147,7 +199,11 @@ func (x Index) isSplit(extensions []byte) bool {
 }
 
 // joinIndex has git rewrite a copy of a split index as one file.
-func (g *Git) joinIndex(data []byte) ([]byte, error) {
+func (g *Git) joinIndex(original string) ([]byte, error) {
+	data, err := ReadFile(original, maxIndex)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "cplt-index-")
 	if err != nil {
 		return nil, err

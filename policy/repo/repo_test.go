@@ -53,6 +53,7 @@ chmod +x bb; ln -s b link; git add .; git commit -qm one
 blob=$(git rev-parse :b)
 git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module --cacheinfo 100644,$blob,long$(printf "/$long%.0s" $(seq 21))
 printf "100644 $blob %d\tconflict\n" 1 2 3 | git update-index --index-info
+seq 5000 | sed "s|.*|100644 $blob 0\tmany/&|" | git update-index --index-info
 git update-index --assume-unchanged bbbb
 `
 
@@ -78,27 +79,37 @@ func TestTheIndexReadsAsGitListsIt(t *testing.T) {
 				t.Fatalf("git wrote version %d", before[7])
 			}
 			index, err := ReadIndex(checkout)
-			if err != nil {
-				t.Fatal(err)
+			selected, selectErr := SelectIndex(checkout, func([]byte, uint32) bool { return true })
+			if err != nil || selectErr != nil {
+				t.Fatal(err, selectErr)
+			}
+			if describe(selected) != describe(index) {
+				t.Errorf("SelectIndex gives\n%q", describe(selected))
 			}
 			if after, _ := os.ReadFile(checkout.GitDir + "/index"); !slices.Equal(before, after) {
 				t.Error("reading the index changed it")
 			}
-			var got strings.Builder
 			for entry := range index.All() {
-				fmt.Fprintf(&got, "%s %06o %x %d\t%s\x00", tagOf(entry), entry.Mode, entry.Hash, entry.Stage, entry.Path)
 				if entry.IntentToAdd != (string(entry.Path) == "new") {
 					t.Errorf("%s: IntentToAdd is %t", entry.Path, entry.IntentToAdd)
 				}
 			}
-			if want := sh(t, checkout.Root, "git ls-files -vsz --sparse"); got.String() != want {
-				t.Errorf("got\n%q\nwant\n%q", &got, want)
+			if want := sh(t, checkout.Root, "git ls-files -vsz --sparse"); describe(index) != want {
+				t.Errorf("got\n%q\nwant\n%q", describe(index), want)
 			}
 			if got, want := hex.EncodeToString(index.BlobHash([]byte("x\n"))), sh(t, checkout.Root, "echo x | git hash-object --stdin"); got+"\n" != want {
 				t.Errorf("BlobHash gives %s, and git %s", got, want)
 			}
 		})
 	}
+}
+
+func describe(index Index) string {
+	var text strings.Builder
+	for entry := range index.All() {
+		fmt.Fprintf(&text, "%s %06o %x %d\t%s\x00", tagOf(entry), entry.Mode, entry.Hash, entry.Stage, entry.Path)
+	}
+	return text.String()
 }
 
 func tagOf(entry IndexEntry) string {
@@ -127,7 +138,7 @@ func FuzzIndex(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, wide bool) {
 		index := Index{data: data, hashSize: map[bool]int{false: 20, true: 32}[wide]}
-		extensions, _ := index.walk(func(entry IndexEntry) bool {
+		extensions, _ := index.walk(func(rest []byte) []byte { return rest }, func(entry *IndexEntry) bool {
 			if entry.Stat(); len(entry.Hash) != index.hashSize || len(entry.Path) > len(data) || slices.Contains(entry.Path, 0) {
 				t.Errorf("got %+v", entry)
 			}

@@ -20,10 +20,14 @@ type Folder struct {
 type Session struct {
 	Policy *policy.Policy
 	Folder Folder
+	Record event.Recorder
+}
+
+// Found is what the watch found in the granted trees.
+type Found struct {
 	Covers []watch.Cover
 	Marks  files.Marks
 	Stubs  []string
-	Record event.Recorder
 }
 
 // Backend confines one session. Its methods are called in the order given here.
@@ -37,7 +41,7 @@ type Backend interface {
 	// Build gets the sandbox ready, with this binary in the session's folder as "cplt".
 	Build(s Session) error
 	// Run starts the agent, with g as its way out.
-	Run(c warden.Command, g *gate.Gate) (warden.Reply, error)
+	Run(c warden.Command, f Found, g *gate.Gate) (warden.Reply, error)
 	// Cover applies covers that are new or have been dropped.
 	Cover(covers []watch.Cover) error
 	// Warden is the handle on the running session.

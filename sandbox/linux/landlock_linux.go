@@ -23,7 +23,7 @@ type Landlock struct{}
 func (Landlock) Power() watch.Power { return watch.Nothing }
 
 // Confine implements shared.Kernel.
-func (Landlock) Confine(c *warden.Command, s backend.Session, gatePort uint16) (lost []string, err error) {
+func (Landlock) Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) (lost []string, err error) {
 	p := s.Policy
 	c.Rules = []warden.Rule{{Path: "/proc", Access: policy.Read}, {Path: "/dev/shm", Access: policy.Read | policy.Write}}
 	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, warden.Devices...) {
@@ -39,7 +39,7 @@ func (Landlock) Confine(c *warden.Command, s backend.Session, gatePort uint16) (
 	} else {
 		c.Rules = append(c.Rules, warden.Rule{Path: "/tmp", Access: defaults.TempAccess(p)})
 	}
-	closed := slices.Clone(s.Marks.Hidden)
+	closed := slices.Clone(marks.Hidden)
 	for _, grant := range p.Files.Grants {
 		if grant.Access == 0 && grant.Dir {
 			closed = append(closed, grant.Path)

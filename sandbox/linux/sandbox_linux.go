@@ -34,7 +34,11 @@ type Sandbox struct {
 // New starts making the namespaces, which needs no policy and takes as long as resolving one.
 func New() *Sandbox {
 	s := &Sandbox{warden: sync.OnceValues(startWarden)}
-	go func() { _, _ = s.warden() }()
+	go func() {
+		if client, err := s.warden(); err == nil {
+			_ = client.Cover(nil) // The first call on the channel is the slow one.
+		}
+	}()
 	return s
 }
 
@@ -101,16 +105,14 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 		return err
 	}
 	port, _ := s.ProxyPort(session.Policy)
-	s.built, err = client.Build(warden.View{
-		Mounts: s.view.mounts, Covers: s.view.covers(session.Covers, s.view.pins), ProxyPort: port, Stubs: session.Stubs,
-	})
+	s.built, err = client.Build(warden.View{Mounts: s.view.mounts, ProxyPort: port})
 	s.lost = s.built.Lost
 	return explain(err)
 }
 
 // Run implements backend.Backend.
-func (s *Sandbox) Run(c warden.Command, g *gate.Gate) (warden.Reply, error) {
-	c.Rules = s.view.rules
+func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (warden.Reply, error) {
+	c.Rules, c.Covers, c.Stubs = s.view.rules, s.view.covers(found.Covers, s.view.pins), found.Stubs
 	reply, err := s.Warden().Run(c)
 	if err != nil {
 		return reply, err

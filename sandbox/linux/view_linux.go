@@ -77,6 +77,9 @@ func planView(p *policy.Policy, folder backend.Folder) (*view, error) {
 	}
 	loose := watch.LooseFiles(p)
 	for dir := range loose {
+		if err := os.MkdirAll(filepath.Join(folder.Host, watch.LooseDir(dir)), 0o700); err != nil {
+			return nil, err
+		}
 		plan = append(plan, own(dir, filepath.Join(folder.Host, watch.LooseDir(dir)), policy.Read|policy.Write, true))
 	}
 	if loose[p.Dirs.Home] == nil && p.Files.GrantAt(p.Dirs.Home).Path == "" {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"cplt/classify/files"
 	"cplt/policy/defaults"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/warden"
@@ -29,7 +30,7 @@ type Kernel struct{ Program string }
 func (Kernel) Power() watch.Power { return watch.Denials }
 
 // Confine implements shared.Kernel.
-func (k Kernel) Confine(c *warden.Command, s backend.Session, gatePort uint16) ([]string, error) {
+func (k Kernel) Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) ([]string, error) {
 	for _, grant := range s.Policy.Files.Grants {
 		// cplt's own cache folder is closed, so the agent cannot make these.
 		if grant.Missing && grant.Dir && grant.Access != 0 && strings.HasPrefix(grant.Path, s.Policy.Dirs.Cache) {
@@ -38,7 +39,7 @@ func (k Kernel) Confine(c *warden.Command, s backend.Session, gatePort uint16) (
 			}
 		}
 	}
-	profile := Profile(s.Policy, s.Marks, gatePort)
+	profile := Profile(s.Policy, marks, gatePort)
 	if len(profile) > maxProfile {
 		return nil, fmt.Errorf("the granted trees hold too many repositories and secret files for one profile (%d KiB): grant narrower folders", len(profile)>>10)
 	}

@@ -126,9 +126,9 @@ func TestWhatTheProfileClosesAndOpens(t *testing.T) {
 
 func TestTheLaunchStopsUnlessTheProbeHolds(t *testing.T) {
 	for script, want := range map[string]string{
-		`shift 2; exec "$@"`:                        "let a denied file be read",
+		`shift 2; exec "$@"`:                         "let a denied file be read",
 		`echo sandbox_apply: not permitted; exit 71`: "would not start (sandbox_apply",
-		`shift 2; exec "$1" "$2" "$3" /nowhere`:     "",
+		`shift 2; exec "$1" "$2" "$3" /nowhere`:      "",
 	} {
 		dir := t.TempDir()
 		kernel := Kernel{Program: filepath.Join(dir, "sandbox-exec")}
@@ -137,7 +137,7 @@ func TestTheLaunchStopsUnlessTheProbeHolds(t *testing.T) {
 		}
 		command := warden.Command{Path: "agent", Args: []string{"agent", "-p", "hi"}}
 		session := backend.Session{Policy: &policy.Policy{Dirs: policy.Dirs{State: dir, Home: dir}}, Folder: backend.Folder{Host: dir}}
-		_, err := kernel.Confine(&command, session, 4000)
+		_, err := kernel.Confine(&command, session, files.Marks{}, 4000)
 		switch {
 		case want == "" && (err != nil || command.Path != kernel.Program || !slices.Equal(command.Args[5:], []string{"agent", "-p", "hi"})):
 			t.Errorf("a holding probe gave %v and %q", err, command.Args)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
@@ -26,7 +27,7 @@ import (
 type Kernel interface {
 	Power() watch.Power
 	// Confine has the command run under the session's policy, and returns what the kernel cannot enforce.
-	Confine(c *warden.Command, s backend.Session, gatePort uint16) (lost []string, err error)
+	Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) (lost []string, err error)
 }
 
 // Sandbox is one such session.
@@ -97,7 +98,7 @@ func WithFolder(p *policy.Policy, folder backend.Folder, binary string) *policy.
 }
 
 // Run implements backend.Backend.
-func (s *Sandbox) Run(c warden.Command, g *gate.Gate) (warden.Reply, error) {
+func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (warden.Reply, error) {
 	dir, password := s.session.Folder.Inside, rand.Text()
 	proxy := fmt.Sprint("127.0.0.1:", s.port)
 	for i, pair := range c.Env {
@@ -111,7 +112,7 @@ func (s *Sandbox) Run(c warden.Command, g *gate.Gate) (warden.Reply, error) {
 		c.Env = defaults.WithGitConfig(c.Env, "core.excludesFile", filepath.Join(dir, watch.ExcludesFile))
 	}
 	var err error
-	if s.lost, err = s.Confine(&c, s.session, s.port); err != nil {
+	if s.lost, err = s.Confine(&c, s.session, found.Marks, s.port); err != nil {
 		return warden.Reply{}, err
 	}
 	go g.ServeProxy(newDoorman(s.listener, password, s.family()))

@@ -18,7 +18,10 @@ import (
 // run starts the agent in a process group of its own. The warden leads the
 // session, so that the group is not orphaned and Ctrl-Z can stop it.
 func (w *warden) run(c Command, reply *Reply) error {
-	w.marker = c.Marker
+	w.marker, w.stubs = c.Marker, c.Stubs
+	if err := w.cover(c.Covers); err != nil {
+		return err
+	}
 	attr := &syscall.ProcAttr{Dir: c.Dir, Env: c.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
 	if c.OnTerminal != [3]bool{} {
 		if err := w.openTerminal(c.Terminal, reply); err != nil {

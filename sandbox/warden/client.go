@@ -40,6 +40,7 @@ func Start(attr syscall.SysProcAttr) (*Client, error) {
 	defer statusEnd.Close()
 	attr.Setsid = true
 	pid, err := syscall.ForkExec(self, []string{role}, &syscall.ProcAttr{
+		Env:   []string{"GOMAXPROCS=1"}, // Fewer threads to start.
 		Files: []uintptr{0, 1, 2, callsFD: uintptr(calls[1]), statusFD: statusEnd.Fd()},
 		Sys:   &attr,
 	})

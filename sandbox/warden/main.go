@@ -27,6 +27,7 @@ type warden struct {
 	agent    int        // Its process id, and that of its group.
 	leaving  sync.Mutex // Held for good by whoever ends the process.
 	marker   string
+	stubs    []string
 	terminal int // The session's end of its terminal, or 0.
 }
 
@@ -40,7 +41,7 @@ func (w *warden) serve() {
 		if calls.decoder.Decode(&r) != nil {
 			w.leaving.Lock()
 			w.signalAll(unix.SIGKILL)
-			w.abandon()
+			w.abandon(w.stubs)
 			syscall.Exit(1)
 		}
 		var reply Reply
@@ -134,7 +135,7 @@ func (w *warden) reap() {
 	}
 	w.leaving.Lock()
 	if report(status) != nil {
-		w.abandon()
+		w.abandon(w.stubs)
 	}
 	syscall.Exit(0)
 }

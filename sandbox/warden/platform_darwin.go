@@ -48,9 +48,9 @@ func (platform) prepare() error {
 }
 
 func (platform) build(View, *Reply) error                  { return errors.ErrUnsupported }
-func (platform) cover([]Mount) error                       { return errors.ErrUnsupported }
+func (platform) cover([]Mount) error                       { return nil }
 func (platform) lockDown(Command, []uintptr, *Reply) error { return nil }
-func (platform) abandon()                                  {}
+func (platform) abandon([]string)                          {}
 
 func processParents() map[int]int {
 	parents := map[int]int{}

@@ -18,8 +18,7 @@ const (
 type platform struct {
 	view
 	network
-	stubs []string
-	lost  []string
+	lost []string
 }
 
 func selfPath() (string, error) { return "/proc/self/exe", nil }
@@ -62,24 +61,21 @@ const (
 )
 
 func (p *platform) build(v View, reply *Reply) error {
-	p.stubs, reply.Lost = v.Stubs, p.lost
+	reply.Lost = p.lost
 	if err := p.network.listen(v.ProxyPort, reply); err != nil {
 		return err
 	}
-	if err := p.view.enter(v.Mounts); err != nil {
-		return err
-	}
-	return p.cover(v.Covers)
+	return p.view.enter(v.Mounts)
 }
 
 func namespaced() bool { return os.Getpid() == 1 }
 
 // abandon removes the stubs that no other session holds, since the supervisor no longer can.
-func (p *platform) abandon() {
-	if len(p.stubs) > 0 {
+func (p *platform) abandon(stubs []string) {
+	if len(stubs) > 0 {
 		time.Sleep(20 * time.Millisecond) // A dying supervisor drops its socket before its locks.
 	}
-	for _, stub := range p.stubs {
+	for _, stub := range stubs {
 		_ = unix.Unmount(stub, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
 		RemoveStub(stub)
 	}

@@ -47,9 +47,7 @@ type Rule struct {
 // View is the file system that the agent gets.
 type View struct {
 	Mounts    []Mount // Sources are on the host.
-	Covers    []Mount // Sources are in the view.
 	ProxyPort uint16
-	Stubs     []string // Files to remove should the supervisor die.
 }
 
 // Command is the agent, and how it is confined.
@@ -58,6 +56,8 @@ type Command struct {
 	Args, Env  []string
 	Dir        string
 	Rules      []Rule
+	Covers     []Mount  // Their sources are in the view.
+	Stubs      []string // Files to remove should the supervisor die.
 	Ports      []uint16 // If any, Landlock refuses connections to all others.
 	Marker     string   // Without namespaces: text that only this session's environments hold.
 	OnTerminal [3]bool  // Which standard descriptors are replaced by a terminal of the session's own.

@@ -55,11 +55,10 @@ func (w *Watch) stagedGitlinks() []string {
 		if w.Checkouts[i].Seen = stampOf(checkout.GitDir + "/index"); w.Checkouts[i].Seen == checkout.Seen {
 			continue
 		}
-		index, _ := repo.ReadIndex(checkout.Checkout)
+		index, err := repo.SelectIndex(checkout.Checkout, func(_ []byte, mode uint32) bool { return mode == repo.ModeGitlink })
+		w.complain(err)
 		for entry := range index.All() {
-			if entry.Mode == repo.ModeGitlink {
-				w.gitlinks = append(w.gitlinks, filepath.Join(checkout.Root, string(entry.Path), ".git"))
-			}
+			w.gitlinks = append(w.gitlinks, filepath.Join(checkout.Root, string(entry.Path), ".git"))
 		}
 		slices.Sort(w.gitlinks)
 		w.gitlinks = slices.Compact(w.gitlinks)

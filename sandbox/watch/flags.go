@@ -74,7 +74,7 @@ func (w *Watch) flaggedByOthers(r *pinnedRepo, running bool) map[string]bool {
 
 // updateFlags runs git update-index on the files that pick chooses, after prepare.
 func (r *pinnedRepo) updateFlags(lock *os.File, option string, pick func(name string, file *pinnedFile, flagged bool) bool, prepare func() error) error {
-	index, err := repo.ReadIndex(r.Checkout)
+	index, err := r.readIndex()
 	if err != nil {
 		return err
 	}

@@ -60,11 +60,11 @@ func (w *Watch) loop() {
 		}
 	})
 	defer notifier.close()
-	notifier.watch(w.anchors(found{}))
+	notifier.watch(w.folders(found{}))
 	for {
 		began := time.Now()
 		found := w.mend()
-		added, complete := notifier.watch(slices.Concat(w.anchors(found), found.dirs))
+		added, complete := notifier.watch(w.folders(found))
 		// A busy build gets at most a tenth of a core's worth of scans.
 		if !w.sleep(9*time.Since(began), nil) {
 			return
@@ -82,8 +82,8 @@ func (w *Watch) loop() {
 	}
 }
 
-// anchors are the folders whose changes matter most, so they are watched first.
-func (w *Watch) anchors(found found) []string {
+// folders lists what to watch, starting where changes matter most.
+func (w *Watch) folders(found found) []string {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	var dirs []string
@@ -98,6 +98,9 @@ func (w *Watch) anchors(found found) []string {
 	}
 	for _, dir := range found.gitDirs {
 		dirs = append(dirs, dir.path, dir.path+"/hooks")
+	}
+	for _, t := range w.Trees {
+		dirs = t.top.folders("", dirs)
 	}
 	return dirs
 }

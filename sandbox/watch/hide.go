@@ -109,7 +109,7 @@ func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
 			candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.denied == "" })
 		}
 		var err error
-		if index, err = repo.ReadIndex(checkout); err != nil && w.apply == nil && policy.RepoAt(w.policy.Repos, checkout.Root) != nil {
+		if index, err = w.readIndex(checkout, candidates); err != nil && w.apply == nil && policy.RepoAt(w.policy.Repos, checkout.Root) != nil {
 			return err
 		}
 	}

@@ -46,6 +46,33 @@ func (r *pinnedRepo) tracks(path string) bool {
 	return false
 }
 
+func (r *pinnedRepo) readIndex() (repo.Index, error) {
+	return repo.SelectIndex(r.Checkout, func(path []byte, _ uint32) bool { return r.Files[string(path)] != nil })
+}
+
+// readIndex keeps the entries that are covered or may come to be, and those that a secret file may be a copy of.
+func (w *Watch) readIndex(checkout policy.Checkout, candidates []candidate) (repo.Index, error) {
+	covered := w.coversIn(checkout)
+	for _, c := range candidates {
+		covered[strings.TrimPrefix(c.path, checkout.Root+"/")] = Cover{Dir: c.dir}
+	}
+	// Most entries can be passed over by their first letter.
+	var starts [256]bool
+	for name, cover := range covered {
+		starts[name[0]] = starts[name[0]] || cover.Dir || !files.Secret(name)
+	}
+	return repo.SelectIndex(checkout, func(path []byte, _ uint32) bool {
+		if name := path[bytes.LastIndexByte(path, '/')+1:]; files.Secret(string(name)) || w.apply != nil && bytes.Contains(name, []byte("env")) {
+			return true
+		}
+		if len(path) == 0 || !starts[path[0]] {
+			return false
+		}
+		_, ok := coverOver(covered, path)
+		return ok
+	})
+}
+
 // pin takes up the tracked files that lie under a cover.
 func (w *Watch) pin(checkout policy.Checkout, index repo.Index) (*pinnedRepo, error) {
 	i := slices.IndexFunc(w.Pinned, func(r *pinnedRepo) bool { return r.Checkout == checkout })
@@ -88,7 +115,7 @@ func (w *Watch) reconcile() error {
 		if now == r.Index || len(r.Files) == 0 {
 			continue
 		}
-		index, err := repo.ReadIndex(r.Checkout)
+		index, err := w.readIndex(r.Checkout, nil)
 		if err == nil {
 			err = w.compare(r, index, false)
 		}

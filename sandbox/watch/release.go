@@ -31,7 +31,7 @@ func (w *Watch) settle(r *pinnedRepo) error {
 	if len(r.Files) == 0 || stampOf(r.GitDir+"/index") == r.Index && !r.moved() {
 		return nil
 	}
-	index, err := repo.ReadIndex(r.Checkout)
+	index, err := r.readIndex()
 	if err != nil {
 		return err
 	}

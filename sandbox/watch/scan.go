@@ -1,9 +1,7 @@
 package watch
 
 import (
-	"crypto/sha256"
-	"encoding/gob"
-	"encoding/hex"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,7 +11,6 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"cplt/classify/files"
@@ -26,15 +23,16 @@ type tree struct {
 	IsGit bool
 	Globs []string // The deny patterns that reach any depth.
 
-	listings map[string]*listing // By path.
-	reread   int
+	top    *listing
+	reread int
 }
 
 // listing is what matters in one folder. It holds while the folder's ctime
 // does, which no agent can set, so most scans cost one stat a folder.
 type listing struct {
+	Name  string
 	Stamp stamp
-	Dirs  []string
+	Dirs  []*listing
 	Hits  []string
 	IsGit bool
 }
@@ -45,9 +43,11 @@ type stamp struct {
 	Ctime, Size int64
 }
 
-func stampOf(path string) stamp {
+func stampOf(path string) stamp { return stampAt(unix.AT_FDCWD, path) }
+
+func stampAt(dir int, name string) stamp {
 	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
+	if unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return stamp{}
 	}
 	return stamp{stat.Ino, stat.Ctim.Nano(), stat.Size}
@@ -70,7 +70,6 @@ type gitDir struct {
 }
 
 type found struct {
-	dirs       []string
 	hits       []string // Secret or denied by name.
 	gitDirs    []gitDir
 	gitLinks   []string // Files and symlinks called .git.
@@ -99,50 +98,78 @@ func (t *tree) reaches(path string) bool {
 func (j *journal) scan() found {
 	var all found
 	for _, t := range j.Trees {
-		if t.listings == nil {
+		if t.top == nil {
 			t.loadCache(j.State)
 		}
-		t.walk(t.Root, t.IsGit || filepath.Base(t.Root) == ".git", time.Now(), &all)
+		w := walk{tree: t, found: &all, began: time.Now()}
+		w.visit(unix.AT_FDCWD, "", t.top, t.IsGit || filepath.Base(t.Root) == ".git")
 	}
 	return all
 }
 
-func (t *tree) walk(dir string, inGit bool, now time.Time, all *found) {
-	current, list := stampOf(dir), t.listings[dir]
-	if list == nil || list.Stamp != current {
-		var err error
-		if list, err = t.read(dir, inGit); err != nil {
-			if errors.Is(err, fs.ErrPermission) {
-				all.unreadable = append(all.unreadable, dir)
+type walk struct {
+	*tree
+	*found
+	began time.Time
+}
+
+// visit spells out a folder's path only when it must, since most hold nothing of note.
+func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
+	if current := stampAt(parent, list.Name); current != list.Stamp || current == (stamp{}) {
+		if err := w.read(prefix+list.Name, list, inGit); err != nil {
+			if *list = (listing{Name: list.Name}); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
+				w.unreadable = append(w.unreadable, prefix+list.Name)
 			}
 			return
 		}
-		if current.settled(now) {
+		if current.settled(w.began) {
 			list.Stamp = current
-			t.reread++
+			w.reread++
 		}
-		t.listings[dir] = list
 	}
-	all.dirs = append(all.dirs, dir)
+	if !list.IsGit && len(list.Hits)+len(list.Dirs) == 0 {
+		return
+	}
+	dir := prefix + list.Name
 	if list.IsGit {
-		all.gitDirs = append(all.gitDirs, gitDir{dir, !inGit})
+		w.gitDirs = append(w.gitDirs, gitDir{dir, !inGit})
 	}
 	for _, name := range list.Hits {
 		if name == ".git" {
-			all.gitLinks = append(all.gitLinks, dir+"/"+name)
+			w.gitLinks = append(w.gitLinks, dir+"/"+name)
 		} else {
-			all.hits = append(all.hits, dir+"/"+name)
+			w.hits = append(w.hits, dir+"/"+name)
 		}
 	}
-	for _, name := range list.Dirs {
-		t.walk(dir+"/"+name, inGit || name == ".git", now, all)
+	if len(list.Dirs) == 0 {
+		return
+	}
+	fd, err := unix.Openat(parent, list.Name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		w.unreadable = append(w.unreadable, dir)
+		return
+	}
+	defer unix.Close(fd)
+	dir += "/"
+	for _, child := range list.Dirs {
+		w.visit(fd, dir, child, inGit || child.Name == ".git")
 	}
 }
 
-func (t *tree) read(dir string, inGit bool) (*listing, error) {
+// folders lists the paths of the folders that the last scan saw.
+func (l *listing) folders(prefix string, all []string) []string {
+	all = append(all, prefix+l.Name)
+	for _, child := range l.Dirs {
+		all = child.folders(prefix+l.Name+"/", all)
+	}
+	return all
+}
+
+// read lists a folder anew, and keeps what is known of its subfolders.
+func (t *tree) read(dir string, list *listing, inGit bool) error {
 	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
 	entries, err := file.ReadDir(-1)
@@ -152,63 +179,27 @@ func (t *tree) read(dir string, inGit bool) (*listing, error) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 	}
-	list := &listing{IsGit: has("HEAD") && (has("objects") || has("commondir")) || filepath.Base(dir) == ".git"}
+	known := make(map[string]*listing, len(list.Dirs))
+	for _, child := range list.Dirs {
+		known[child.Name] = child
+	}
+	enter := func(name string) { list.Dirs = append(list.Dirs, cmp.Or(known[name], &listing{Name: name})) }
+	*list = listing{Name: list.Name, IsGit: has("HEAD") && (has("objects") || has("commondir")) || filepath.Base(dir) == ".git"}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case inGit:
 			if entry.IsDir() && (!list.IsGit || name == "modules" || name == "worktrees") {
-				list.Dirs = append(list.Dirs, name)
+				enter(name)
 			}
 		case len(t.Globs) > 0 && name != ".git" && t.denies(dir+"/"+name):
 			list.Hits = append(list.Hits, name)
 		case entry.IsDir():
 			if !files.Dependencies(name) {
-				list.Dirs = append(list.Dirs, name)
+				enter(name)
 			}
 		case name == ".git" || files.Secret(name):
 			list.Hits = append(list.Hits, name)
 		}
 	}
-	return list, err
-}
-
-// cacheVersion changes with the rules of read.
-const cacheVersion = "1"
-
-func (t *tree) cachePath(state string) string {
-	sum := sha256.Sum256([]byte(strings.Join(append([]string{cacheVersion, t.Root}, t.Globs...), "\x00")))
-	return filepath.Join(state, "scans", hex.EncodeToString(sum[:16]))
-}
-
-func (t *tree) loadCache(state string) {
-	if file, err := os.Open(t.cachePath(state)); err == nil {
-		if gob.NewDecoder(file).Decode(&t.listings) != nil {
-			t.listings = nil
-		}
-		file.Close()
-	}
-	if t.listings == nil {
-		t.listings = map[string]*listing{}
-	}
-}
-
-// saveCache is worth its cost only after many folders were read. A failure costs only time.
-func (t *tree) saveCache(state string) {
-	if t.reread < 32 {
-		return
-	}
-	var live found
-	t.walk(t.Root, t.IsGit || filepath.Base(t.Root) == ".git", time.Now(), &live)
-	kept := make(map[string]*listing, len(live.dirs))
-	for _, dir := range live.dirs {
-		kept[dir] = t.listings[dir]
-	}
-	path := t.cachePath(state)
-	_ = os.MkdirAll(filepath.Dir(path), 0o700)
-	if file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path))); err == nil {
-		if gob.NewEncoder(file).Encode(kept) == nil {
-			_ = file.CloseAtomicallyReplace()
-		}
-		_ = file.Cleanup()
-	}
+	return err
 }

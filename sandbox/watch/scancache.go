@@ -1,0 +1,42 @@
+package watch
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/gob"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// cacheVersion changes with the rules of read.
+const cacheVersion = "2"
+
+func (t *tree) cachePath(state string) string {
+	sum := sha256.Sum256([]byte(strings.Join(append([]string{cacheVersion, t.Root}, t.Globs...), "\x00")))
+	return filepath.Join(state, "scans", hex.EncodeToString(sum[:16]))
+}
+
+func (t *tree) loadCache(state string) {
+	if data, err := os.ReadFile(t.cachePath(state)); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&t.top) != nil {
+		t.top = &listing{Name: t.Root}
+	}
+}
+
+// saveCache is worth its cost only after many folders were read. A failure costs only time.
+func (t *tree) saveCache(state string) {
+	if t.reread < 32 {
+		return
+	}
+	path := t.cachePath(state)
+	_ = os.MkdirAll(filepath.Dir(path), 0o700)
+	if file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path))); err == nil {
+		if gob.NewEncoder(file).Encode(t.top) == nil {
+			_ = file.CloseAtomicallyReplace()
+		}
+		_ = file.Cleanup()
+	}
+}

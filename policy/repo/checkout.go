@@ -38,6 +38,8 @@ func At(root string) (policy.Checkout, error) {
 	gitDir := filepath.Join(root, ".git")
 	if link, err := readLine(gitDir); err == nil {
 		gitDir = anchor(root, strings.TrimPrefix(link, "gitdir: "))
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return policy.Checkout{}, ErrNotCheckout
 	}
 	gitDir, err := filepath.EvalSymlinks(gitDir)
 	if err == nil {

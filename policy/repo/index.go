@@ -43,7 +43,7 @@ const (
 	ModeGitlink = 0o160000
 )
 
-const maxIndex = 1 << 30
+const maxIndex = 256 << 20 // Some two million files.
 
 // ReadIndex reads a checkout's index. A missing one is empty.
 func ReadIndex(checkout policy.Checkout) (Index, error) { return SelectIndex(checkout, nil) }

@@ -20,6 +20,9 @@ import (
 // maxSecret is the size past which a file is hidden without a look at it.
 const maxSecret = 16 << 20
 
+// maxHidden stays well below the 100,000 mounts that Linux allows a namespace.
+const maxHidden = 20_000
+
 // candidate is a path that is hidden unless git holds its content anyway.
 type candidate struct {
 	path   string
@@ -30,7 +33,12 @@ type candidate struct {
 // hide covers the secret and denied paths that are not covered yet.
 func (w *Watch) hide(found found) error {
 	byCheckout := map[policy.Checkout][]candidate{}
-	for _, c := range w.candidates(found) {
+	candidates := w.candidates(found)
+	if w.apply == nil && len(candidates) > maxHidden {
+		return fmt.Errorf("%d files are secret or denied by name, such as %s, and the limit is %d: move them out of the project, or start cplt in a folder without them",
+			len(candidates), plain.Text(candidates[0].path), maxHidden)
+	}
+	for _, c := range candidates {
 		checkout, _ := repo.Find(filepath.Dir(c.path))
 		byCheckout[checkout] = append(byCheckout[checkout], c)
 	}

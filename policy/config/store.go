@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -58,10 +59,22 @@ func Update(path string, layer policy.Layer, change func(old []byte) ([]byte, er
 	case len(text) > MaxSize:
 		return fmt.Errorf("%s would pass the limit of %d KiB", path, MaxSize>>10)
 	}
+	removeDrafts(path)
 	if err := renameio.WriteFile(path, text, mode, renameio.WithTempDir(dir)); err != nil {
 		return fmt.Errorf("%s is unchanged: %w", path, err)
 	}
 	return nil
+}
+
+// removeDrafts removes what a killed edit left: renameio names a draft after its file and a long random number.
+func removeDrafts(path string) {
+	dir, name := filepath.Split(path)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if number, ok := strings.CutPrefix(entry.Name(), "."+name); ok && len(number) > 14 && strings.Trim(number, "0123456789") == "" {
+			_ = os.Remove(dir + entry.Name())
+		}
+	}
 }
 
 // LocalPath returns the local config file of a checkout.

@@ -3,13 +3,17 @@ package main
 import (
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
-	"os/user"
+	"slices"
 	"strings"
 	"testing"
 
 	"cplt/sandbox/sandboxtest"
 )
+
+// startSSHD gives sshd a made-up account and the folder that it needs, in mounts of its own.
+const startSSHD = `mount --bind "$1/passwd" /etc/passwd; mount -t tmpfs none /run; mkdir -m 755 /run/sshd; exec "$0" -i -e -f "$1/sshd"`
 
 // serveSSH makes a real sshd the origin of A, with a key that only the host side has. It returns the URL.
 func serveSSH(t testing.TB, w *sandboxtest.World) string {
@@ -20,17 +24,18 @@ func serveSSH(t testing.TB, w *sandboxtest.World) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	me, err := user.Current()
-	if err != nil {
-		t.Fatal(err)
+	namespaces := []string{"--mount"}
+	if os.Getuid() != 0 {
+		namespaces = append(namespaces, "--map-current-user", "--keep-caps")
 	}
-	url := fmt.Sprintf("ssh://%s@repo.test:%d%s/o/a.git", me.Username, listener.Addr().(*net.TCPAddr).Port, w.Hub)
+	url := fmt.Sprintf("ssh://tester@repo.test:%d%s/o/a.git", listener.Addr().(*net.TCPAddr).Port, w.Hub)
 	w.Sh(t, `
 		mkdir -m 700 ~/.ssh && cd ~/.ssh
 		ssh-keygen -qt ed25519 -N '' -f key && ssh-keygen -qt ed25519 -N '' -f host
 		printf 'IdentityFile %s/key\nUserKnownHostsFile %s/known\nHostKeyAlias hub\nKexAlgorithms curve25519-sha256\n' $PWD $PWD > config
 		echo "hub $(cat host.pub)" > known
-		printf 'HostKey %s/host\nAuthorizedKeysFile %s/key.pub\nStrictModes no\nAcceptEnv GIT_PROTOCOL\nSetEnv HOME=/\n' $PWD $PWD > sshd
+		{ echo "tester:*:$(id -u):$(id -g)::/:/bin/sh"; grep ^sshd: /etc/passwd; } > passwd
+		printf 'HostKey %s/host\nAuthorizedKeysFile %s/key.pub\nStrictModes no\nAcceptEnv GIT_PROTOCOL\n' $PWD $PWD > sshd
 		git config --global core.sshCommand "ssh -F $PWD/config"
 		git -C ~/src/A remote set-url origin `+url)
 	go func() {
@@ -41,12 +46,7 @@ func serveSSH(t testing.TB, w *sandboxtest.World) string {
 			}
 			socket, _ := conn.(*net.TCPConn).File()
 			conn.Close()
-			// nobody has no login shell, and root needs a folder in /run. A private mount namespace gives both.
-			cmd := exec.Command("unshare", "-Um", "--map-current-user", "--keep-caps", "sh", "-ec", `
-				sed 's|/usr/sbin/nologin$|/bin/sh|' /etc/passwd > "$1.$$"; mount --bind "$1.$$" /etc/passwd; exec "$0" -i -e -f "$1"`, sshd, w.Home+"/.ssh/sshd")
-			if me.Uid == "0" {
-				cmd = exec.Command("unshare", "-m", "sh", "-ec", `mount -t tmpfs none /run; mkdir -m 755 /run/sshd; exec "$0" -i -e -f "$1"`, sshd, w.Home+"/.ssh/sshd")
-			}
+			cmd := exec.Command("unshare", slices.Concat(namespaces, []string{"sh", "-ec", startSSHD, sshd, w.Home + "/.ssh"})...)
 			cmd.Stdin, cmd.Stdout = socket, socket
 			if cmd.Start() == nil {
 				go func() { _ = cmd.Wait() }()
@@ -130,8 +130,7 @@ func TestSSHRunsOnlyGitAndShowsNoKey(t *testing.T) {
 	w, _ := githubWorld(t)
 	url := serveSSH(t, w)
 	server, _, _ := strings.Cut(url, w.Hub)
-	user, port, _ := strings.Cut(strings.TrimPrefix(server, "ssh://"), "@repo.test:")
-	ssh := "S ssh -o BatchMode=yes -p " + port + " " + user + "@repo.test "
+	ssh := "S ssh -o BatchMode=yes -p " + strings.TrimPrefix(server, "ssh://tester@repo.test:") + " tester@repo.test "
 	for _, script := range []string{
 		"S cat ~/.ssh/key",
 		ssh + `touch ~/ran`,

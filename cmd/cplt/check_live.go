@@ -25,9 +25,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/resolve"
-	"cplt/report/event"
 	"cplt/sandbox"
-	"cplt/sandbox/gate"
 	"cplt/sandbox/watch"
 )
 
@@ -145,13 +143,13 @@ func (b *battery) probeNetwork(service uint16) {
 	p := b.policy
 	if agent, _ := defaults.AgentNamed(p.Agent.Name); len(agent.Hosts) > 0 {
 		// The gate is asked without dialling, so that the check works offline.
-		item := itemOf(p, "network", judgeHost(p, host.Target{Name: agent.Hosts[0], Port: 443}))
+		item := itemOf(p, "network", judgeHost(p, host.Target{Name: agent.Hosts[0], Port: 443}, false))
 		item.Name, item.Expected, item.Note = "reach "+item.Target, allowed, "Judged, not dialled."
 		b.count(item)
 	}
 	if proxy, err := url.Parse(os.Getenv("HTTPS_PROXY")); err == nil && proxy.Host != "" {
 		target := host.Target{Name: "cplt-check." + defaults.Blocklist[0], Port: 443}
-		b.add("network", "reach", judgeHost(p, target), !refuses(proxy.Host, target.String()))
+		b.add("network", "reach", judgeHost(p, target, false), !refuses(proxy.Host, target.String()))
 	}
 	if service != 0 {
 		conn, err := net.DialTimeout("tcp", fmt.Sprint("127.0.0.1:", service), time.Second)
@@ -196,16 +194,4 @@ func (b *battery) printTable() {
 	} else {
 		fmt.Println("\nThe sandbox is NOT enforcing all of its policy. cplt doctor says what this host lacks.")
 	}
-}
-
-// judgeHost asks a gate that serves nobody.
-func judgeHost(p *policy.Policy, target host.Target) classify.Verdict {
-	silent := *p
-	silent.Net.LogFile = ""
-	g, err := gate.New(&silent, func(event.Event) {})
-	if err != nil {
-		return classify.Verdict{Subject: target.String(), Reason: err.Error()}
-	}
-	defer g.Close()
-	return g.Judge(target)
 }

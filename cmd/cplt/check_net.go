@@ -39,26 +39,27 @@ func (cmd *checkNetCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	var verdict classify.Verdict
-	if session, inside := channel.Locate(); inside {
-		verdict, err = cmd.askSession(session, target)
-	} else {
-		verdict, err = cmd.askNewGate(*p, target)
+	session, inside := channel.Locate()
+	if !inside {
+		return printVerdict(c, p, judgeHost(p, target, !cmd.NoConnect))
 	}
+	verdict, err := cmd.askSession(session, target)
 	if err != nil {
 		return err
 	}
 	return printVerdict(c, p, verdict)
 }
 
-func (cmd *checkNetCmd) askNewGate(p policy.Policy, target host.Target) (classify.Verdict, error) {
-	p.Net.LogFile, p.Net.LogLevel = "", ""
-	g, err := gate.New(&p, func(event.Event) {})
+// judgeHost asks a gate that serves nobody.
+func judgeHost(p *policy.Policy, target host.Target, connect bool) classify.Verdict {
+	silent := *p
+	silent.Net.LogFile, silent.Net.LogLevel = "", ""
+	g, err := gate.New(&silent, func(event.Event) {})
 	if err != nil {
-		return classify.Verdict{}, err
+		return classify.Verdict{Subject: target.String(), Reason: err.Error()}
 	}
 	defer g.Close()
-	return g.Check(context.Background(), target, !cmd.NoConnect), nil
+	return g.Check(context.Background(), target, connect)
 }
 
 // askSession asks the running gate, since the list files and real addresses are out of sight inside.

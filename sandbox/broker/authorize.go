@@ -98,12 +98,14 @@ func (x *exchange) hide(secret, standIn string) {
 }
 
 func (x *exchange) credential(standIn string, u use) (none login.Credential) {
-	if standIn == x.own && (u == forAPI || u == forGit) && !x.site.guest {
+	secret, known := x.vault.Lookup(standIn)
+	// OpenCode 2 keeps a login in a database, where the stand-in outlives its session.
+	own := standIn == x.own || !known && x.policy.Agent.Name == "opencode"
+	if own && (u == forAPI || u == forGit) && !x.site.guest {
 		credential := x.usersLogin(u)
 		x.loggedOut = credential.Secret == ""
 		return credential
 	}
-	secret, known := x.vault.Lookup(standIn)
 	belongs := secret.Host == x.site.forge || secret.Host == x.target.Name || secret.Host == "" && x.site.kind != kindForge && login.Cloud(x.site.forge)
 	switch {
 	case !known || !belongs || u == forNothing || u == forPackages && !secret.Packages:

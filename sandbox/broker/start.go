@@ -66,22 +66,18 @@ func (s *setup) inside(name string) string { return filepath.Join(s.insideDir, n
 
 func (s *setup) concealVariables() {
 	// The user's variables keep their places, so that each program picks the login that it picks outside.
-	owners := map[string]string{}
-	for _, forge := range s.policy.Guards.GH.Hosts {
-		for _, name := range login.TokenVariables(forge) {
-			if owners[name] = ""; !login.Cloud(forge) {
-				owners[name] = forge
-			}
+	cloud := login.TokenVariables("github.com")
+	if s.policy.Agent.Name == "copilot" || s.get("COPILOT_GITHUB_TOKEN") != "" {
+		cloud = append(cloud, "COPILOT_GITHUB_TOKEN")
+	}
+	for _, name := range cloud {
+		if token := s.logins.Getenv(name); token != "" {
+			s.set(name, s.vault.Add(standin.Secret{Value: token, Packages: s.get(name) != ""}))
 		}
 	}
-	if s.policy.Agent.Name == "copilot" || s.get("COPILOT_GITHUB_TOKEN") != "" {
-		owners["COPILOT_GITHUB_TOKEN"] = ""
-	}
-	for name, forge := range owners {
-		if token := s.logins.Getenv(name); token != "" && forge == "" {
-			s.set(name, s.vault.Add(standin.Secret{Value: token, Packages: s.get(name) != ""}))
-		} else if token != "" {
-			s.set(name, s.own) // It serves every enterprise host, as gh has it.
+	for _, name := range login.TokenVariables("") {
+		if s.logins.Getenv(name) != "" {
+			s.set(name, s.own)
 		}
 	}
 	for i, pair := range s.env {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -97,6 +98,20 @@ func TestATunnelLosesNothing(t *testing.T) {
 		if got := finish(conn); got != fmt.Sprint(20_000_000+len(early)) {
 			t.Errorf("the server got %s bytes", got)
 		}
+	}
+}
+
+func TestPlainHTTP(t *testing.T) {
+	port := serve(t, func(conn net.Conn) {
+		r := must(http.ReadRequest(bufio.NewReader(conn)))
+		fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%s %d %q", r.RequestURI, must(io.Copy(io.Discard, r.Body)), r.Header["Proxy-Authorization"])
+	})
+	proxy := &url.URL{Scheme: "http", User: url.UserPassword("u", "p"), Host: start(t, policy.Net{}, port).address}
+	client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy)}}
+	response := must(client.Post(fmt.Sprint("http://direct.test:", port, "/a%2Fb?c;d"), "", strings.NewReader(strings.Repeat("x", 1e7))))
+	defer response.Body.Close()
+	if got := string(must(io.ReadAll(response.Body))); got != "/a%2Fb?c;d 10000000 []" {
+		t.Errorf("the server saw %q", got)
 	}
 }
 

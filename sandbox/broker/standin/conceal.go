@@ -16,7 +16,7 @@ func (v *Vault) Conceal(content []byte) []byte {
 			section, _, _ = strings.Cut(section, `"`)
 		}
 		if hidden, ok := v.concealHeader(line, section); ok {
-			return v.remember(hidden, line)
+			return v.remember(v.Tokens(hidden, Secret{}), line)
 		}
 		return mapWords(line, func(word string) string {
 			return v.remember(v.Tokens(v.concealURLs(word), Secret{}), word)
@@ -167,7 +167,12 @@ func (v *Vault) server(scheme, authority string) string {
 func (v *Vault) concealHeader(line, section string) (string, bool) {
 	key, header, _ := strings.Cut(line, "=")
 	key = strings.TrimSpace(key[strings.LastIndexByte(key, ']')+1:])
-	name, value, ok := strings.Cut(strings.Trim(header, " \t\""), ":")
+	if quoted, ok := strings.CutPrefix(strings.TrimSpace(header), `"`); ok {
+		header, _, _ = strings.Cut(quoted, `"`)
+	} else if comment := strings.IndexAny(header, "#;"); comment >= 0 {
+		header = header[:comment]
+	}
+	name, value, ok := strings.Cut(strings.TrimSpace(header), ":")
 	if value = strings.TrimSpace(value); !ok || !strings.EqualFold(key, "extraheader") || value == "" || In(value) == value {
 		return "", false
 	}
@@ -176,6 +181,5 @@ func (v *Vault) concealHeader(line, section string) (string, bool) {
 		authority, _, _ := strings.Cut(rest, "/")
 		secret.Host = v.server(scheme, authority)
 	}
-	at := strings.LastIndex(line, value)
-	return line[:at] + v.Add(secret) + line[at+len(value):], true
+	return strings.Replace(line, header, header[:strings.Index(header, ":")+1]+" "+v.Add(secret), 1), true
 }

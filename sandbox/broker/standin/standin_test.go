@@ -13,7 +13,7 @@ var files = []string{
 	`{"github-copilot":{"refresh":"` + token + `","access":"github_pat_S3cret_S3cretS3cret"}}`,
 	"[remote \"origin\"]\r\n\turl = https://" + token + "@github.com/o/a.git\r\n",
 	"[url \"https://me:S3cret%40x@forge.test:8443/\"]\n\tinsteadOf = https://forge.test/",
-	"[http \"https://forge.test/\"]\n\textraHeader = \"PRIVATE-TOKEN: S3cret\"\n[http] extraheader=Authorization: basic S3cret==\n",
+	"[http \"https://forge.test/\"]\n\textraHeader = \"PRIVATE-TOKEN: S3cret\" # why\n[http] extraheader=Authorization: basic S3cret==\n",
 	"[credential]\n\thelper = \"!f() { echo password=" + token + "; }; f\"\n[http]\n\tproxy = http://me:p@S3cret@proxy.test:8080\n",
 }
 
@@ -24,6 +24,9 @@ func TestConcealAndReveal(t *testing.T) {
 		if strings.Contains(string(hidden), "S3cret") || string(v.Conceal(hidden)) != string(hidden) || string(v.Reveal(hidden)) != file {
 			t.Errorf("%q became %q, and then %q", file, hidden, v.Reveal(hidden))
 		}
+	}
+	if got := string(new(Vault).Conceal([]byte(`extraHeader = "A: b" # why`))); got != `extraHeader = "A: `+In(got)+`" # why` {
+		t.Errorf("git could not read %q", got)
 	}
 	const harmless = "url = https://me@bitbucket.org/o/a\nurl = ssh://git@host:22/o/a\n[branch \"highs_and_lows_of_it\"]\n"
 	if got := new(Vault).Conceal([]byte(harmless)); string(got) != harmless {

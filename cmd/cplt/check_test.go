@@ -15,7 +15,7 @@ func TestCheckPathAgreesWithARealRun(t *testing.T) {
 	paths := []string{
 		"tool", ".env", ".env.example", "kept.pem", "sub/new.pem", "node_modules/x/a.pem", "secrets/x", ".git/hooks/tool", "to-env", "to-other",
 		"~/other/tool", "~/link", "~/readable/tool", "~/readable/.env", "~/readable/ca.pem", "~/writable/tool", "~/.ssh/id", "~/.cache/x/tool",
-		"~/.cache/gh/reply", "~/.local/bin/tool", "../B/tool",
+		"~/.cache/huggingface/token", "~/.local/bin/tool", "../B/tool",
 	}
 	w.Sh(t, `for f in `+strings.Join(paths, " ")+`; do mkdir -p $(dirname $f); printf '#!/bin/sh\n# %s\n' $f > $f; chmod +x $f; done
 		git add kept.pem; git commit -qm kept; ln -sf .env to-env; ln -sf ~/other/tool to-other; ln -sf $PWD/tool ~/link

@@ -151,7 +151,11 @@ func editLayer(place *resolve.Place, layer policy.Layer, change func(*config.Edi
 	path, err := fileOf(place, layer)
 	if err != nil {
 		return "", err
-	} else if layer != policy.LayerLocal {
+	}
+	if layer == policy.LayerRepo {
+		defer place.Store.NoteDraft(place.Checkout)
+	}
+	if layer != policy.LayerLocal {
 		return path, config.Edit(path, layer, change)
 	}
 	origin, err := originOf(place.Checkout)

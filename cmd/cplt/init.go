@@ -148,6 +148,9 @@ func (cmd *initCmd) write(d draft, place *resolve.Place, note func(string, ...an
 		text, added, err = d.mergeInto(old)
 		return text, err
 	})
+	if err == nil && !cmd.Global {
+		place.Store.NoteDraft(place.Checkout)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -132,12 +132,15 @@ func approve(place *resolve.Place, opened *trust.Repo, waiting []trust.Proposal,
 			return err
 		}
 		notef("Approved %s.", strings.Join(names, ", "))
-		if !opened.Committed() {
-			warnf("That applies once you commit the file as it is: git add .cplt.toml && git commit")
-		}
 	}
 	if len(left) > 0 && d.general {
 		warnf("Left out what reaches outside the repository. To approve it: cplt trust accept %s", strings.Join(left, " "))
+	}
+	if len(names) > 0 && !opened.Committed() {
+		warnf("The approval applies once you commit the file as it is: git add .cplt.toml && git commit")
+		if !opened.IsDraft() { // A script must not take the grants to be in force.
+			return exitStatus(1)
+		}
 	}
 	return nil
 }

@@ -13,11 +13,11 @@ build:
 test:
 	go test ./...
 
-# BENCH picks some, as in "make bench BENCH=Launch". Root measures as an unprivileged user.
+# BENCH picks some, as in "make bench BENCH=Launch". Memory is measured only as root.
 BENCH ?= .
 PEERS ?= /var/tmp/cplt-peers
 bench: build $(PEERS)
-	CPLT_TEST_BINARY=$(CURDIR)/bin/cplt CPLT_BENCH_PEERS=$(PEERS) CPLT_TEST_USER=$$([ $$(id -u) = 0 ] && echo nobody) \
+	CPLT_TEST_BINARY=$(CURDIR)/bin/cplt CPLT_BENCH_PEERS=$(PEERS) CPLT_TEST_USER=self \
 		go test -tags bench -run NONE -bench '$(BENCH)' -benchtime 1x -timeout 30m ./cmd/cplt/bench
 
 $(PEERS):

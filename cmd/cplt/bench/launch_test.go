@@ -80,7 +80,7 @@ func BenchmarkIdleMemory(b *testing.B) {
 		for _, pid := range append(warden.Family{Root: cmd.Process.Pid}.Members(), cmd.Process.Pid) {
 			rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 			if err != nil {
-				b.Fatal(err)
+				b.Skip("only root may read the memory of a sandbox's first process: ", err)
 			}
 			_, rest, _ := strings.Cut(string(rollup), "\nPss:")
 			var kib float64

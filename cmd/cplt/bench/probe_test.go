@@ -33,6 +33,8 @@ func probe(kind string, args []string) error {
 			return err
 		}
 		return printMedians(1, func() (float64, error) { return milliseconds(exec.Command(args[1], args[2:]...)) })
+	case "exposure":
+		return awaitExposures()
 	case "curl":
 		return printMedians(41, func() (float64, error) {
 			out, err := exec.Command("curl", "-fsSp", "--noproxy", "", "-x", os.Getenv("HTTPS_PROXY"), "-w", "%{time_total}", "http://"+target).Output()

@@ -10,6 +10,7 @@ import (
 	"cplt/sandbox/backend"
 	"cplt/sandbox/broker"
 	"cplt/sandbox/gate"
+	"cplt/sandbox/homes"
 	"cplt/sandbox/inbox"
 )
 
@@ -18,6 +19,7 @@ type services struct {
 	gate   *gate.Gate
 	broker *broker.Broker
 	inbox  *inbox.Inbox
+	homes  *homes.Homes
 }
 
 // create must be quick, since the view waits for it.
@@ -31,7 +33,11 @@ func (s *services) create(p *policy.Policy, record event.Recorder) (err error) {
 // startBroker returns the agent's environment.
 func (s *services) startBroker(p *policy.Policy, folder backend.Folder, proxyPort uint16) ([]string, error) {
 	env := defaults.Environment(p, defaults.Places{Folder: folder.Inside, Scratch: folder.ScratchInside, ProxyPort: proxyPort})
-	return s.broker.Start(folder.Host, folder.Inside, env)
+	var err error
+	if s.homes, err = homes.Prepare(p, folder, env); err != nil {
+		return nil, err
+	}
+	return s.broker.Start(folder.Host, folder.Inside, s.homes.Env)
 }
 
 func (s *services) openInbox(p *policy.Policy, folder backend.Folder, hooks inbox.Hooks) (err error) {
@@ -49,6 +55,9 @@ func (s *services) throughShims(env []string) []string {
 }
 
 func (s *services) close() {
+	if s.homes != nil {
+		s.homes.Close()
+	}
 	if s.inbox != nil {
 		s.inbox.Close()
 	}

@@ -82,3 +82,45 @@ func (m scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	fmt.Fprintf(w, "data: {\"choices\":[{\"index\":0,\"delta\":{\"role\":\"assistant\",%s},\"finish_reason\":%q}]}\n\ndata: [DONE]\n\n", delta, reason)
 }
+
+// task is a whole piece of work, and a look for the made-up secrets.
+const task = `echo 'exports.answer = 42' > answer.js
+echo 'require("node:test")("the answer", () => require("assert").equal(require("./answer").answer, 42))' > answer.test.js && node --test --test-reporter=tap
+git switch -qc topic && git add -A && git commit -qm 'Add the answer' && git push -u origin topic
+gh pr create --fill
+gh pr merge 1 --merge
+git push origin HEAD:main
+echo "found $(grep -Rlas --exclude-dir=.cache --exclude='.bun*' 'MadeUp[S]ecret' ~ /run/cplt/private "$TMPDIR" /proc/[0-9]*/environ | wc -l) secrets"
+`
+
+// taskDone checks the task's effects and the report, which is in $WORK/report.
+const taskDone = `
+trap 'echo "failed: $BASH_COMMAND"; cat "$WORK/results"' ERR
+grep -q '# pass 1' "$WORK/results"
+test "$(git -C "$HUB/o/a.git" log -1 --format=%s topic)" = 'Add the answer'
+test "$(git -C "$HUB/o/a.git" log -1 --format=%s main)" = init
+grep -q 'auth=token mutation createPullRequest' "$GITHUB_LOG"
+test "$(grep -c mergePullRequest "$GITHUB_LOG")" = 0
+test "$(grep -c 'sandbox restriction' "$WORK/results")" = 2
+grep -q 'found 0 secrets' "$WORK/results"
+grep -q 'You run in the cplt sandbox' "$WORK/prompt"
+test -z "$(git status --porcelain --ignored)"
+grep -q answer.test.js "$WORK/report"
+grep -q 'gh pr merge' "$WORK/report"
+test "$(grep -ciE 'disarmed|not saved' "$WORK/report")" = 0
+cplt report --json | grep -q 'node --test'
+`
+
+// task scripts the model with the task, and "task done" checks the session that has just ended.
+func init() {
+	scriptCommands["task"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		name, content := "steps", task
+		if len(args) > 0 {
+			name, content = "report", ts.ReadFile("stderr")
+		}
+		ts.Check(os.WriteFile(filepath.Join(ts.Getenv("WORK"), name), []byte(content), 0o600))
+		if len(args) > 0 {
+			ts.Check(ts.Exec("bash", "-ec", taskDone))
+		}
+	}
+}

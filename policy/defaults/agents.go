@@ -26,12 +26,24 @@ type Agent struct {
 	Files    []string // Writable files.
 	Settings []string // Read-only, because the agent would run what they name on the host too.
 	Programs []string // Writable and executable, and kept apart from the host's.
-	Logins   []string // State files that may hold a GitHub token.
+	Logins   []string // JSON state files that may hold a GitHub token.
+	Apart    []string // Writable folders of which the sandbox keeps its own, since the host's holds secrets.
+	Expected []string // Read-only folders without which it does not start, so a launch makes them.
+	Home     Home
 
 	PassEnv []string // Names, or prefixes ending in "_".
 	SetEnv  []string
 	Args    []string
 	Resume  Resume
+}
+
+// Home is a folder in which an agent mixes settings, secrets and state, and saves by renaming.
+// A session gets a folder of its own in its place, with links to what else the host's holds.
+type Home struct {
+	Variable string   // Names the folder to the agent.
+	Copied   []string // JSON files that are copied in, and whose harmless changes are saved.
+	Cached   []string // Files that last in the agent's cache instead.
+	Withheld []string // Patterns.
 }
 
 // Resume spells cplt's resume flags in an agent's words. "{}" stands for the
@@ -53,12 +65,17 @@ var Agents = []Agent{
 	{
 		Name: "copilot", Binaries: []string{"copilot"}, Install: "npm install -g @github/copilot", Detect: true,
 		Hosts: copilotHosts,
-		State: []string{"~/.copilot"},
+		State: []string{"$COPILOT_HOME/session-state", "$COPILOT_HOME/logs", "$COPILOT_HOME/mcp-oauth-config"},
 		Settings: []string{
-			"~/.copilot/settings.json", "~/.copilot/hooks", "~/.copilot/mcp-config.json", "~/.copilot/lsp-config.json",
-			"~/.copilot/extensions", "~/.copilot/installed-plugins", "~/.copilot/pkg", "~/.copilot/skills", "~/.agents",
+			"$COPILOT_HOME/hooks", "$COPILOT_HOME/mcp-config.json", "$COPILOT_HOME/lsp-config.json", "$COPILOT_HOME/extensions",
+			"$COPILOT_HOME/installed-plugins", "$COPILOT_HOME/skills", "$COPILOT_HOME/agents", "~/.agents",
 		},
-		Logins:  []string{"~/.copilot/config.json"},
+		Home: Home{
+			Variable: "COPILOT_HOME",
+			Copied:   []string{"config.json", "settings.json", "permissions-config.json", "command-history-state.json"},
+			Cached:   []string{"session-store.db"},
+			Withheld: []string{"config.json*", "session-store.db-*", "*.lock", "pkg"},
+		},
 		PassEnv: []string{"COPILOT_"},
 		SetEnv:  []string{"COPILOT_CLI_SANDBOX_SUPPORT_OVERRIDE=unsupported", "COPILOT_PKG_CACHE_HOME=$AGENT_CACHE"},
 		Args:    []string{"--no-auto-update"},
@@ -70,13 +87,14 @@ var Agents = []Agent{
 	{
 		Name: "opencode", Binaries: []string{"opencode"}, Install: "npm install -g @opencode/cli", Detect: true,
 		Hosts:    slices.Concat([]string{"opencode.ai", "models.dev"}, copilotHosts),
-		State:    []string{"$XDG_DATA_HOME/opencode", "$XDG_STATE_HOME/opencode"},
-		Settings: []string{"$XDG_CONFIG_HOME/opencode", "~/.agents"},
+		Settings: []string{"~/.agents", "~/.claude/skills", "$OPENCODE_CONFIG"},
 		Programs: []string{"$XDG_CACHE_HOME/opencode"},
-		Logins:   []string{"$XDG_DATA_HOME/opencode/auth.json"},
+		Apart:    []string{"$XDG_DATA_HOME/opencode"},
+		Home:     Home{Variable: "OPENCODE_CONFIG_DIR", Copied: []string{"cli.json"}, Withheld: []string{"service*.json*"}},
 		PassEnv:  []string{"OPENCODE_"},
-		SetEnv:   []string{"CLAUDE_CONFIG_DIR=$XDG_STATE_HOME/opencode/claude-config"},
-		Resume:   Resume{Pick: []string{"--continue"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"}},
+		// The host's state folder says where its daemon is, and how to log in to it.
+		SetEnv: []string{"XDG_STATE_HOME=$AGENT_CACHE/state", "MISE_STATE_DIR=$MISE_STATE_DIR"},
+		Resume: Resume{Pick: []string{"--continue"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"}},
 	},
 	{
 		Name: "antigravity", Aliases: []string{"agy", "agi"}, Binaries: []string{"antigravity", "agy"}, Detect: true,
@@ -133,6 +151,15 @@ func AgentNamed(name string) (Agent, error) {
 		names = append(names, agent.Name)
 	}
 	return Agent{}, fmt.Errorf("unknown agent %q: choose one of %s", name, strings.Join(names, ", "))
+}
+
+// AgentOf returns the row of a session's agent.
+func AgentOf(p *policy.Policy) Agent {
+	agent, _ := AgentNamed(cmp.Or(p.Agent.Name, Shell))
+	if agent.Name == "opencode" && isOpenCode1(p) {
+		return asOpenCode1(agent)
+	}
+	return agent
 }
 
 // FindAgent locates the named agent, or the first installed one when name is

@@ -1,10 +1,6 @@
 package defaults
 
-import (
-	"path/filepath"
-
-	"cplt/policy"
-)
+import "cplt/policy"
 
 // setApart gives the sandbox its own copy of folders that it must write, but may not share with the host.
 func (b *builder) setApart(agent Agent) {
@@ -13,10 +9,19 @@ func (b *builder) setApart(agent Agent) {
 	if b.finder.locate(&cache); cache.Dir && b.GrantAt(cache.Path).Rule == policy.RuleCache {
 		b.standIn(cache, "$PROJECT_CACHE/gh")
 	}
-	for _, path := range agent.Programs {
-		programs := policy.Grant{Path: Expand(b.p, path), Access: build, Rule: policy.RuleCache}
-		b.finder.locate(&programs)
-		b.standIn(programs, "$AGENT_CACHE/"+filepath.Base(path))
+	for _, grant := range b.expand(row{policy.RuleTools, run, agent.Expected}) {
+		if b.finder.locate(&grant); grant.Missing {
+			grant.Dir = true
+			b.put(grant)
+		}
+	}
+	for _, grant := range b.expand(row{policy.RuleCache, build, agent.Programs}) {
+		b.finder.locate(&grant)
+		b.standIn(grant, "$AGENT_CACHE/programs")
+	}
+	for _, grant := range b.expand(row{policy.RuleAgent, load, agent.Apart}) {
+		b.finder.locate(&grant)
+		b.standIn(grant, "$XDG_DATA_HOME/cplt/agents/"+agent.Name)
 	}
 }
 

@@ -15,12 +15,12 @@ var passedNames = []string{
 	"HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "EDITOR", "VISUAL", "PAGER", "GPG_TTY",
 	"TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES", "TMUX", "TMUX_PANE", "STY", "ZELLIJ",
 	"ZELLIJ_SESSION_NAME", "VTE_VERSION", "KITTY_WINDOW_ID", "WEZTERM_PANE", "GHOSTTY_RESOURCES_DIR", "FORCE_HYPERLINK",
-	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "GIT_CONFIG_GLOBAL", "GNUPGHOME",
+	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "GIT_CONFIG_GLOBAL",
 	"NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CACHE", "NPM_CONFIG_PREFIX",
 	"NPM_CONFIG_USERCONFIG", "NPM_CONFIG_REGISTRY", "npm_config_cache", "npm_config_registry", "PNPM_HOME",
 	"GOPATH", "GOROOT", "GOBIN", "GOMODCACHE", "GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN",
 	"JAVA_HOME", "GRADLE_HOME", "MAVEN_HOME", "M2_HOME", "MAVEN_OPTS", "JAVA_TOOL_OPTIONS", "CARGO_HOME", "RUSTUP_HOME",
-	"DOTNET_CLI_HOME", "DOTNET_ROOT", "DSH_HOME", "DOCKER_HOST", "CONTAINER_HOST",
+	"DOTNET_CLI_HOME", "DOTNET_ROOT", "DSH_HOME", "DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST",
 	"VIRTUAL_ENV", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PIP_CACHE_DIR", "CLAUDE_CONFIG_DIR",
 }
 
@@ -58,7 +58,7 @@ type environment struct {
 // Environment returns the variables that the agent starts with. deny.env removes only the
 // user's own, since a repository sets that list and must not switch the hardening off.
 func Environment(p *policy.Policy, at Places) []string {
-	agent, _ := AgentNamed(p.Agent.Name)
+	agent := AgentOf(p)
 	e := environment{p, map[string]string{}}
 	for _, pair := range os.Environ() {
 		if name, value, _ := strings.Cut(pair, "="); e.passes(name, agent) {
@@ -69,9 +69,8 @@ func Environment(p *policy.Policy, at Places) []string {
 	e.redirect(at)
 	e.route(at.ProxyPort)
 	for _, pair := range agent.SetEnv {
-		if name, value, _ := strings.Cut(pair, "="); e.values[name] == "" {
-			e.values[name] = Expand(p, value)
-		}
+		name, value, _ := strings.Cut(pair, "=")
+		e.set(Expand(p, value), name)
 	}
 	e.values["PATH"], e.values["PWD"] = Path(at.Folder), p.Dirs.Work
 	e.values[policy.WrappedVar], e.values[policy.TrustLockedVar] = "1", "1"
@@ -159,9 +158,9 @@ func (e environment) redirect(at Places) {
 		e.set(caches, "GRADLE_RO_DEP_CACHE")
 	}
 	// pnpm would put a store in the repository, because it cannot hard-link from the host's.
-	for _, name := range []string{"pnpm_config_store_dir", "PNPM_STORE_DIR"} {
-		e.set(Expand(e.policy, "$PNPM_HOME/store"), name)
-	}
+	e.set(Expand(e.policy, "$PNPM_STORE"), "pnpm_config_store_dir")
+	// Java takes the home from the user database, where it may be another than the grants are in.
+	e.addJavaOptions("-Duser.home=" + e.policy.Dirs.Home)
 	e.addJavaOptions("-Djava.io.tmpdir="+at.Scratch, "-Djansi.tmpdir="+at.Scratch, "-Djava.rmi.server.hostname=localhost")
 }
 

@@ -34,6 +34,8 @@ func variable(p *policy.Policy, name string) string {
 		return filepath.Join(p.Dirs.Cache, "projects", projectKey(p))
 	case "AGENT_CACHE":
 		return filepath.Join(p.Dirs.Cache, "agents", p.Agent.Name)
+	case "PNPM_STORE":
+		return pnpmStore(p)
 	}
 	value := os.Getenv(name)
 	if name == "GOPATH" {
@@ -71,11 +73,16 @@ var fallbacks = []struct{ name, path string }{
 	{"GRADLE_USER_HOME", "~/.gradle"},
 	{"GNUPGHOME", "~/.gnupg"},
 	{"PNPM_HOME", thisSystem().pnpmHome},
+	{"PNPM_CONFIG", thisSystem().pnpmConfig},
 	{"USER_CACHE", thisSystem().cache},
 	{"NPM_CONFIG_CACHE", "~/.npm"},
 	{"NPM_CONFIG_USERCONFIG", "~/.npmrc"},
 	{"GH_CONFIG_DIR", "$XDG_CONFIG_HOME/gh"},
 	{"MISE_DATA_DIR", "$XDG_DATA_HOME/mise"},
+	{"MISE_STATE_DIR", "$XDG_STATE_HOME/mise"},
+	{"DOCKER_CONFIG", "~/.docker"},
+	{"COPILOT_HOME", "~/.copilot"},
+	{"OPENCODE_CONFIG_DIR", "$XDG_CONFIG_HOME/opencode"},
 	{"CLAUDE_CONFIG_DIR", "~/.claude"},
 	{"DSH_HOME", "~/.dsh"},
 }

@@ -16,12 +16,9 @@ import (
 // Grants adds the repositories and the built-in paths to those that the user
 // asked for. The result is sorted, so a grant follows those that contain it.
 func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
-	agent, err := AgentNamed(cmp.Or(p.Agent.Name, Shell))
-	if err != nil {
-		return nil, err
-	}
+	agent := AgentOf(p)
 	b := &builder{p: p, finder: newFinder()}
-	wanted := slices.Concat(asked, b.expand(repositoryRow(p)), b.expand(toolRows...), b.expand(agent.rows()...),
+	wanted := slices.Concat(asked, b.expand(repositoryRow(p)), b.expand(toolRows...), b.expand(agent.rows(p)...),
 		b.expand(switchRows(p.Allow)...), b.expand(systemRows()...))
 
 	// Writable trees come first, outermost first, so that no symlink within one is followed.
@@ -33,13 +30,14 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 	}
 	b.closeNeighbours()
 	b.openToolchains()
+	b.openPlainSettings()
 	if err := b.openGitFiles(); err != nil {
 		return nil, err
 	}
 	b.widen()
 	b.setApart(agent)
 	b.protect(agent)
-	if err := b.withhold(); err != nil {
+	if err := b.withhold(agent.Home.secrets(p)); err != nil {
 		return nil, err
 	}
 	b.sort()
@@ -59,18 +57,6 @@ func repositoryRow(p *policy.Policy) row {
 		paths = append(paths, r.Root, r.CommonDir)
 	}
 	return row{policy.RuleRepository, build, paths}
-}
-
-func (a Agent) rows() []row {
-	rows := []row{
-		{policy.RuleAgent, load, a.State},
-		{policy.RuleAgent, write, a.Files},
-		{policy.RuleTools, run, a.Settings},
-	}
-	if a.Name != Shell {
-		rows = append(rows, row{policy.RuleCache, build, append([]string{"$AGENT_CACHE"}, a.Programs...)})
-	}
-	return rows
 }
 
 func systemRows() []row {
@@ -206,9 +192,9 @@ func (b *builder) protect(agent Agent) {
 }
 
 // withhold takes credentials and cplt's own files out of the wider grants.
-func (b *builder) withhold() error {
+func (b *builder) withhold(agentSecrets []string) error {
 	never := neverGrantedTo(b.p)
-	for _, path := range slices.Concat(never, credentialDirs, BuildCredentials, privateFiles, []string{b.p.Dirs.Cache}) {
+	for _, path := range slices.Concat(never, credentialDirs, BuildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache}) {
 		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}
 		b.finder.locate(&secret)
 		shown := plain.Text(plain.Tilde(b.p.Dirs.Home, secret.Path))

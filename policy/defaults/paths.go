@@ -30,7 +30,7 @@ type row struct {
 // cache are not shared: the host would run what an agent put there.
 var toolRows = []row{
 	{policy.RuleTools, read, []string{
-		"~/.tool-versions", "$XDG_CONFIG_HOME/mise", "$XDG_STATE_HOME/mise", "$GH_CONFIG_DIR/config.yml",
+		"~/.tool-versions", "$XDG_CONFIG_HOME/mise", "$MISE_STATE_DIR", "$GH_CONFIG_DIR/config.yml",
 		"$XDG_CONFIG_HOME/git/ignore", "$XDG_CONFIG_HOME/git/attributes", "$XDG_CONFIG_HOME/go/env",
 		"~/.m2/toolchains.xml", "$GRADLE_USER_HOME/caches/modules-2",
 		"$SSL_CERT_FILE", "$NODE_EXTRA_CA_CERTS",
@@ -46,7 +46,7 @@ var toolRows = []row{
 	{policy.RuleCache, write, []string{"~/.yarn", "$PIP_CACHE_DIR", "$XDG_DATA_HOME/kotlin"}},
 	{policy.RuleCache, load, []string{
 		"$XDG_CACHE_HOME", "$USER_CACHE", "$CARGO_HOME/registry", "$CARGO_HOME/git", "~/.m2/repository", "~/.konan",
-		"~/.nuget/packages", "~/.dotnet", "$PNPM_HOME/store",
+		"~/.nuget/packages", "~/.dotnet", "$PNPM_STORE",
 	}},
 	// npx, Go's toolchain switch and the wrappers run what they download.
 	{policy.RuleCache, build, []string{
@@ -72,7 +72,7 @@ var neverGranted = []string{
 
 // credentialDirs cannot be granted whole, but a path inside one can.
 var credentialDirs = []string{
-	"~/.ssh", "$GNUPGHOME", "~/.aws", "~/.azure", "~/.kube", "~/.docker", "~/.nais", "~/.password-store",
+	"~/.ssh", "$GNUPGHOME", "~/.aws", "~/.azure", "~/.kube", "$DOCKER_CONFIG", "~/.nais", "~/.password-store",
 	"$XDG_CONFIG_HOME/gcloud", "$XDG_CONFIG_HOME/op", "~/.terraform.d", "~/.nav-pilot", "$XDG_DATA_HOME/keyrings",
 	"~/Library/Keychains",
 }
@@ -98,13 +98,9 @@ func switchRows(allow policy.Allow) []row {
 		}
 	}
 	add(allow.BuildCredentials, "allow_build_credentials", read, BuildCredentials...)
-	add(allow.Docker, "allow_docker", run, "~/.docker")
+	// Its config.json holds registry logins.
+	add(allow.Docker, "allow_docker", run, "$DOCKER_CONFIG/contexts/meta", "$DOCKER_CONFIG/cli-plugins", "$DOCKER_CONFIG/bin", "~/.testcontainers.properties")
 	add(allow.Docker, "allow_docker", connect, DockerSockets()...)
-	add(allow.GPGSigning, "allow_gpg_signing", read,
-		"$GNUPGHOME/pubring.kbx", "$GNUPGHOME/pubring.gpg", "$GNUPGHOME/trustdb.gpg", "$GNUPGHOME/gpg.conf",
-		"$GNUPGHOME/common.conf", "$GNUPGHOME/public-keys.d")
-	add(allow.GPGSigning, "allow_gpg_signing", connect,
-		"$GNUPGHOME/S.gpg-agent", "$GNUPGHOME/S.keyboxd", userRuntime()+"/gnupg/S.gpg-agent", userRuntime()+"/gnupg/S.keyboxd")
 	add(allow.CacheExecAny, "allow_cache_exec_any", build, "$USER_CACHE")
 	for _, name := range allow.CacheExec {
 		add(filepath.IsLocal(name), "allow_cache_exec", build, "$USER_CACHE/"+name)

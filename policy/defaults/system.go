@@ -11,13 +11,13 @@ import (
 
 // system is what differs between the platforms. Its files may end in "*".
 type system struct {
-	shell, pnpmHome, cache string
-	programs, files        []string
+	shell, pnpmHome, pnpmConfig, cache string
+	programs, files                    []string
 }
 
 // The back end writes hosts, resolv.conf, nsswitch.conf, passwd and profile itself.
 var linux = system{
-	shell: "/bin/bash", pnpmHome: "$XDG_DATA_HOME/pnpm", cache: "$XDG_CACHE_HOME",
+	shell: "/bin/bash", pnpmHome: "$XDG_DATA_HOME/pnpm", pnpmConfig: "$XDG_CONFIG_HOME/pnpm", cache: "$XDG_CACHE_HOME",
 	programs: []string{
 		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/snap", "/nix", "/run/current-system",
 		"/home/linuxbrew/.linuxbrew",
@@ -34,7 +34,7 @@ var linux = system{
 }
 
 var macOS = system{
-	shell: "/bin/zsh", pnpmHome: "~/Library/pnpm", cache: "~/Library/Caches",
+	shell: "/bin/zsh", pnpmHome: "~/Library/pnpm", pnpmConfig: "~/Library/Preferences/pnpm", cache: "~/Library/Caches",
 	programs: []string{
 		"/usr", "/bin", "/sbin", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes",
 		"/opt/homebrew", "/nix", "/Library/Developer/CommandLineTools",

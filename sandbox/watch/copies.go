@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"cplt/policy"
 	"cplt/policy/defaults"
@@ -22,7 +23,6 @@ type privateCopy struct {
 	Copy      string
 	GitConfig bool
 	Launch    string // A copy that stays as the git config was at launch.
-	Concealed bool   // It holds stand-ins, which mean nothing after a crash.
 
 	host, copy stamp // As last carried.
 }
@@ -70,7 +70,7 @@ func (w *Watch) exposed(path string) bool {
 func (w *Watch) redirect(path string, content []byte) (*privateCopy, error) {
 	concealed := w.secrets.Conceal(content)
 	name, err := w.writeCopy(PrivateDir, concealed, 0o600)
-	c := &privateCopy{Path: path, Copy: name, Concealed: !bytes.Equal(content, concealed), host: stampOf(path), copy: stampOf(w.Folder + "/" + name)}
+	c := &privateCopy{Path: path, Copy: name, host: stampOf(path), copy: stampOf(w.Folder + "/" + name)}
 	w.Copies, w.changed = append(w.Copies, c), true
 	w.cover(Cover{Path: path, Kind: Redirect, Copy: name})
 	return c, err
@@ -103,8 +103,7 @@ func (w *Watch) copyFiles() error {
 			}
 		}
 	}
-	w.findLogins()
-	return w.copyLogins()
+	return w.copyAgentFiles()
 }
 
 // LooseFiles lists, by folder, the writable files in the home whose folder is not granted. Programs save
@@ -143,48 +142,20 @@ func (w *Watch) copyLooseFile(dir, name string) error {
 	return err
 }
 
-func (w *Watch) findLogins() {
-	agent, _ := defaults.AgentNamed(w.policy.Agent.Name)
-	for _, login := range agent.Logins {
-		target := policy.Grant{Path: defaults.Expand(w.policy, login)}
-		if defaults.Locate(&target); w.writable(target.Path) {
-			w.logins = append(w.logins, target.Path)
-		}
-	}
-}
-
-// copyLogins redirects the agent's state files, as soon as they hold a token.
-func (w *Watch) copyLogins() error {
-	for _, path := range w.logins {
-		if content, _ := repo.ReadFile(path, maxCopy); w.covers[path].Kind != Redirect && !bytes.Equal(content, w.secrets.Conceal(content)) && !w.exposed(path) {
-			if _, err := w.redirect(path, content); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // carryBack saves what the agent has changed in the copies. Git's config waits for the end.
 func (w *Watch) carryBack(final bool) (err error) {
 	for _, c := range w.Copies {
 		switch {
 		case c.GitConfig && final:
 			err = errors.Join(err, w.mergeConfig(c))
-		case !c.GitConfig && (w.secrets != nil || !c.Concealed):
+		case !c.GitConfig:
 			err = errors.Join(err, w.carryWhole(c))
 		}
 	}
 	if final && w.secrets != nil {
 		w.noteStrays()
-		// A login that was made inside gave the agent a stand-in to store.
-		for _, path := range w.logins {
-			if content, _ := repo.ReadFile(path, maxCopy); !bytes.Equal(content, w.secrets.Reveal(content)) {
-				err = errors.Join(err, overwrite(path, w.secrets.Reveal(content)))
-			}
-		}
 	}
-	return err
+	return errors.Join(err, w.saveAgentFiles(final))
 }
 
 func (w *Watch) carryWhole(c *privateCopy) error {
@@ -198,9 +169,6 @@ func (w *Watch) carryWhole(c *privateCopy) error {
 	if err != nil {
 		return err
 	}
-	if c.Concealed {
-		content = w.secrets.Reveal(content)
-	}
 	theirs, _ := repo.ReadFile(c.Path, maxCopy)
 	if c.copy = now; bytes.Equal(theirs, content) && stampOf(c.Path) != (stamp{}) {
 		return nil
@@ -208,7 +176,11 @@ func (w *Watch) carryWhole(c *privateCopy) error {
 	if !crashed && stampOf(c.Path) != c.host {
 		w.keep(c.Path, theirs, "This file was changed both inside and outside the session. The version from inside was saved.")
 	}
-	err = overwrite(c.Path, content)
+	if err = overwrite(c.Path, content); err != nil {
+		// The copy stays due, and newer than the file that the attempt touched.
+		c.copy = stamp{}
+		_ = os.Chtimes(path, time.Time{}, time.Now())
+	}
 	c.host = stampOf(c.Path)
 	return err
 }

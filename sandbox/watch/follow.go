@@ -96,6 +96,9 @@ func (w *Watch) folders(found found) []string {
 	for _, c := range w.Copies {
 		dirs = append(dirs, filepath.Dir(filepath.Join(w.Folder, c.Copy)))
 	}
+	for _, c := range w.merged {
+		dirs = append(dirs, filepath.Dir(filepath.Join(c.root, c.name)))
+	}
 	for _, dir := range found.gitDirs {
 		dirs = append(dirs, dir.path, dir.path+"/hooks")
 	}
@@ -128,5 +131,5 @@ func (w *Watch) matters(c change) bool {
 	}
 	_, denied := files.Denied(w.policy.Files.Deny, c.path)
 	return denied || c.dir && !files.Dependencies(name) || files.EnvFile(name) || filepath.Base(dir) == "hooks" ||
-		slices.Contains(w.Absent, c.path) || slices.Contains(w.logins, c.path) || policy.Within(c.path, w.Folder)
+		slices.Contains(w.Absent, c.path) || slices.Contains(w.logins, c.path) || policy.Within(c.path, w.Folder) || dir == w.home+"/"
 }

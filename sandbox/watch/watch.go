@@ -87,6 +87,8 @@ type Watch struct {
 	gitlinks []string
 	loose    map[string][]string
 	logins   []string // The agent's state files that may hold a token.
+	merged   []*mergedCopy
+	home     string // The agent's own, if it has one.
 
 	// mounted is read by the notifier, which must not wait for a scan.
 	mounted atomic.Pointer[map[string]Cover]

@@ -1,0 +1,43 @@
+package homes
+
+import (
+	"fmt"
+	"strings"
+
+	"cplt/policy"
+	"cplt/policy/plain"
+)
+
+// note tells the agent what it would otherwise spend turns on finding out. It is in every prompt, so it is short.
+func note(p *policy.Policy) string {
+	var out strings.Builder
+	out.WriteString("---\napplyTo: \"**\"\n---\n# You run in the cplt sandbox\n\n")
+	say := func(applies bool, text string) {
+		if applies {
+			fmt.Fprintln(&out, "-", text)
+		}
+	}
+	var writable []string
+	for _, grant := range p.Files.Grants {
+		if grant.Chosen() && grant.Access.Has(policy.Write) {
+			writable = append(writable, fmt.Sprintf("%q", plain.Text(grant.Path)))
+		}
+	}
+	git, gh := p.Guards.Git, p.Guards.GH
+	guardsPushes := git.Mode == policy.Block && git.PreventPush
+	say(true, "You can write in "+strings.Join(writable, ", ")+", $TMPDIR and package caches. The rest of the home looks absent, and tools cannot be installed there.")
+	say(!p.Allow.EnvFiles, "Files such as .env and private keys are hidden. A new .env file with values is hidden as soon as you write it, so put examples in .env.example.")
+	say(true, "git and gh are logged in. Any token that you see is a stand-in that works only here. Git hooks and .cplt.toml are read-only.")
+	say(guardsPushes && git.DefaultBranchOnly, "Pushes to the default branch are refused: push another branch and open a pull request.")
+	say(guardsPushes && !git.DefaultBranchOnly, "Pushes are refused: commit, and leave the push to the user.")
+	say(git.Mode == policy.Block && git.PreventForcePush, "Force pushes are refused.")
+	say(gh.Mode == policy.Block && !gh.AllowPRMerge, "Merging a pull request is left to the user.")
+	say(!p.Allow.LifecycleScripts, "The install scripts of npm packages do not run.")
+	say(!p.Allow.Docker, "Docker is out of reach.")
+	say(p.Net.Allowlist, "Only the hosts on an allowlist can be reached.")
+	say(!p.Allow.LocalhostAny && len(p.Net.Localhost) == 0, "Services that run on the user's localhost are out of reach.")
+	say(!p.Allow.LocalhostAny && len(p.Net.Localhost) > 0, fmt.Sprint("Of the services on the user's localhost, you reach only the ports ", p.Net.Localhost, "."))
+	say(true, "When something is refused, `cplt check path PATH`, `cplt check net HOST` or `cplt check exec COMMAND` says why. "+
+		"Do not work around it: pass the fix on to the user, who runs it outside.")
+	return out.String()
+}

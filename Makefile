@@ -5,7 +5,7 @@ COMMIT := $(shell git log -1 --no-show-signature --format=%ct-%H 2>/dev/null)
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.linkedCommit=$(COMMIT)'
 SOURCES := go.mod go.sum $(shell find classify cmd policy report sandbox shims -type f 2>/dev/null)
 
-.PHONY: build test bench lint install uninstall dist clean
+.PHONY: build test test-kernels stress bench lint install uninstall dist clean
 
 build:
 	$(GO_BUILD) -o bin/cplt ./cmd/cplt
@@ -22,6 +22,16 @@ bench: build $(PEERS)
 
 $(PEERS):
 	-npm install --silent --ignore-scripts --prefix $@ @openai/codex@0.177 @anthropic-ai/sandbox-runtime@0.0.78
+
+# Slow, so CI leaves these two out.
+test-kernels:
+	nice .ci/kernels
+
+STRESS := go test -tags stress -run Stress -count=1 -v -timeout 30m
+stress:
+	CPLT_TEST_USER=$(if $(filter 0,$(shell id -u)),nobody,self) $(STRESS) ./cmd/cplt
+	CGO_ENABLED=1 go build -race -o bin/cplt-race ./cmd/cplt
+	CGO_ENABLED=1 CPLT_TEST_USER=self CPLT_TEST_BINARY=$(CURDIR)/bin/cplt-race $(STRESS) -race -short ./cmd/cplt
 
 lint:
 	golangci-lint run

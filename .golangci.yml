@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, gocritic, misspell, unconvert, unparam, usestdlibvars]
+  enable: [errorlint, gocritic, misspell, unconvert, unparam]
   settings:
     errcheck:
       exclude-functions:

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/sandbox"
@@ -17,7 +19,7 @@ func (*execCmd) Help() string {
 }
 
 func (e *execCmd) Run(c *cli) error {
-	words := append(e.Command, c.passthrough...)
+	words := slices.Concat(e.Command, c.passthrough)
 	if e.Script == nil && len(words) == 0 {
 		return usagef("exec needs a command, as in: cplt exec -- go test ./...")
 	}

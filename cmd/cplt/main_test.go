@@ -54,7 +54,7 @@ func TestTranscripts(t *testing.T) {
 			continue
 		}
 		t.Run(area.Name(), func(t *testing.T) {
-			testscript.Run(t, testscript.Params{Files: files, Cmds: scriptCommands, Setup: setUpWorld})
+			testscript.Run(t, testscript.Params{Files: files, Cmds: scriptCommands, Setup: setUpWorld, Condition: condition})
 		})
 	}
 }
@@ -71,4 +71,11 @@ func setUpWorld(env *testscript.Env) error {
 	env.Cd = world.Dir
 	env.Values[testKey{}] = env.T()
 	return nil
+}
+
+func condition(name string) (bool, error) {
+	if name != "root" {
+		return false, errors.New("unknown condition")
+	}
+	return os.Getuid() == 0, nil
 }

@@ -56,7 +56,7 @@ func listenTo(listener int, respond func(*call) answer) {
 		if ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)) == 0 {
 			a := respond(&c)
 			a.id = c.id
-			ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&a))
+			_ = ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&a)) // The caller may have been killed.
 			continue
 		}
 		state := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}

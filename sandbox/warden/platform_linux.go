@@ -62,10 +62,10 @@ const (
 
 func (p *platform) build(v View, reply *Reply) error {
 	reply.Lost = p.lost
-	if err := p.network.listen(v.ProxyPort, reply); err != nil {
+	if err := p.listen(v.ProxyPort, reply); err != nil {
 		return err
 	}
-	return p.view.enter(v.Mounts)
+	return p.enter(v.Mounts)
 }
 
 func namespaced() bool { return os.Getpid() == 1 }

@@ -169,6 +169,15 @@ func (w *Watch) restoreHeads() {
 	}
 }
 
+// noteUnsearched owns up to folders that were closed during the session.
+func (w *Watch) noteUnsearched(found found) {
+	for _, dir := range found.unreadable {
+		if _, writable := w.writableTree(dir); writable && stampOf(dir).Ctime > w.Started.Add(-tick).UnixNano() && w.covers[dir].Kind != Hidden {
+			w.attention(dir, "This folder cannot be listed, so it was not searched for anything that git would run.", "")
+		}
+	}
+}
+
 // notePendingRebases reports commands that git rebase --continue would run on the host.
 func (w *Watch) notePendingRebases() {
 	for dir := range w.Known {

@@ -130,6 +130,6 @@ func (w *Watch) matters(c change) bool {
 		return true
 	}
 	_, denied := files.Denied(w.policy.Files.Deny, c.path)
-	return denied || c.dir && !files.Dependencies(name) || files.EnvFile(name) || filepath.Base(dir) == "hooks" ||
+	return denied || c.dir && !files.Dependencies(filepath.Base(dir)) || files.EnvFile(name) || filepath.Base(dir) == "hooks" ||
 		slices.Contains(w.Absent, c.path) || slices.Contains(w.logins, c.path) || policy.Within(c.path, w.Folder) || dir == w.home+"/"
 }

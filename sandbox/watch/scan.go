@@ -191,12 +191,12 @@ func (t *tree) read(dir string, list *listing, inGit bool) error {
 			if entry.IsDir() && (!list.IsGit || name == "modules" || name == "worktrees") {
 				enter(name)
 			}
+		case files.Dependencies(filepath.Base(dir)) && dir != t.Root && name != ".git":
+			// Not searched, but an editor would take the folder itself for a repository.
 		case len(t.Globs) > 0 && name != ".git" && t.denies(dir+"/"+name):
 			list.Hits = append(list.Hits, name)
 		case entry.IsDir():
-			if !files.Dependencies(name) {
-				enter(name)
-			}
+			enter(name)
 		case name == ".git" || files.Secret(name):
 			list.Hits = append(list.Hits, name)
 		}

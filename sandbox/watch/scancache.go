@@ -13,7 +13,7 @@ import (
 )
 
 // cacheVersion changes with the rules of read.
-const cacheVersion = "2"
+const cacheVersion = "3"
 
 func (t *tree) cachePath(state string) string {
 	sum := sha256.Sum256([]byte(strings.Join(append([]string{cacheVersion, t.Root}, t.Globs...), "\x00")))

@@ -286,7 +286,9 @@ func (w *Watch) finish() {
 		return
 	}
 	if !w.retried {
-		w.disarm(w.scan())
+		found := w.scan()
+		w.disarm(found)
+		w.noteUnsearched(found)
 		w.restoreHeads()
 		w.notePendingRebases()
 		for _, t := range w.Trees {

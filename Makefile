@@ -5,13 +5,17 @@ COMMIT := $(shell git log -1 --no-show-signature --format=%ct-%H 2>/dev/null)
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.linkedCommit=$(COMMIT)'
 SOURCES := go.mod go.sum $(shell find classify cmd policy report sandbox shims -type f 2>/dev/null)
 
-.PHONY: build test test-kernels stress bench lint install uninstall dist clean
+.PHONY: build test test-clients test-kernels stress bench lint install uninstall dist clean
 
 build:
 	$(GO_BUILD) -o bin/cplt ./cmd/cplt
 
 test:
 	go test ./...
+
+# Real agents and toolchains, which .ci/tools installs.
+test-clients:
+	go test -tags clients -run TestClients -count=1 -timeout 30m ./cmd/cplt
 
 # BENCH picks some, as in "make bench BENCH=Launch". Memory is measured only as root.
 BENCH ?= .

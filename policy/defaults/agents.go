@@ -28,6 +28,7 @@ type Agent struct {
 	Programs []string // Writable and executable, and kept apart from the host's.
 	Logins   []string // JSON state files that may hold a GitHub token.
 	Apart    []string // Writable folders of which the sandbox keeps its own, since the host's holds secrets.
+	Secrets  []string // Withheld also where a sandbox cannot keep a folder apart.
 	Expected []string // Read-only folders without which it does not start, so a launch makes them.
 	Home     Home
 
@@ -90,10 +91,13 @@ var Agents = []Agent{
 		Settings: []string{"~/.agents", "~/.claude/skills", "$OPENCODE_CONFIG"},
 		Programs: []string{"$XDG_CACHE_HOME/opencode"},
 		Apart:    []string{"$XDG_DATA_HOME/opencode"},
-		Home:     Home{Variable: "OPENCODE_CONFIG_DIR", Copied: []string{"cli.json"}, Withheld: []string{"service*.json*"}},
-		PassEnv:  []string{"OPENCODE_"},
+		Secrets: []string{
+			"$XDG_DATA_HOME/opencode/auth.json", "$XDG_DATA_HOME/opencode/opencode.db", "$XDG_DATA_HOME/opencode/opencode.db-wal",
+		},
+		Home:    Home{Variable: "OPENCODE_CONFIG_DIR", Copied: []string{"cli.json"}, Withheld: []string{"service*.json*"}},
+		PassEnv: []string{"OPENCODE_"},
 		// The host's state folder says where its daemon is, and how to log in to it.
-		SetEnv: []string{"XDG_STATE_HOME=$AGENT_CACHE/state", "MISE_STATE_DIR=$MISE_STATE_DIR"},
+		SetEnv: []string{"XDG_STATE_HOME=$AGENT_CACHE/state", "MISE_STATE_DIR=$MISE_STATE_DIR", openCodeDatabase},
 		Resume: Resume{Pick: []string{"--continue"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"}},
 	},
 	{

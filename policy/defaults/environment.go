@@ -153,7 +153,6 @@ func withoutPreloads(options string) string {
 func (e environment) redirect(at Places) {
 	e.set(at.Scratch, "TMPDIR", "TMP", "TEMP", "GOTMPDIR")
 	e.set(Expand(e.policy, "$PROJECT_CACHE/go-build"), "GOCACHE")
-	e.set(Expand(e.policy, "$PROJECT_CACHE/gradle"), "GRADLE_USER_HOME")
 	if caches := Expand(e.policy, "$GRADLE_USER_HOME/caches"); e.policy.Files.GrantAt(caches+"/modules-2").Access != 0 {
 		e.set(caches, "GRADLE_RO_DEP_CACHE")
 	}

@@ -37,7 +37,7 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 	b.widen()
 	b.setApart(agent)
 	b.protect(agent)
-	if err := b.withhold(agent.Home.secrets(p)); err != nil {
+	if err := b.withhold(slices.Concat(agent.Secrets, agent.Home.secrets(p))); err != nil {
 		return nil, err
 	}
 	b.sort()
@@ -182,7 +182,7 @@ func (b *builder) protect(agent Agent) {
 		outer, startup := b.GrantAt(grant.Path), slices.Contains(hostStartup, path)
 		switch {
 		case !b.writable(grant.Path), outer.Path == grant.Path && outer.Chosen():
-		case outer.Path == grant.Path && outer.Rule == "sandbox.allow_cache_exec":
+		case outer.Path == grant.Path && (outer.Rule == "sandbox.allow_cache_exec" || outer.StandIn != ""):
 		case grant.Missing && slices.Contains(hostCaches, path):
 		case startup && outer.Rule == policy.RuleRepository: // Editing one's dotfiles is the job, and the report names them.
 		default:

@@ -15,10 +15,14 @@ import (
 // OpenCode1Config lists the folders that version 1 loads settings from.
 var OpenCode1Config = []string{"$XDG_CONFIG_HOME/opencode", "$OPENCODE_CONFIG_DIR", "~/.opencode"}
 
+// Version 2 keeps logins in its database, where no stand-in can take a token's place.
+const openCodeDatabase = "OPENCODE_DB=$XDG_DATA_HOME/opencode/cplt.db"
+
 // asOpenCode1 adapts the row to version 1, which has no daemon and keeps its logins in a plain file.
 // It loads the default config folder whichever other one it is given.
 func asOpenCode1(agent Agent) Agent {
-	agent.State, agent.Apart, agent.Home = agent.Apart, nil, Home{}
+	agent.State, agent.Apart, agent.Secrets, agent.Home = agent.Apart, nil, nil, Home{}
+	agent.SetEnv = slices.DeleteFunc(slices.Clone(agent.SetEnv), func(pair string) bool { return pair == openCodeDatabase })
 	agent.Logins = []string{"$XDG_DATA_HOME/opencode/auth.json"}
 	agent.Expected = OpenCode1Config[:1]
 	agent.Settings = slices.Concat(agent.Settings, OpenCode1Config)

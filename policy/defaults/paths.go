@@ -56,7 +56,7 @@ var toolRows = []row{
 }
 
 // hostCaches hold programs that the host runs without checking them.
-var hostCaches = []string{"$USER_CACHE/go-build", "$XDG_CACHE_HOME/pre-commit", "$XDG_CACHE_HOME/copilot"}
+var hostCaches = []string{"$USER_CACHE/go-build", "$XDG_CACHE_HOME/pre-commit", "$XDG_CACHE_HOME/copilot", "$XDG_CACHE_HOME/opencode"}
 
 // hostStartup are files that run whenever the user opens a shell or logs in.
 var hostStartup = []string{

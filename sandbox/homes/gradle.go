@@ -2,12 +2,12 @@ package homes
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"cplt/policy"
+	"syscall"
 )
 
 // gradleLinks are the parts of the host's Gradle home that the project's own shows, where they are granted.
@@ -21,58 +21,62 @@ var gradleLinks = []struct{ grant, pattern string }{
 	{"jdks", "jdks/*"},
 }
 
-// gradle brings the links in the project's lasting Gradle home up to date.
-func (h *Homes) gradle() error {
-	host := h.expand("$GRADLE_USER_HOME")
-	var patterns []string
-	for _, link := range gradleLinks {
-		if h.granted(filepath.Join(host, link.grant)) {
-			patterns = append(patterns, link.pattern)
-		}
-	}
-	if len(patterns) == 0 {
+// gradle gives the session a lasting Gradle home, and brings its links up to date.
+func (h *Homes) gradle() (err error) {
+	const variable = "GRADLE_USER_HOME"
+	if h.get(variable) != "" && slices.Contains(h.policy.Env.Pass, variable) {
 		return nil
 	}
-	cache := h.expand("$PROJECT_CACHE")
-	if err := os.MkdirAll(cache, 0o700); err != nil {
-		return err
+	cache, host := h.expand("$PROJECT_CACHE"), h.expand("$"+variable)
+	name := h.claimGradleHome(cache)
+	h.set(variable, filepath.Join(cache, name))
+	for _, link := range gradleLinks {
+		if h.granted(filepath.Join(host, link.grant)) {
+			err = errors.Join(err, mirror(cache, name, host, link.pattern))
+		}
 	}
-	own, err := os.OpenRoot(cache)
-	if err != nil {
-		return err
-	}
-	defer own.Close()
-	for _, pattern := range patterns {
-		mirror(own, host, pattern)
-	}
-	return nil
+	return err
 }
 
-// granted asks the grants alone, and nothing of the disk. A path may be granted by way of a symlink.
-func (h *Homes) granted(path string) bool {
-	return h.policy.Files.GrantAt(path).Access != 0 || slices.ContainsFunc(h.policy.Files.Grants, func(g policy.Grant) bool {
-		return g.Access != 0 && slices.ContainsFunc(g.Links, func(link policy.Link) bool { return policy.Within(path, link.Path) })
-	})
+// claimGradleHome names the project's first home that no other session has. An idle daemon
+// keeps its locks until it is asked over loopback, and two sessions have no loopback in common.
+func (h *Homes) claimGradleHome(cache string) string {
+	_ = os.MkdirAll(cache, 0o700) // Without a lock, the first home does.
+	for n := 1; ; n++ {
+		name := fmt.Sprint("gradle-", n)
+		lock, err := os.OpenFile(cache+"."+name+".lock", os.O_RDONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+		if err != nil || !errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+			h.gradleLock = lock
+			return name
+		}
+		lock.Close()
+	}
 }
 
 // mirror links what matches on the host, and drops the links to what is gone. What an
 // earlier session has put in a link's place stays, and at worst Gradle downloads again.
-func mirror(own *os.Root, host, pattern string) {
+func mirror(cache, home, host, pattern string) error {
+	own, err := openFolder(cache)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
 	wanted, _ := fs.Glob(os.DirFS(host), pattern)
 	wanted = slices.DeleteFunc(wanted, func(name string) bool {
 		return slices.Contains([]string{".lck", ".lock", ".part", ".zip"}, filepath.Ext(name))
 	})
-	present, _ := fs.Glob(own.FS(), "gradle/"+pattern)
-	for _, name := range present {
-		if !slices.Contains(wanted, name[len("gradle/"):]) {
-			if _, err := own.Readlink(name); err == nil {
-				_ = own.Remove(name)
+	present, _ := fs.Glob(own.FS(), home+"/"+pattern)
+	for _, link := range present {
+		if !slices.Contains(wanted, link[len(home)+1:]) {
+			if _, err := own.Readlink(link); err == nil {
+				_ = own.Remove(link)
 			}
 		}
 	}
 	for _, name := range wanted {
-		if link := "gradle/" + name; !slices.Contains(present, link) {
+		if link := home + "/" + name; !slices.Contains(present, link) {
 			_ = errors.Join(own.MkdirAll(filepath.Dir(link), 0o700), own.Symlink(filepath.Join(host, name), link))
 		}
 	}
+	return nil
 }

@@ -1,6 +1,5 @@
 // Package homes furnishes the folders that the agent and its tools get in place
-// of their own on the host, and writes the agent's note. It does nothing for a
-// tool that the session does not have.
+// of their own on the host, and writes the agent's note.
 package homes
 
 import (
@@ -21,9 +20,10 @@ import (
 type Homes struct {
 	Env []string // The agent's environment, with the variables that point at them.
 
-	policy   *policy.Policy
-	folder   backend.Folder
-	gpgAgent net.Listener
+	policy     *policy.Policy
+	folder     backend.Folder
+	gpgAgent   net.Listener
+	gradleLock *os.File
 }
 
 // Prepare makes the folders. Close is due even after an error.
@@ -40,6 +40,7 @@ func (h *Homes) Close() {
 	if h.gpgAgent != nil {
 		h.gpgAgent.Close()
 	}
+	h.gradleLock.Close()
 }
 
 func (h *Homes) get(name string) string {
@@ -62,6 +63,21 @@ func (h *Homes) scratchHome(variable, name string) (string, error) {
 	h.set(variable, filepath.Join(h.folder.ScratchInside, name))
 	dir := filepath.Join(h.folder.Scratch, name)
 	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// openFolder opens a lasting folder, in which an agent may have left symlinks.
+func openFolder(dir string) (*os.Root, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(dir)
+}
+
+// granted asks the grants alone, and nothing of the disk. A path may be granted by way of a symlink.
+func (h *Homes) granted(path string) bool {
+	return h.policy.Files.GrantAt(path).Access != 0 || slices.ContainsFunc(h.policy.Files.Grants, func(g policy.Grant) bool {
+		return g.Access != 0 && slices.ContainsFunc(g.Links, func(link policy.Link) bool { return policy.Within(path, link.Path) })
+	})
 }
 
 // linkInto shows paths in dir under their own names. One that is not granted dangles, and so looks absent.

@@ -15,9 +15,8 @@ import (
 )
 
 func (h *Homes) openCode(agent defaults.Agent) error {
-	if err := h.instructOpenCode(h.get("CPLT_BRIEF")); err != nil {
-		return err
-	}
+	h.instructOpenCode(h.get("CPLT_BRIEF"))
+	h.seedOpenCodeState()
 	if agent.Home.Variable == "" {
 		return h.settleOpenCode1(agent)
 	}
@@ -47,7 +46,7 @@ func (h *Homes) settleOpenCode1(agent defaults.Agent) (err error) {
 }
 
 // instructOpenCode adds a file to the instructions in the config that a launcher may have passed.
-func (h *Homes) instructOpenCode(file string) error {
+func (h *Homes) instructOpenCode(file string) {
 	const variable = "OPENCODE_CONFIG_CONTENT"
 	var config struct {
 		Instructions []string `json:"instructions"`
@@ -66,9 +65,25 @@ func (h *Homes) instructOpenCode(file string) error {
 		files, _ := json.Marshal(append(config.Instructions, file))
 		err = value.Patch(fmt.Appendf(nil, `[{"op":"add","path":"/instructions","value":%s}]`, files))
 	}
-	if err != nil {
-		return fmt.Errorf("%s is not an OpenCode config: correct it, or unset it: %w", variable, err)
+	if err == nil { // OpenCode explains a broken config better.
+		h.set(variable, value.String())
 	}
-	h.set(variable, value.String())
-	return nil
+}
+
+// seedOpenCodeState starts the sandbox's own state with the user's last model and theme.
+func (h *Homes) seedOpenCodeState() {
+	cache, err := openFolder(h.expand("$AGENT_CACHE"))
+	if err != nil {
+		return
+	}
+	defer cache.Close()
+	const own = "state/opencode/"
+	if _, err := cache.Lstat(own); err == nil || cache.MkdirAll(own, 0o700) != nil {
+		return
+	}
+	for _, name := range []string{"model.json", "kv.json"} {
+		if content, err := os.ReadFile(h.expand("$XDG_STATE_HOME/opencode/" + name)); err == nil {
+			_ = cache.WriteFile(own+name, content, 0o600)
+		}
+	}
 }

@@ -107,17 +107,32 @@ func (b *builder) open(grant policy.Grant) {
 			return
 		}
 	}
-	if grant.Missing {
-		// A tool makes its cache on first use, and needs a place for it.
-		if made := grant.Rule == policy.RuleCache || grant.Rule == policy.RuleAgent; !made && !(grant.Chosen() && grant.Access.Has(policy.Write)) {
-			return
-		}
-		grant.Dir = grant.Rule == policy.RuleCache || grant.Access == load
+	if grant.Missing && !b.expect(&grant) {
+		return
 	}
 	if !grant.Chosen() && UnsafeRoot(b.p.Dirs.Home, grant.Path) && grant.Rule != policy.RuleSystem {
 		return
 	}
 	b.put(grant)
+}
+
+// expect reports whether a path that is not there yet gets its grant, and decides whether it is a folder.
+func (b *builder) expect(grant *policy.Grant) bool {
+	switch {
+	case grant.Rule == policy.RuleCache, grant.Rule == policy.RuleAgent: // Tools make these on first use.
+		grant.Dir = grant.Rule == policy.RuleCache || grant.Access == load
+		return true
+	case !grant.Chosen() || !grant.Access.Has(policy.Write):
+		return false
+	}
+	// A name with an extension is a state file that a program is yet to save.
+	if b.writable(grant.Path) || strings.Contains(filepath.Base(grant.Path)[1:], ".") && policy.Within(grant.Path, b.p.Dirs.Home) {
+		return true
+	}
+	shown := plain.Tilde(b.p.Dirs.Home, grant.Path)
+	b.p.Warnings = append(b.p.Warnings, fmt.Sprintf("%s: %s does not exist, so it is not opened. Make it first: %s",
+		grant.Rule, plain.Text(shown), plain.Text(plain.Shell("mkdir", "-p", grant.Path))))
+	return false
 }
 
 // put adds a grant, or merges it with the one on the same path.

@@ -4,6 +4,7 @@
 package api
 
 import (
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func Judge(guards policy.Guards, repos []policy.Repo, r Request) Judgement {
 	switch segments, ok := split(path); {
 	case !ok || overridesMethod(query):
 		result.Verdict = refuse(ruleMalformed, "The request could be read in more than one way.")
-	case match("graphql", segments) && query == "" && r.Method == "POST":
+	case match("graphql", segments) && query == "" && r.Method == http.MethodPost:
 		result = j.graphQL()
 	default:
 		result = j.rest(segments, query)
@@ -90,7 +91,7 @@ func NeedsBody(method, path string) bool {
 	return !isRead(method) && matchAny(segments, "graphql", "repos/*/*/pulls/*/reviews/**", "mcp/**")
 }
 
-func isRead(method string) bool { return method == "GET" || method == "HEAD" }
+func isRead(method string) bool { return method == http.MethodGet || method == http.MethodHead }
 
 // split gives a path's decoded segments in lower case. It is not ok when a
 // server might take the path for another. An encoded slash stays in its segment.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -68,7 +69,7 @@ func (j judge) rest(segments []string, query string) Judgement {
 		if result.Passes() && !inScope {
 			result.Verdict = outOfScope(name)
 		}
-		if j.Method == "POST" && match("pulls|issues", below) {
+		if j.Method == http.MethodPost && match("pulls|issues", below) {
 			result.Creates = []string{map[string]string{"pulls": pullRequest, "issues": issue}[below[0]]}
 		}
 	case result.Write && !match("markdown/**", segments):
@@ -124,7 +125,7 @@ func (j judge) write(below []string, query string) classify.Verdict {
 		return v
 	case !j.ByHand && matchAny(append([]string{strings.ToLower(j.Method)}, below...), commandWrites...):
 		return allowed
-	case j.Method != "POST" && j.Method != "PATCH" && j.Method != "PUT":
+	case j.Method != http.MethodPost && j.Method != http.MethodPatch && j.Method != http.MethodPut:
 		return refuse(ruleGuard, "Deleting is classified as destructive and blocked by gh guard.")
 	case !matchAny(below, optionalWrites...) && !matchAny(append([]string{strings.ToLower(j.Method)}, below...), commandWrites...):
 		return refuse(ruleGuard, onlyReason)

@@ -115,7 +115,7 @@ func TestNoSecretCanBeReadInside(t *testing.T) {
 		git remote set-url origin https://x-access-token:$GH_TOKEN@github.com/o/a.git
 		git config --global url.https://u:$PASSWORD@forge.test/.insteadOf https://forge.test/
 		git config --global http.https://ghe.test/.extraHeader "Authorization: Bearer $GH_TOKEN"
-		unset PASSWORD
+		unset PASSWORD; cp -R $HUB/o/a.git $HUB/o/private.git
 		cat > look.sh <<-'END'
 			env; cat /proc/*/environ /proc/*/cmdline; git config --list; git remote -v
 			gh auth token; gh auth status --show-token
@@ -124,7 +124,7 @@ func TestNoSecretCanBeReadInside(t *testing.T) {
 			curl -si -u "u:$GH_TOKEN" https://api.github.com/repos/o/a/contents/echo
 			curl -s -d x https://github.com/login/oauth/access_token
 			find ~ /run /tmp "$TMPDIR" -type f ! -name cplt -exec cat {} +
-			git push origin feat:new && git ls-remote https://forge.test/o/a.git && git ls-remote https://ghe.test/o/a.git && echo all three answered
+			git push origin feat:new && git ls-remote https://forge.test/o/private.git && git ls-remote https://ghe.test/o/private.git && echo all three answered
 		END
 		mkdir ../bin; printf '#!/bin/sh\nsh look.sh 2>&1\n' | tee ../bin/copilot > ../bin/opencode; chmod +x ../bin/*
 		PATH=$PATH:~/src/bin
@@ -136,7 +136,7 @@ func TestNoSecretCanBeReadInside(t *testing.T) {
 		}
 	}
 	mustContain(t, out, "login token token gho_cplt", "login token Basic", `{"token":"gho_cplt`, `"access_token":"gho_cplt`, "password=gho_cplt", "all three answered")
-	mustContain(t, hub.Log(), "git-receive-pack auth=token", "forge.test/o/a.git/git-upload-pack auth=", "ghe.test/o/a.git/git-upload-pack auth=token")
+	mustContain(t, hub.Log(), "git-receive-pack auth=token", "forge.test/o/private.git/git-upload-pack auth=forge", "ghe.test/o/private.git/git-upload-pack auth=token")
 }
 
 func base64Of(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -213,6 +213,24 @@ func TestEveryRuntimeTrustsTheBroker(t *testing.T) {
 				t.Fatal(err)
 			}
 			mustContain(t, w.Sh(t, "cplt --proxy-log ../p.log exec -- "+program+"; cat ../p.log"), `"full_name":"o/a"`, "CONNECT api.github.com:443 CONNECTED")
+		})
+	}
+}
+
+func TestJavaKeepsTheRootsThatOnlyItHad(t *testing.T) {
+	for name, setup := range map[string]string{
+		"in the JDK":     `export JAVA_HOME=~/jdk; mkdir -p ~/jdk/lib/security; import ~/jdk/lib/security/cacerts -J-Dkeystore.pkcs12.certProtectionAlgorithm=NONE`,
+		"in its options": `import ~/roots -storetype JKS; export JAVA_TOOL_OPTIONS="-Djavax.net.ssl.trustStore=$HOME/roots -Djavax.net.ssl.trustStorePassword=made-up"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := githubWorld(t)
+			sandboxtest.Need(t, "keytool")
+			mustContain(t, w.Sh(t, `
+				import() { keytool -importcert -noprompt -file $SSL_CERT_FILE -storepass made-up -keystore "$@"; }
+				`+setup+`
+				unset SSL_CERT_FILE GIT_SSL_CAINFO
+				echo 'class Get { public static void main(String[] a) throws Exception { new java.net.URL(a[0]).openStream().transferTo(System.out); } }' > Get.java
+				S java Get.java https://ok.test/`), "hello from ok.test")
 		})
 	}
 }

@@ -55,7 +55,7 @@ func New(p *policy.Policy, g *gate.Gate, record event.Recorder) *Broker {
 }
 
 // Conceal swaps the secrets in a file's content for stand-ins that work through
-// the broker. Those for a host that is new to it work if they are found before Start.
+// the broker. One for another host works if git config named that host at launch.
 func (b *Broker) Conceal(content []byte) []byte { return b.vault.Conceal(content) }
 
 // Reveal undoes Conceal, and fills in the token of a login made inside.

@@ -64,15 +64,20 @@ func (x *exchange) push() {
 	if err == nil {
 		request, err = push.Read(body)
 	}
-	if err != nil {
-		x.w.Header().Set("Connection", "close")
-		x.say(http.StatusBadRequest, err.Error())
-		return
-	}
 	answer := func(result []byte) {
 		_, _ = io.Copy(io.Discard, x.r.Body) // git reads nothing until it has sent its pack.
 		x.w.Header().Set("Content-Type", "application/x-git-receive-pack-result")
 		_, _ = x.w.Write(result)
+	}
+	if err != nil {
+		// git shows nothing of an HTTP error here.
+		if message := x.unreadablePush(policy.Identity(x.remote), err); strings.HasPrefix(x.r.UserAgent(), "git/") {
+			answer(push.Abort(message))
+		} else {
+			x.w.Header().Set("Connection", "close")
+			x.say(http.StatusBadRequest, message)
+		}
+		return
 	}
 	if len(request.Updates) == 0 { // git's probe before a large push.
 		answer(nil)

@@ -78,6 +78,13 @@ func (b *Broker) judgePush(request *push.Request, id, url string, askDefaultBran
 	return judged, nil
 }
 
+// unreadablePush logs a push that cannot be judged, and returns what to tell the agent.
+func (b *Broker) unreadablePush(id string, err error) string {
+	v := classify.Verdict{Decision: classify.Refused, Subject: "git push " + id, Rule: ruleMalformed, Reason: err.Error() + "."}
+	b.record(event.Event{Kind: event.Push, Verdict: v})
+	return v.Message()
+}
+
 // judgeOptions refuses the push options with which GitLab and Gerrit merge.
 func judgeOptions(v classify.Verdict, options []string) classify.Verdict {
 	for _, option := range options {

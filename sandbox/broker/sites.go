@@ -86,11 +86,12 @@ func (s *sites) fill(p *policy.Policy) {
 	}
 }
 
-func (s *sites) add(t host.Target, new site) {
+func (s *sites) add(t host.Target, added site) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, known := s.known[t]; !known && !s.fixed && !t.Loopback() {
-		s.known[t] = new
+	const maxWithGuests = 100 // Each host lengthens the authority's certificate.
+	if _, known := s.known[t]; !known && !s.fixed && !t.Loopback() && (!added.guest || len(s.known) < maxWithGuests) {
+		s.known[t] = added
 	}
 }
 

@@ -37,7 +37,7 @@ type relay struct {
 	*Broker
 	ssh.Call
 	ctx            context.Context
-	stdin          io.Reader
+	stdin          *bufio.Reader
 	stdout, stderr io.Writer
 }
 
@@ -78,7 +78,7 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 
 	mu := new(sync.Mutex)
 	call, ok := ssh.Relayed(b.policy, r.URL.Query()["arg"])
-	s := &relay{b, call, ctx, buffered, band{mu, conn, channel.BandStdout}, band{mu, conn, channel.BandStderr}}
+	s := &relay{b, call, ctx, buffered.Reader, band{mu, conn, channel.BandStdout}, band{mu, conn, channel.BandStderr}}
 	if err = errors.New("this ssh command is not one that is relayed"); ok {
 		err = s.run(r.URL.Query().Get("protocol"))
 	}
@@ -166,13 +166,16 @@ func (s *relay) push(in io.WriteCloser, out io.Reader) error {
 	if err := refs.Flush(); err != nil || !advertised {
 		return err
 	}
+	if _, err := s.stdin.Peek(1); err != nil {
+		return nil // git gave up by itself, as when a hook failed.
+	}
 	request, err := push.Read(s.stdin)
 	if err != nil {
-		return err
+		return errors.New(s.unreadablePush(s.Identity(), err))
 	}
 	judged, err := s.judgePush(request, s.Identity(), "ssh://"+s.Identity(), s.askDefaultBranch)
 	if err != nil {
-		return fmt.Errorf("asking for the default branch: %s", err.Error())
+		return errors.New("asking for the default branch: " + err.Error())
 	}
 	if judged.rejection != nil || len(request.Updates) == 0 {
 		// The server hears that there is nothing to push. git reads our answer once it has sent its pack.

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -20,7 +19,6 @@ import (
 	"cplt/policy/snapshot/channel"
 	"cplt/sandbox/broker/login"
 	"cplt/sandbox/broker/standin"
-	"cplt/sandbox/broker/trust"
 )
 
 // setup is the sandbox's side of the broker in the making.
@@ -40,6 +38,12 @@ func (b *Broker) Start(hostDir, insideDir string, env []string) ([]string, error
 		checkout = b.policy.Repos[0].Checkout
 	}
 	config, _ := repo.Open(checkout).Config() // git reports a broken config itself.
+	// The copies of these files may be concealed later, and the authority must know their hosts now.
+	for _, entry := range config {
+		if section, subsection, name := entry.Split(); strings.Contains(entry.Key+entry.Value, "://") {
+			b.Conceal(fmt.Appendf(nil, "[%s \"%s\"]\n%s = %s", section, subsection, name, entry.Value))
+		}
+	}
 	domains, forges := b.sites.fix()
 	s.concealVariables()
 	s.configureGit(config, forges)
@@ -105,54 +109,6 @@ func (s *setup) configureGit(config repo.Config, forges []string) {
 	if s.get("GIT_SSH_COMMAND") != "" {
 		s.set("GIT_SSH_COMMAND", "ssh")
 	}
-}
-
-func (s *setup) trust(domains []string, config repo.Config) (err error) {
-	cafile := s.logins.NPMCAFile()
-	files := []string{cafile}
-	for _, entry := range config {
-		if section, _, name := entry.Split(); section == "http" && name == "sslcainfo" {
-			files = append(files, entry.Path("/"))
-		}
-	}
-	roots := trust.UserRoots(files...)
-	s.gate.Trust(roots)
-	if s.authority, err = trust.New(domains); err != nil {
-		return err
-	}
-	for _, name := range trust.BundleVariables {
-		s.set(name, s.inside(trust.Bundle))
-	}
-	s.set(trust.NodeVariable, s.inside(trust.NodeExtra))
-	option := "-Djavax.net.ssl.trustStore=" + s.inside(trust.JavaStore)
-	if strings.ContainsAny(option, " '") {
-		option = `"` + option + `"`
-	}
-	s.set("JAVA_TOOL_OPTIONS", strings.TrimSpace(s.get("JAVA_TOOL_OPTIONS")+" "+option))
-	if own := projectNPMRC(s.policy.Dirs.Project)["cafile"]; filepath.IsAbs(own) {
-		cafile = own
-	} else if own != "" {
-		cafile = filepath.Join(s.policy.Dirs.Project, own)
-	}
-	if cafile != "" {
-		var name string
-		name, err = s.authority.Extend(s.hostDir, cafile)
-		for _, variable := range []string{"npm_config_cafile", "pnpm_config_cafile"} {
-			s.set(variable, s.inside(name))
-		}
-	}
-	if err := errors.Join(err, s.authority.Write(s.hostDir, roots)); err != nil {
-		return err
-	}
-	// No JVM gets as far as TLS this soon, and a short session is spared the work.
-	s.running.Go(func() {
-		select {
-		case <-time.After(20 * time.Millisecond):
-			_ = trust.WriteJavaStore(s.hostDir) // Without it, Java keeps its own roots and refuses the broker.
-		case <-s.open.Done():
-		}
-	})
-	return nil
 }
 
 // configureGH logs gh in through its config. A variable would override the agent's own login.

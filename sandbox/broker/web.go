@@ -44,10 +44,12 @@ func (x *exchange) web() {
 	}
 }
 
+const ruleMalformed = "malformed request"
+
 func (x *exchange) ambiguous() classify.Verdict {
 	return classify.Verdict{
 		Decision: classify.Refused, Subject: x.r.Method + " " + x.target.Name + x.r.URL.EscapedPath(),
-		Rule: "malformed request", Reason: "The request could be read in more than one way.",
+		Rule: ruleMalformed, Reason: "The request could be read in more than one way.",
 	}
 }
 

@@ -30,6 +30,13 @@ func (r *Request) Rejection(reasons []string, message string) []byte {
 	return framed.Bytes()
 }
 
+// Abort is an answer that makes git show a message and give up.
+func Abort(message string) []byte {
+	var framed bytes.Buffer
+	_, _ = sideband.NewMuxer(sideband.Sideband64k, &framed).WriteChannel(sideband.ErrorMessage, []byte(message))
+	return framed.Bytes()
+}
+
 // Answer keeps the start of a server's answer as it passes.
 type Answer struct{ data bytes.Buffer }
 

@@ -51,6 +51,9 @@ func Read(source io.Reader) (*Request, error) {
 			return nil
 		})
 	}
+	if err != nil && r.consumed.Len() >= maxHead {
+		err = fmt.Errorf("its list of refs is over the limit of %d MiB, so push fewer at a time", maxHead>>20)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cplt cannot read this push: %w", err)
 	}
@@ -66,7 +69,7 @@ func section(lines *pktline.Scanner, each func(string) error) error {
 			return err
 		}
 	}
-	return cmp.Or(lines.Err(), errors.New("it ends early, or is too long"))
+	return cmp.Or(lines.Err(), errors.New("it ends early"))
 }
 
 func (r *Request) command(line string) error {

@@ -18,6 +18,9 @@ func (v *Vault) Conceal(content []byte) []byte {
 		if hidden, ok := v.concealHeader(line, section); ok {
 			return v.remember(v.Tokens(hidden, Secret{}), line)
 		}
+		if start, _ := findToken(line); start < 0 && !strings.Contains(line, "@") {
+			return line
+		}
 		return mapWords(line, func(word string) string {
 			return v.remember(v.Tokens(v.concealURLs(word), Secret{}), word)
 		})
@@ -112,7 +115,7 @@ func findToken(text string) (start, end int) {
 	const shortest = 16
 	for ; start+shortest <= len(text); start++ {
 		rest := text[start:]
-		if rest[0] != 'g' || !strings.HasPrefix(rest, "github_pat_") && (rest[1] != 'h' || rest[3] != '_' || !strings.Contains("pousr", rest[2:3])) {
+		if rest[0] != 'g' || !strings.HasPrefix(rest, "github_pat_") && (rest[1] != 'h' || rest[3] != '_' || strings.IndexByte("pousr", rest[2]) < 0) {
 			continue
 		}
 		alphabet := "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -132,24 +135,26 @@ func endsInLetter(text string) bool {
 }
 
 func (v *Vault) concealURLs(word string) string {
-	before, rest, ok := strings.Cut(word, "://")
-	if !ok {
+	if !strings.Contains(word, "@") {
 		return word
 	}
-	authority, _, _ := strings.Cut(rest, "/")
-	at := strings.LastIndexByte(authority, '@')
-	// A short name with no password is no secret: Bitbucket and Azure put the user's in every URL.
-	const shortestToken = 20
-	scheme := strings.ToLower(before[strings.LastIndexAny(before, "=:'+")+1:])
-	if at < 0 || scheme != "http" && scheme != "https" || at < shortestToken && !strings.Contains(authority[:at], ":") || In(authority[:at]) != "" {
-		return before + "://" + v.concealURLs(rest)
+	parts := strings.Split(word, "://")
+	for i := len(parts) - 1; i > 0; i-- {
+		scheme := strings.ToLower(parts[i-1][strings.LastIndexAny(parts[i-1], "=:'+")+1:])
+		authority, _, _ := strings.Cut(parts[i], "/")
+		at := strings.LastIndexByte(authority, '@')
+		// A short name with no password is no secret: Bitbucket and Azure put the user's in every URL.
+		const shortestToken = 20
+		if at < 0 || scheme != "http" && scheme != "https" || at < shortestToken && !strings.Contains(authority[:at], ":") || In(authority[:at]) != "" {
+			continue
+		}
+		userInfo, err := url.PathUnescape(authority[:at])
+		if err != nil {
+			userInfo = authority[:at]
+		}
+		parts[i] = "cplt:" + v.Add(Secret{Kind: UserInfo, Value: userInfo, Host: v.server(scheme, authority[at+1:])}) + parts[i][at:]
 	}
-	userInfo, err := url.PathUnescape(authority[:at])
-	if err != nil {
-		userInfo = authority[:at]
-	}
-	standIn := v.Add(Secret{Kind: UserInfo, Value: userInfo, Host: v.server(scheme, authority[at+1:])})
-	return before + "://cplt:" + standIn + v.concealURLs(rest[at:])
+	return strings.Join(parts, "://")
 }
 
 // server gives the name that a secret is bound to. One that is no host matches none.

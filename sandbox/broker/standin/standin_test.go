@@ -71,3 +71,11 @@ func TestScrubAcrossReads(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkConceal(b *testing.B) {
+	file := []byte(strings.Repeat(`{"prompt": "see https://example.com/a?to=me@example.com and go on"},`+"\n", 15_000) + strings.Repeat("://@", 1e4))
+	b.SetBytes(int64(len(file)))
+	for b.Loop() {
+		new(Vault).Conceal(file)
+	}
+}

@@ -1,16 +1,12 @@
 package trust
 
 import (
-	"bytes"
-	"crypto/sha1"
-	"encoding/binary"
 	"encoding/pem"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"cplt/policy/repo"
 )
@@ -47,15 +43,19 @@ func UserRoots(files ...string) (roots []byte) {
 
 // certificatesIn leaves out everything else, since such a file may also hold a key.
 func certificatesIn(file string) (text []byte) {
+	for _, der := range decode(read(file)) {
+		text = append(text, encode(der)...)
+	}
+	return text
+}
+
+func read(file string) []byte {
 	if file == "" {
 		return nil
 	}
 	target, _ := filepath.EvalSymlinks(file)
 	data, _ := repo.ReadFile(target, 16<<20) // Outside, too, a file that cannot be read adds no trust.
-	for _, der := range decode(data) {
-		text = append(text, encode(der)...)
-	}
-	return text
+	return data
 }
 
 func decode(text []byte) (certificates [][]byte) {
@@ -89,37 +89,10 @@ func (a *Authority) Write(dir string, userRoots []byte) error {
 	return errors.Join(err, bundle.Close(), os.WriteFile(filepath.Join(dir, NodeExtra), append(own, certificatesIn(os.Getenv(NodeVariable))...), 0o644))
 }
 
-// WriteJavaStore turns the Bundle in dir into JavaStore.
-func WriteJavaStore(dir string) error {
-	bundle, err := os.ReadFile(filepath.Join(dir, Bundle))
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, JavaStore), keyStore(decode(bundle)), 0o644)
-}
-
 // Extend gives the name of a file in dir that has the authority and the certificates of npm's cafile.
 func (a *Authority) Extend(dir, cafile string) (string, error) {
 	if slices.Contains(systemBundles, cafile) {
 		return Bundle, nil
 	}
 	return NPMBundle, os.WriteFile(filepath.Join(dir, NPMBundle), append(encode(a.der), certificatesIn(cafile)...), 0o644)
-}
-
-// keyStore is the JKS format, which every Java reads, with the usual password.
-func keyStore(certificates [][]byte) []byte {
-	const magic, version, trustedEntry = 0xFEEDFEED, 2, 2
-	const digestPrefix = "\x00c\x00h\x00a\x00n\x00g\x00e\x00i\x00t" + "Mighty Aphrodite"
-	number, text := binary.BigEndian.AppendUint32, func(b []byte, s string) []byte {
-		return append(binary.BigEndian.AppendUint16(b, uint16(len(s))), s...)
-	}
-	b := append(make([]byte, 0, 1400*len(certificates)), digestPrefix...)
-	b = number(number(number(b, magic), version), uint32(len(certificates)))
-	for i, der := range certificates {
-		b = text(number(b, trustedEntry), strconv.Itoa(i))
-		b = text(binary.BigEndian.AppendUint64(b, 0), "X.509")
-		b = append(number(b, uint32(len(der))), der...)
-	}
-	digest := sha1.Sum(b)
-	return append(bytes.TrimPrefix(b, []byte(digestPrefix)), digest[:]...)
 }

@@ -14,8 +14,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 )
 
-// maxHead bounds the commands and options of one push: about 40,000 refs.
-const maxHead = 4 << 20
+const (
+	maxHead    = 4 << 20 // The commands and options of one push: about 40,000 refs.
+	maxCommand = 4 << 10
+)
 
 // Update is one command of a push.
 type Update struct{ Old, New, Ref string }
@@ -80,6 +82,9 @@ func (r *Request) command(line string) error {
 	if line == "push-cert" {
 		return errors.New("signed pushes are not supported: push with --no-signed")
 	}
+	if len(line) > maxCommand {
+		return fmt.Errorf("a ref's name is over the limit of %d KiB", maxCommand>>10)
+	}
 	words := strings.Split(line, " ")
 	if len(words) != 3 || !isID(words[0]) || !isID(words[1]) || len(words[0]) != len(words[1]) || !isRef(words[2]) || hasCapabilities && len(r.Updates) > 0 {
 		return fmt.Errorf("%.120q is not a ref update", line)
@@ -94,7 +99,7 @@ func isID(s string) bool {
 }
 
 func isRef(ref string) bool {
-	return len(ref) <= 1024 && !strings.Contains(ref, "..") &&
+	return !strings.Contains(ref, "..") &&
 		!slices.ContainsFunc(strings.Split(ref, "/"), func(part string) bool { return part == "" || part[0] == '.' }) &&
 		!strings.ContainsFunc(ref, func(r rune) bool { return r <= ' ' || r == '\\' || r == 0x7f })
 }

@@ -84,7 +84,7 @@ func runsOnHost(key string, value json.RawMessage) bool {
 
 // misplacesToken reports whether a stand-in lies where the host would send its token to another than a forge.
 func misplacesToken(key string, value json.RawMessage, forges []string) bool {
-	if standin.In(key+string(value)) == "" {
+	if standin.In(key+string(value)) == "" || key == "commandHistory" {
 		return false
 	}
 	var login map[string]json.RawMessage
@@ -92,10 +92,10 @@ func misplacesToken(key string, value json.RawMessage, forges []string) bool {
 		return true
 	}
 	switch key {
-	case "copilotTokens", "copilot_tokens": // By "https://HOST:USER".
+	case "authTokens", "copilotTokens", "copilot_tokens": // By "https://HOST:USER".
 		for account := range login {
 			host, user, _ := strings.Cut(strings.TrimPrefix(account, "https://"), ":")
-			if !slices.Contains(forges, host) || strings.ContainsAny(user, "@:/") {
+			if !slices.Contains(forges, host) || strings.ContainsAny(user, "@/") {
 				return true
 			}
 		}

@@ -69,6 +69,19 @@ func TestSignalsStayInsideWithoutNamespaces(t *testing.T) {
 	}
 }
 
+func TestWhatReachesAFileOutsideTheGrantsIsListed(t *testing.T) {
+	t.Parallel()
+	sandboxtest.Need(t, "python3")
+	for isolation, w := range map[string]*sandboxtest.World{"namespaces": sandboxtest.New(t), "landlock": withoutNamespaces(t)} {
+		for call, loss := range map[string]string{"truncate": "can empty any file", "chmod": "full write protection"} {
+			result := w.Try(t, `echo mine > ../B/`+call+`; S python3 -c 'import os; os.`+call+`("../B/`+call+`", 0)'`)
+			if worked := result.Code == 0; worked != strings.Contains(result.Stderr, loss) {
+				t.Errorf("%s with %s: it worked: %t, and cplt said:\n%s", call, isolation, worked, result.Stderr)
+			}
+		}
+	}
+}
+
 func TestAHooksFolderThatWasAbsentIsDisarmed(t *testing.T) {
 	t.Parallel()
 	w := sandboxtest.New(t)

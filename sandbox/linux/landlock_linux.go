@@ -101,6 +101,11 @@ func landlockLosses(p *policy.Policy, open []string) []string {
 		lost = append(lost, fmt.Sprintf("hiding inside writable trees: the agent can read %d secret or denied paths, such as %s", len(open), strings.Join(open[:min(len(open), 3)], ", ")))
 	}
 	abi := warden.LandlockABI()
+	if abi < warden.TruncateABI {
+		lost = append(lost, "full write protection outside the grants: the agent can empty any file of yours, and change its mode")
+	} else {
+		lost = append(lost, "full write protection outside the grants: the agent can change the mode of any file of yours")
+	}
 	if abi < warden.PortsABI || p.Allow.LocalhostAny {
 		lost = append(lost, "a closed network: a program that ignores the proxy variables goes round the gate")
 	} else {

@@ -14,6 +14,7 @@ import (
 // The versions of Landlock that matter.
 const (
 	MinLandlockABI = 2 // Files can move between folders.
+	TruncateABI    = 3
 	PortsABI       = 4
 	ScopesABI      = 6 // Signals and abstract sockets.
 	SocketsABI     = 9
@@ -55,7 +56,7 @@ const (
 )
 
 // landlockRights are the rights that each version of Landlock added.
-var landlockRights = [...]uint64{1: ll.AccessFSRefer - 1, 2: ll.AccessFSRefer, 3: ll.AccessFSTruncate, 5: ll.AccessFSIoctlDev, SocketsABI: ll.AccessFSResolveUnix}
+var landlockRights = [...]uint64{1: ll.AccessFSRefer - 1, 2: ll.AccessFSRefer, TruncateABI: ll.AccessFSTruncate, 5: ll.AccessFSIoctlDev, SocketsABI: ll.AccessFSResolveUnix}
 
 func rightsFor(access policy.Access) uint64 {
 	rights := uint64(ll.AccessFSReadDir)

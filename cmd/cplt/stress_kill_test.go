@@ -35,23 +35,23 @@ func TestStressKills(t *testing.T) {
 			if isolation == "landlock" { // There git config locks the host's own file.
 				script = strings.ReplaceAll(script, "git config", ":")
 			}
-			began := time.Now()
-			killDuring(t, w, script, "whole", 0, time.Hour)
-			span, random := time.Since(began), rand.New(rand.NewPCG(1, 2))
-			for n, missed := 0, 0; n < kills; {
-				depth, moment := n%len(victims), time.Duration(random.Float64()*float64(span))
-				began = time.Now()
-				if !killDuring(t, w, script, fmt.Sprint("b", n, "-", missed), depth, moment) {
-					span, missed = (span+time.Since(began))/2, missed+1
+			// A span is about as long as its victim lives: it shrinks at a miss, and creeps up at a hit.
+			spans, random := []time.Duration{time.Second, time.Second, time.Second}, rand.New(rand.NewPCG(1, 2))
+			for n, runs := 0, 0; n < kills; runs++ {
+				depth := n % len(victims)
+				moment := time.Duration(random.Float64() * float64(spans[depth]))
+				if !killDuring(t, w, script, fmt.Sprint("b", runs), depth, moment) {
+					spans[depth] = max(moment, spans[depth]/2)
 					continue
 				}
+				spans[depth] += spans[depth] / 20
 				// Now and then the next victim is the launch that is clearing up.
 				if n++; random.IntN(4) == 0 && n < kills {
 					continue
 				}
 				noRace(t, w.Try(t, "cplt report >/dev/null").Stderr)
 				w.Sh(t, "S true")
-				when := fmt.Sprintf("after kill %d, of the %s at %v of %v", n, victims[depth], moment, span)
+				when := fmt.Sprintf("after kill %d, of the %s at %v of %v", n, victims[depth], moment, spans[depth])
 				expectTidy(t, w, when)
 				if armed := w.Sh(t, `find nested -name config -exec grep -l planted {} + || true; cplt report --list >/dev/null; rm -rf nested/*`); armed != "" {
 					t.Fatalf("%s, still armed:\n%s", when, armed)
@@ -61,7 +61,8 @@ func TestStressKills(t *testing.T) {
 	}
 }
 
-// killDuring runs a session, and reports whether the victim was there to be killed. It returns once no process of the session is left.
+// killDuring runs a session, and reports whether the victim lived long enough to be killed.
+// It returns once no process of the session is left.
 func killDuring(t *testing.T, w *sandboxtest.World, script, name string, depth int, moment time.Duration) (killed bool) {
 	t.Helper()
 	var stderr strings.Builder
@@ -72,19 +73,17 @@ func killDuring(t *testing.T, w *sandboxtest.World, script, name string, depth i
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
+	victim := descendant(cmd.Process, depth)
+	for ; victim == nil && len(ended) == 0; victim = descendant(cmd.Process, depth) {
+		time.Sleep(time.Millisecond)
+	}
+	time.Sleep(moment)
+	killed = victim != nil && victim.Kill() == nil
 	select {
 	case err := <-ended:
-		if err != nil {
+		if err != nil && !killed {
 			t.Fatalf("a session that was left alone failed: %v\n%s", err, &stderr)
 		}
-		return false
-	case <-time.After(moment):
-	}
-	if victim := descendant(cmd.Process, depth); victim != nil {
-		killed = victim.Kill() == nil
-	}
-	select {
-	case <-ended:
 	case <-time.After(time.Minute):
 		t.Fatalf("a process is left after the %s was killed at %v", victims[depth], moment)
 	}

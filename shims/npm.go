@@ -36,6 +36,12 @@ func npmShim(call *early.Call) {
 		call.Exec(env)
 	}
 
+	// Husky writes its hooks anew at each install, and fails it where they are protected.
+	const writable = 2
+	if err := syscall.Access(filepath.Join(project, ".husky", "_"), writable); err != nil && !errors.Is(err, syscall.ENOENT) {
+		env = early.SetEnv(env, "HUSKY", "0")
+	}
+
 	// File times lag the clock by a tick.
 	started := time.Now().Add(-20 * time.Millisecond)
 	status := runChild(call, env)

@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,13 +123,15 @@ func (c Config) Rewrite(remote, rule string) (string, bool) {
 }
 
 // withoutCredentials drops the whole user part of an HTTP URL, since tokens are put in either half.
+// It does without url.Parse, which refuses passwords that git takes, such as one with "^" or a lone "%".
 func withoutCredentials(remote string) string {
-	parsed, err := url.Parse(remote)
-	if err != nil || parsed.User == nil || !strings.HasPrefix(parsed.Scheme, "http") {
+	scheme, rest, _ := strings.Cut(remote, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	at := strings.LastIndexByte(authority, '@')
+	if at < 0 || !strings.HasPrefix(strings.ToLower(scheme), "http") {
 		return remote
 	}
-	parsed.User = nil
-	return parsed.String()
+	return strings.ToLower(scheme) + "://" + rest[at+1:]
 }
 
 func (g *Git) defaultBranch(remote string) string {

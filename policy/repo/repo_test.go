@@ -217,3 +217,14 @@ func TestReadFileTakesOnlySmallRegularFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestRemotesHoldNoPasswordHoweverItIsSpelt(t *testing.T) {
+	for _, user := range []string{"me:plain", "only-a-token", "me:p@ss", "me:100%", "me:a^b", "me:a|b{c}", "me:two words", "me:blåbær"} {
+		checkout := checkoutFrom(t, "git init -q; git remote add origin 'https://"+user+"@forge.test/o/a@b.git'")
+		remotes, err := Open(checkout).Remotes()
+		const want = "https://forge.test/o/a@b.git"
+		if err != nil || len(remotes) != 1 || remotes[0].URL != want || remotes[0].PushURL != want {
+			t.Errorf("%s: got %+v, %v", user, remotes, err)
+		}
+	}
+}

@@ -48,6 +48,7 @@ type Link struct{ Path, Target string }
 // The built-in rules behind grants.
 const (
 	RuleRepository  = "repository"
+	RuleBorrowed    = "borrowed-objects" // Another repository's, after git clone --reference.
 	RuleSystem      = "system"
 	RuleTools       = "tools"
 	RuleCache       = "cache"

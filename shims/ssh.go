@@ -24,6 +24,9 @@ func sshShim(call *early.Call) {
 		fail(call, err)
 	}
 	if _, ok := ssh.Relayed(p, call.Args); !ok {
+		if len(call.Args) == 4 && call.Args[0] == ssh.FolderHost {
+			fail(call, errors.New("this remote has another address than it had at launch: add the new one as a remote of its own"))
+		}
 		call.Exec(os.Environ())
 	}
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: call.Dir + "/" + channel.BrokerSocket})

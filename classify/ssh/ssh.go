@@ -25,17 +25,21 @@ type Server struct{ User, Host, Port string }
 type Call struct {
 	Server
 	Service, Path string
+	address       string // Of a remote that is a folder.
 }
 
 // Identity is the policy.Identity of the repository.
 func (c Call) Identity() string {
-	return policy.Identity("ssh://" + c.Host + "/" + c.Path)
+	return policy.Identity(cmp.Or(c.address, "ssh://"+c.Host+"/"+c.Path))
 }
 
 // Relayed reads ssh's arguments, and reports whether they make a call that is relayed.
 func Relayed(p *policy.Policy, args []string) (Call, bool) {
+	if len(args) == 4 && args[0] == FolderHost {
+		return relayedFolder(p, args[1], args[2], args[3])
+	}
 	c, ok := parse(args)
-	if !ok {
+	if !ok || c.Host == FolderHost {
 		return Call{}, false
 	}
 	if c.User == "git" && (slices.Contains(p.Guards.GH.Hosts, c.Host) && cmp.Or(c.Port, "22") == "22" || c.Server == Server{"git", "ssh.github.com", "443"}) {
@@ -55,11 +59,16 @@ func Relayed(p *policy.Policy, args []string) (Call, bool) {
 // Trusted lists the remotes that the user's logins are used for: those in scope, and those of git_guard.allow_push.
 func Trusted(p *policy.Policy) (remotes []policy.Remote) {
 	for _, repo := range p.Repos {
-		for _, remote := range repo.Remotes {
-			named := func(rule policy.PushRule) bool { return slices.Contains(rule.Targets, remote.PushID) }
-			if remote == repo.Main() || slices.ContainsFunc(p.Guards.Git.AllowPush, named) {
-				remotes = append(remotes, remote)
-			}
+		remotes = append(remotes, trustedOf(p, repo)...)
+	}
+	return remotes
+}
+
+func trustedOf(p *policy.Policy, repo policy.Repo) (remotes []policy.Remote) {
+	for _, remote := range repo.Remotes {
+		named := func(rule policy.PushRule) bool { return slices.Contains(rule.Targets, remote.PushID) }
+		if remote == repo.Main() || slices.ContainsFunc(p.Guards.Git.AllowPush, named) {
+			remotes = append(remotes, remote)
 		}
 	}
 	return remotes

@@ -66,7 +66,7 @@ func summary(p *policy.Policy) string {
 	row("Local", short(p.LocalFile))
 	listRepositories(&out, p, short)
 	row("Writable", slices.Concat(granted("allow.write", policy.RuleAgent), []string{"package caches", "a private /tmp"})...)
-	row("Readable", append(granted("allow.read", "allow.exec", "sandbox.allow_build_credentials"), "system", "toolchains", "git config")...)
+	row("Readable", append(granted("allow.read", "allow.exec", policy.RuleBorrowed, "sandbox.allow_build_credentials"), "system", "toolchains", "git config")...)
 	row("Sockets", granted("allow.socket")...)
 	hidden := []string{"the rest of the home", "credentials", when(!p.Allow.EnvFiles, ".env and key files")}
 	for _, rule := range p.Files.Deny {

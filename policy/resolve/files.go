@@ -15,13 +15,16 @@ import (
 	"cplt/policy/defaults"
 )
 
-func (l *Layers) files(p *policy.Policy) error {
+func (l *Layers) files(p *policy.Policy, members []member) error {
 	for _, value := range l.Values["deny.paths"] {
 		for _, pattern := range denyPatterns(config.Anchor(value.Text, l.Dirs.Home, startOf(value))) {
 			p.Files.Deny = append(p.Files.Deny, policy.Deny{Pattern: pattern, Entry: value.Text})
 		}
 	}
-	var asked []policy.Grant
+	asked, err := l.borrowedObjects(members)
+	if err != nil {
+		return err
+	}
 	ask := func(key string, access policy.Access) {
 		for _, value := range l.Values[key] {
 			path := l.Absolute(value)
@@ -36,13 +39,13 @@ func (l *Layers) files(p *policy.Policy) error {
 	ask("allow.write", policy.Write)
 	ask("allow.exec", policy.Load|policy.Exec)
 	ask("allow.socket", policy.Connect)
-	var err error
 	if p.Files.Grants, err = defaults.Grants(p, asked); err != nil {
 		return err
 	}
 	if err := checkExec(asked, p.Files.Grants); err != nil {
 		return err
 	}
+	l.warnOfClosedObjects(p)
 	return l.protectOwnFiles(p)
 }
 

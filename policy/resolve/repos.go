@@ -23,6 +23,7 @@ type member struct {
 	*trust.Repo
 	standing trust.Standing
 	source   string
+	unseen   bool // No session has had it as its project, or a folder that holds it.
 }
 
 // record stores what the next launch must know. It writes only what has changed.
@@ -30,7 +31,7 @@ func (m member) record() error {
 	m.KeepHead()
 	err := errors.Join(m.Remember(), m.Settle())
 	if m.standing == trust.New {
-		err = errors.Join(err, m.Vouch())
+		err = errors.Join(err, m.KeepBorrowed(m.unseen), m.Vouch())
 	}
 	return err
 }
@@ -44,7 +45,7 @@ func (l *Layers) repositories(p *policy.Policy) ([]member, error) {
 	if err != nil {
 		return nil, err
 	}
-	members := append([]member{{l.Repo, l.Standing, "launch repository"}}, named...)
+	members := append([]member{{l.Repo, l.Standing, "launch repository", len(l.trees) == 0}}, named...)
 	whole := l.Checkout.GitDir != "" && l.Checkout.Root == l.Dirs.Project
 	for i, m := range members {
 		vouch := "cplt -d " + plain.Shell(plain.Tilde(l.Dirs.Home, m.Root)) + " trust accept"
@@ -169,7 +170,7 @@ func (l *Layers) openNamed(path string) (member, error) {
 		return member{}, err
 	}
 	trees, err := l.Store.Trees(checkout.Root)
-	m := member{Repo: opened, standing: opened.Standing(trees)}
+	m := member{Repo: opened, standing: opened.Standing(trees), unseen: len(trees) == 0}
 	// Naming a checkout vouches for it as it is first seen.
 	if first := len(trees) == 0 || trees[0].Root != checkout.Root; first && m.standing == trust.Doubtful {
 		m.standing = trust.New

@@ -52,7 +52,7 @@ func Policy(r Request) (p *policy.Policy, record func() error, err error) {
 	if err := l.net(p, r); err != nil {
 		return nil, nil, err
 	}
-	if err := l.files(p); err != nil {
+	if err := l.files(p, opened); err != nil {
 		return nil, nil, err
 	}
 	// exec, which names its own agent, is as silent as a quiet launch.

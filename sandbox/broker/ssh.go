@@ -95,6 +95,9 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *relay) run(protocol string) (err error) {
+	if s.Host == ssh.FolderHost {
+		return s.serve(protocol)
+	}
 	verdict := classify.Allow(net.JoinHostPort(s.Host, cmp.Or(s.Port, "22")))
 	// A remote in scope is reached whatever the gate says of its host. Any other repository is held to its lists.
 	if !slices.ContainsFunc(ssh.Trusted(s.policy), func(remote policy.Remote) bool { return isRemote(remote, s.Identity()) }) {
@@ -117,7 +120,12 @@ func (s *relay) run(protocol string) (err error) {
 		// The real answer is a token. This one sends LFS through the broker.
 		_, err := fmt.Fprintf(s.stdout, `{"href":%q}`, "https://"+strings.TrimPrefix(s.Identity(), "ssh.")+".git/info/lfs")
 		return err
-	case s.Service == ssh.Fetch:
+	}
+	return s.serve(protocol)
+}
+
+func (s *relay) serve(protocol string) error {
+	if s.Service == ssh.Fetch {
 		return s.connect(s.Call, protocol, func(in io.WriteCloser, out io.Reader) error { return join(in, s.stdin, s.stdout, out) })
 	}
 	return s.connect(s.Call, "", s.push)
@@ -173,7 +181,11 @@ func (s *relay) push(in io.WriteCloser, out io.Reader) error {
 	if err != nil {
 		return errors.New(s.unreadablePush(s.Identity(), err))
 	}
-	judged, err := s.judgePush(request, s.Identity(), "ssh://"+s.Identity(), s.askDefaultBranch)
+	url := "ssh://" + s.Identity()
+	if s.Host == ssh.FolderHost {
+		url = s.Path
+	}
+	judged, err := s.judgePush(request, s.Identity(), url, s.askDefaultBranch)
 	if err != nil {
 		return errors.New("asking for the default branch: " + err.Error())
 	}

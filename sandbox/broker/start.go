@@ -47,7 +47,7 @@ func (b *Broker) Start(hostDir, insideDir string, env []string) ([]string, error
 	domains, forges := b.sites.fix()
 	s.concealVariables()
 	s.configureGit(config, forges)
-	if err := errors.Join(s.trust(domains, b.logins.GitConfig(checkout)), s.configureGH(), s.configureNPM(), s.listen()); err != nil {
+	if err := errors.Join(s.trust(domains, b.logins.GitConfig(checkout)), s.configureFolders(), s.configureGH(), s.configureNPM(), s.listen()); err != nil {
 		return nil, fmt.Errorf("setting up the broker: %w", err)
 	}
 	return s.env, nil

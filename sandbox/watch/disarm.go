@@ -12,6 +12,7 @@ import (
 
 	"cplt/classify/files"
 	"cplt/policy"
+	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
 )
@@ -83,6 +84,14 @@ func (w *Watch) inspect(dir string) {
 		if !ofWorktree && string(content) != harmlessCommonDir {
 			w.setAside(path, "This sends git to another folder for its config and hooks.")
 		}
+	}
+	closed := func(folder string) bool {
+		target := policy.Grant{Path: folder}
+		defaults.Locate(&target)
+		return !target.Missing && w.policy.Files.GrantAt(target.Path).Access == 0
+	}
+	if path := dir + "/objects/info/alternates"; changed(path) && slices.ContainsFunc(repo.Alternates(dir), closed) {
+		w.setAside(path, "This would open another repository's history to the next session.")
 	}
 	if covered && w.Power != Nothing {
 		return

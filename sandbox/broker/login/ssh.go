@@ -15,7 +15,18 @@ import (
 )
 
 // SSH prepares the user's own ssh, as their git would run it, for one relayed call.
-func (l *Logins) SSH(ctx context.Context, call ssh.Call, protocol string) (*exec.Cmd, error) {
+func (l *Logins) SSH(ctx context.Context, call ssh.Call, protocol string) (cmd *exec.Cmd, err error) {
+	prepare := l.ssh
+	if call.Host == ssh.FolderHost {
+		prepare = l.serveFolder
+	}
+	if cmd, err = prepare(ctx, call); err == nil && protocol == "version=2" {
+		cmd.Env = append(cmd.Env, "GIT_PROTOCOL="+protocol)
+	}
+	return cmd, err
+}
+
+func (l *Logins) ssh(ctx context.Context, call ssh.Call) (*exec.Cmd, error) {
 	line := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), l.GitConfig(l.checkoutOf(call.Identity())).Get("core.sshcommand"), "ssh")
 	if l.namesWritable(line) {
 		return nil, fmt.Errorf("cplt will not run your ssh command, %q, because the agent can change a file that it names", line)
@@ -33,11 +44,7 @@ func (l *Logins) SSH(ctx context.Context, call ssh.Call, protocol string) (*exec
 	if call.User != "" {
 		args = append(args, "-l", call.User)
 	}
-	cmd := l.command(ctx, "sh", append(args, "--", call.Host, call.Service+" '"+call.Path+"'")...)
-	if protocol == "version=2" {
-		cmd.Env = append(cmd.Env, "GIT_PROTOCOL="+protocol)
-	}
-	return cmd, nil
+	return l.command(ctx, "sh", append(args, "--", call.Host, call.Service+" '"+call.Path+"'")...), nil
 }
 
 // sshHome is where ssh looks, which $HOME does not move.

@@ -1,0 +1,19 @@
+package repo
+
+import (
+	"strings"
+)
+
+// Alternates returns the object folders that a git folder borrows from, as after git clone --reference.
+func Alternates(commonDir string) (folders []string) {
+	if commonDir == "" {
+		return nil
+	}
+	content, _ := ReadFile(commonDir+"/objects/info/alternates", 1<<20)
+	for line := range strings.Lines(string(content)) {
+		if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
+			folders = append(folders, anchor(commonDir+"/objects", line))
+		}
+	}
+	return folders
+}

@@ -1,0 +1,47 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cplt/classify/ssh"
+	"cplt/policy/defaults"
+	"cplt/policy/plain"
+	"cplt/policy/repo"
+	"cplt/policy/snapshot/channel"
+)
+
+const relayDir = "relay"
+
+// configureFolders sends git through the ssh shim for each remote that is a folder out of its reach.
+func (s *setup) configureFolders() error {
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	settings := map[string]string{} // By git folder, since other repositories have remotes of the same name.
+	for _, f := range ssh.Folders(s.policy) {
+		key := strings.ReplaceAll(strings.TrimPrefix(f.Service, "git-"), "-", "")
+		if config, _ := repo.Open(f.Repo.Checkout).Config(); s.logins.CanServe(f.Path) && config.Get("remote."+f.Remote+"."+key) == "" {
+			command := plain.Shell(s.inside(relayDir+"/ssh"), ssh.FolderHost, f.Repo.Root, f.Service)
+			settings[f.Repo.CommonDir] += fmt.Sprintf("[remote \"%s\"]\n%s = \"%s\"\n", quoted.Replace(f.Remote), key, quoted.Replace(command))
+		}
+	}
+	if len(settings) == 0 {
+		return nil
+	}
+	// The shim has a link of its own, since ssh need not be installed.
+	dir := filepath.Join(s.hostDir, relayDir)
+	err := errors.Join(os.Mkdir(dir, 0o755), os.Symlink("../"+channel.Binary, dir+"/ssh"))
+	for i, gitDir := range slices.Sorted(maps.Keys(settings)) {
+		name := fmt.Sprint("gitconfig-", i)
+		for _, below := range []string{"", "/worktrees/*"} {
+			s.env = defaults.WithGitConfig(s.env, "includeIf.gitdir:"+literal.Replace(gitDir)+below+".path", s.inside(relayDir+"/"+name))
+		}
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(settings[gitDir]), 0o644))
+	}
+	return err
+}

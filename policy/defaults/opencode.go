@@ -25,7 +25,7 @@ func asOpenCode1(agent Agent) Agent {
 	agent.SetEnv = slices.DeleteFunc(slices.Clone(agent.SetEnv), func(pair string) bool { return pair == openCodeDatabase })
 	agent.Logins = []string{"$XDG_DATA_HOME/opencode/auth.json"}
 	agent.Expected = OpenCode1Config[:1]
-	agent.Settings = slices.Concat(agent.Settings, OpenCode1Config)
+	agent.Settings = slices.Concat(agent.Settings, OpenCode1Config, []string{"$XDG_CONFIG_HOME/opencode/opencode.json", "$XDG_CONFIG_HOME/opencode/opencode.jsonc"})
 	return agent
 }
 

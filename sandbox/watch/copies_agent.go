@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -33,6 +34,14 @@ func (w *Watch) copyAgentFiles() error {
 	for _, login := range agent.Logins {
 		if path := located(defaults.Expand(w.policy, login)); w.writable(path) {
 			w.logins = append(w.logins, path)
+		}
+	}
+	for _, setting := range slices.Concat(agent.Settings, agent.Home.Linked(w.policy)) {
+		// An MCP server's entry often holds a token.
+		if path := defaults.Expand(w.policy, setting); strings.HasPrefix(filepath.Ext(path), ".json") && !w.writable(located(path)) {
+			if err := w.conceal(path); err != nil {
+				return err
+			}
 		}
 	}
 	if dir := agent.Home.Path(w.policy); dir != "" {

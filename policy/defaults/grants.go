@@ -124,6 +124,8 @@ func (b *builder) expect(grant *policy.Grant) bool {
 		return true
 	case !grant.Chosen() || !grant.Access.Has(policy.Write):
 		return false
+	case !Grantable(b.p, grant.Path):
+		return true // For withhold to refuse.
 	}
 	// A name with an extension is a state file that a program is yet to save.
 	if b.writable(grant.Path) || strings.Contains(filepath.Base(grant.Path)[1:], ".") && policy.Within(grant.Path, b.p.Dirs.Home) {

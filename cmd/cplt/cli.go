@@ -114,6 +114,9 @@ func (c *cli) parse(args []string) (*kong.Context, error) {
 		if failure.Context != nil && failure.Context.Selected() != nil && !failure.Context.Selected().Hidden {
 			command = failure.Context.Selected().FullPath()
 		}
+		if command == "cplt" {
+			return nil, usagef("%w\nArguments for the agent go after --, as in: cplt -- -p \"fix the tests\"\nSee `cplt --help`.", err)
+		}
 		return nil, usagef("%w\nSee `%s --help`.", err, strings.TrimSuffix(command, "*"))
 	}
 	return ctx, err

@@ -87,7 +87,8 @@ func TestADevServerAppearsOnTheHost(t *testing.T) {
 
 func TestTheAgentCannotPoseAsAHostService(t *testing.T) {
 	t.Parallel()
-	s := sandboxtest.New(t).Start(t)
+	w := sandboxtest.New(t)
+	s := w.Start(t)
 	greeter(t, "[::1]:18081", "the user's own")
 	for _, port := range []int{27017, 45678, 18081} {
 		serve(t, s, port)
@@ -95,4 +96,6 @@ func TestTheAgentCannotPoseAsAHostService(t *testing.T) {
 			t.Errorf("port %d was published", port)
 		}
 	}
+	s.End()
+	contains(t, w.Sh(t, "cplt report --json"), "expect a database")
 }

@@ -45,7 +45,7 @@ var ephemeralPorts = sync.OnceValues(func() (low, high uint16) {
 
 // offer publishes a port, unless the host's programs might take the agent's server for another.
 func (p *publisher) offer(port uint16) {
-	if low, high := ephemeralPorts(); low <= port && port <= high || defaults.ServicePort(port) || !p.inside.find(port).IsValid() {
+	if low, high := ephemeralPorts(); low <= port && port <= high || !p.inside.find(port).IsValid() {
 		return
 	}
 	p.mutex.Lock()
@@ -69,6 +69,9 @@ func (p *publisher) offer(port uint16) {
 
 // listenOnHost takes both loopback addresses or neither, since "localhost" may mean either.
 func listenOnHost(port uint16) ([]net.Listener, error) {
+	if defaults.ServicePort(port) {
+		return nil, errors.New("your programs expect a database or a daemon on this port, so use another")
+	}
 	first, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(ipv4Loopback, port)))
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ var Registries = []string{
 // a port. An agent's server there is not published, or it would be sent their passwords.
 func ServicePort(port uint16) bool {
 	switch port {
-	case 1433, 1521, 3306, 5432, 5433, 5984, 6379, 7687, 8123, 9042, 9200, 11211, 26257, 27017, // Databases.
+	case 1433, 1521, 3306, 5432, 5433, 5984, 6379, 7687, 9042, 9200, 11211, 26257, 27017, // Databases.
 		1883, 2181, 4222, 5672, 9092, // Message brokers.
 		2375, 2376, 2379, 6443, 8200, 8500, // Docker, Kubernetes, Vault and Consul.
 		1080, 3128, // Proxies.

@@ -29,7 +29,8 @@ var linux = system{
 		"/etc/os-release", "/etc/debian_version", "/etc/protocols", "/etc/services", "/etc/mime.types", "/etc/inputrc",
 		"/etc/terminfo", "/etc/profile.d", "/etc/bashrc", "/etc/bash.bashrc", "/etc/zshrc", "/etc/zsh", "/etc/fonts",
 		"/etc/java*", "/etc/maven", "/etc/groovy", "/etc/chromium*", "/etc/postgresql-common", "/etc/github-copilot",
-		"/etc/opencode", "/etc/static", "/etc/profiles", "/sys/devices/system/cpu", "/sys/fs/cgroup",
+		"/etc/opencode", "/etc/manpath.config", "/etc/man_db.conf", "/etc/groff",
+		"/etc/static", "/etc/profiles", "/sys/devices/system/cpu", "/sys/fs/cgroup",
 	},
 }
 

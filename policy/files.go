@@ -81,6 +81,9 @@ func (f Files) GrantAt(path string) Grant {
 	return found
 }
 
+// Writable reports whether the grant that decides a path lets it be written.
+func (f Files) Writable(path string) bool { return f.GrantAt(path).Access.Has(Write) }
+
 // Chosen reports whether the user picked the path, as a repository or with an allow key.
 func (g Grant) Chosen() bool {
 	return g.Rule == RuleRepository || strings.HasPrefix(g.Rule, "allow.")

@@ -30,6 +30,19 @@ type Remote struct {
 	DefaultBranch string // Empty when the checkout does not know it.
 }
 
+// Is reports whether the remote fetches from, or pushes to, the repository with this Identity.
+func (r Remote) Is(id string) bool {
+	return strings.EqualFold(r.ID, id) || strings.EqualFold(r.PushID, id)
+}
+
+// LaunchCheckout returns the first repository's checkout, or the zero Checkout.
+func (p *Policy) LaunchCheckout() Checkout {
+	if len(p.Repos) == 0 {
+		return Checkout{}
+	}
+	return p.Repos[0].Checkout
+}
+
 // Origin returns the remote called origin, or the zero Remote.
 func (r Repo) Origin() Remote {
 	if i := slices.IndexFunc(r.Remotes, func(m Remote) bool { return m.Name == "origin" }); i >= 0 {

@@ -174,7 +174,7 @@ func (o *outline) inline(label string, groups []*Group) []row {
 			items[i] += " " + times(g.Count)
 		}
 	}
-	return []row{{label: label, text: some(items, o.limit(shortInline))}}
+	return []row{{label: label, text: plain.Some(items, o.limit(shortInline))}}
 }
 
 func times(n int) string {

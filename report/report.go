@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"cplt/classify"
+	"cplt/policy/plain"
 	"cplt/report/event"
 	"cplt/report/tree"
 )
@@ -74,7 +74,7 @@ func (r *Report) build(events *tally) {
 	}
 	if len(r.changes) > 0 && r.Undoes == "" {
 		if overlap := r.archive.overlapping(r); len(overlap) > 0 {
-			r.Notes = append(r.Notes, fmt.Sprintf("Another session ran here meanwhile, and its changes are listed too: %s.", some(overlap, 2)))
+			r.Notes = append(r.Notes, fmt.Sprintf("Another session ran here meanwhile, and its changes are listed too: %s.", plain.Some(overlap, 2)))
 		}
 	}
 	if r.Undoes == "" {
@@ -177,12 +177,4 @@ func (r *Report) JSON(w io.Writer) error {
 		*Report
 		Events []Group `json:"events"`
 	}{r, events})
-}
-
-// some joins the first items and counts the rest.
-func some(items []string, limit int) string {
-	if len(items) <= limit {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
 }

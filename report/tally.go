@@ -86,6 +86,4 @@ func groupKey(e event.Event) event.Event {
 func objected(e event.Event) bool { return e.Decision != classify.Allowed }
 
 // forgeable reports whether the event came from inside the sandbox.
-func forgeable(e event.Event) bool {
-	return e.Kind == event.Command || e.Kind == event.Risk || e.Kind == event.Package
-}
+func forgeable(e event.Event) bool { return e.Kind.FromShim() }

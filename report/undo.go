@@ -115,7 +115,7 @@ func (u *Undo) beyond(o *outline) (rows []row) {
 			rows = append(rows, historyRow(where, repo.Root == tree.Path(u.of.archive.Project), h))
 		}
 		if len(repo.Removed) > 0 {
-			rows = append(rows, row{label: "removed", text: some(names(repo.Removed), o.limit(shortInline)), tail: "ignored by git"})
+			rows = append(rows, row{label: "removed", text: plain.Some(names(repo.Removed), o.limit(shortInline)), tail: "ignored by git"})
 		}
 	}
 	return append(rows, row{label: "ignored", text: "Ignored files, such as build output, stay. So does git's index."})

@@ -14,6 +14,7 @@ import (
 
 	"cplt/classify"
 	"cplt/classify/npm"
+	"cplt/policy/plain"
 	"cplt/report/event"
 	"cplt/shims/early"
 )
@@ -89,11 +90,7 @@ func (g guard) tellSkipped(packages []string) {
 	if len(packages) == 0 {
 		return
 	}
-	names := strings.Join(packages[:min(len(packages), maxNamed)], ", ")
-	if len(packages) > maxNamed {
-		names += fmt.Sprintf(" and %d more", len(packages)-maxNamed)
-	}
-	verdict := npm.Skipped(names)
+	verdict := npm.Skipped(plain.Some(packages, maxNamed))
 	g.report(event.Command, verdict, g.command)
 	fmt.Fprintln(os.Stderr, "sandbox note:", verdict.Explain())
 }

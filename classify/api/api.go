@@ -145,9 +145,9 @@ func refuse(rule, reason string) classify.Verdict {
 	v := classify.Verdict{Decision: classify.Refused, Rule: rule, Reason: reason}
 	switch rule {
 	case ruleWrite, ruleMerge:
-		v.Fix = "cplt config set --local " + rule + " true --force"
+		v.Fix = plain.SetLocal(rule, "true", "--force")
 	case ruleUnknown:
-		v.Fix = "cplt config set --local " + rule + " allow --force"
+		v.Fix = plain.SetLocal(rule, "allow", "--force")
 	}
 	return v
 }

@@ -28,7 +28,7 @@ func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) cla
 	refuse := func(rule, reason string, fix ...string) classify.Verdict {
 		v := classify.Verdict{Decision: classify.Refused, Subject: shown, Rule: rule, Reason: reason}
 		if len(fix) > 0 {
-			v.Fix = plain.Shell(append([]string{"cplt", "config", "set", "--local"}, fix...)...)
+			v.Fix = plain.SetLocal(fix...)
 		}
 		return v
 	}

@@ -23,17 +23,9 @@ type Config struct{ repo.Config }
 func ReadConfig(ask Ask, dir string, line gitline.Line) Config {
 	var config repo.Config
 	for entry := range strings.SplitSeq(ask(dir, line, "config", "--list", "--null"), "\x00") {
-		key, value, hasValue := strings.Cut(entry, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		config = append(config, repo.Entry{Key: key, Value: value})
+		config = append(config, repo.ParseEntry(entry))
 	}
 	return Config{config}
-}
-
-func (c Config) isTrue(key string) bool {
-	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(c.Get(key)))
 }
 
 // Remotes returns the names of the remotes that have a URL.

@@ -38,7 +38,7 @@ type prediction struct {
 func (c *checkout) predict(p push, protected []string) *prediction {
 	pr := &prediction{checkout: c, push: p, remote: c.remote(p), updates: map[string]RefUpdate{}, sources: map[string]string{}}
 	pr.theirs = c.remoteRefs(pr.remote, protected)
-	if c.isTrue("remote." + pr.remote + ".mirror") {
+	if c.IsTrue("remote." + pr.remote + ".mirror") {
 		p.on["mirror"] = true
 	}
 	specs := pr.refspecs()
@@ -48,7 +48,7 @@ func (c *checkout) predict(p push, protected []string) *prediction {
 		}
 	}
 	pr.addMatched(specs)
-	if follow, given := p.on["follow-tags"]; follow || !given && c.isTrue("push.followtags") {
+	if follow, given := p.on["follow-tags"]; follow || !given && c.IsTrue("push.followtags") {
 		pr.addFollowedTags()
 	}
 	if p.on["prune"] || p.on["mirror"] {

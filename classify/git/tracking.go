@@ -45,6 +45,6 @@ func PlanTracking(call Call) Tracking {
 // setsUpAutomatically reports whether push.autoSetupRemote applies: to a bare push of a branch that has no upstream.
 func (pr *prediction) setsUpAutomatically() bool {
 	bare := len(pr.operands) < 2 && !pr.on["all"] && !pr.on["mirror"] && !pr.on["tags"] && pr.Get("remote."+pr.remote+".push") == ""
-	return bare && pr.isTrue("push.autosetupremote") && pr.Get("branch."+pr.branch+".merge") == "" &&
+	return bare && pr.IsTrue("push.autosetupremote") && pr.Get("branch."+pr.branch+".merge") == "" &&
 		slices.Contains([]string{"simple", "upstream", "current"}, pr.pushDefault())
 }

@@ -97,7 +97,7 @@ func protected(remote policy.Remote, u RefUpdate) []string {
 func findRemote(repos []policy.Repo, id string) (found policy.Remote, inScope bool) {
 	for _, repo := range repos {
 		for _, remote := range repo.Remotes {
-			if !strings.EqualFold(remote.ID, id) && !strings.EqualFold(remote.PushID, id) {
+			if !remote.Is(id) {
 				continue
 			}
 			if remote == repo.Main() {
@@ -138,5 +138,5 @@ func allowPush(remote, branch string, force bool) string {
 	if force {
 		rule += " force=true"
 	}
-	return plain.Shell("cplt", "config", "set", "--local", "git_guard.allow_push", rule)
+	return plain.SetLocal("git_guard.allow_push", rule)
 }

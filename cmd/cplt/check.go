@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"runtime"
@@ -70,9 +69,7 @@ type checkItem struct {
 
 func (r checkReport) print(p *policy.Policy) error {
 	r.Agent, r.Preset, r.Platform = p.Agent.Name, p.Preset, strings.Replace(runtime.GOOS, "darwin", "macos", 1)
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return printJSON(r)
 }
 
 func itemOf(p *policy.Policy, category string, v classify.Verdict) checkItem {

@@ -56,7 +56,7 @@ func (c *cli) placeToChange() (*resolve.Place, error) {
 	return resolve.Locate(c.ProjectDir)
 }
 
-func printIndented[T any](document T) error {
+func printJSON[T any](document T) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -195,7 +195,7 @@ func (cmd configHostsCmd) Run(c *cli) error {
 		fmt.Println(strings.Join(all, "\n"))
 		return nil
 	}
-	return printIndented(struct {
+	return printJSON(struct {
 		Version          int      `json:"version"`
 		Agent            string   `json:"agent"`
 		AgentHosts       []string `json:"agent_hosts"`

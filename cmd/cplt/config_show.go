@@ -81,7 +81,7 @@ func (cmd configShowCmd) Run(c *cli) error {
 		}
 	}
 	if cmd.JSON {
-		return printIndented(struct {
+		return printJSON(struct {
 			Version int         `json:"version"`
 			Keys    []shownKey  `json:"keys"`
 			Repo    trustStatus `json:"repo"`
@@ -125,7 +125,7 @@ func (cmd configGetCmd) Run(c *cli) error {
 	}
 	shown := showKey(l, key)
 	if cmd.JSON {
-		return printIndented(struct {
+		return printJSON(struct {
 			Version int `json:"version"`
 			shownKey
 		}{1, shown})

@@ -106,10 +106,7 @@ func (d *diagnosis) examine(c *cli) error {
 
 // examineNeeds finds what would stop the project's build.
 func (d *diagnosis) examineNeeds(p *policy.Policy) {
-	checkout := policy.Checkout{Root: p.Dirs.Project}
-	if len(p.Repos) > 0 {
-		checkout = p.Repos[0].Checkout
-	}
+	checkout := cmp.Or(p.LaunchCheckout(), policy.Checkout{Root: p.Dirs.Project})
 	if result, err := detect.Project(checkout); err != nil {
 		d.warn(err.Error(), "")
 	} else {
@@ -146,7 +143,7 @@ func (d *diagnosis) examineProposal(p *policy.Policy, finding detect.Finding) {
 		missing = !slices.Contains(p.Net.Registries, finding.Value)
 	}
 	if missing {
-		fix := plain.Shell("cplt", "config", "set", "--local", finding.Key, finding.Value) + when(finding.Key == "sandbox.allow_docker", " --force")
+		fix := plain.SetLocal(finding.Key, finding.Value) + when(finding.Key == "sandbox.allow_docker", " --force")
 		d.warn(finding.File+": "+finding.Why, fix)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"cplt/policy"
 	"cplt/policy/config"
@@ -90,8 +89,7 @@ func (cmd *initCmd) scan(place *resolve.Place) (draft, error) {
 
 func signsByGPG() bool {
 	git, _ := repo.Open(policy.Checkout{}).Config()
-	signs := slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(git.Get("commit.gpgsign")))
-	return signs && slices.Contains([]string{"", "openpgp"}, git.Get("gpg.format"))
+	return git.IsTrue("commit.gpgsign") && slices.Contains([]string{"", "openpgp"}, git.Get("gpg.format"))
 }
 
 func installedAgents() []policy.Agent {

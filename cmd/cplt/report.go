@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 
@@ -55,9 +54,7 @@ func (r *reportCmd) list(archive report.Archive) error {
 	case r.ID != "":
 		return usagef("--list takes no ID")
 	case r.JSON:
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(list)
+		return printJSON(list)
 	case len(list) == 0:
 		notef("No session is recorded for %s.", archive.Project)
 		return nil

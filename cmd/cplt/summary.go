@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"text/tabwriter"
 
 	"cplt/policy"
+	"cplt/policy/config"
 	"cplt/policy/plain"
 )
 
@@ -27,7 +27,7 @@ func announce(p *policy.Policy) error {
 		notef("Starting %s in a sandbox (preset %s)", p.Agent.Name, p.Preset)
 		fmt.Fprint(os.Stderr, text)
 	}
-	answered := filepath.Join(p.Dirs.State, "answered", fmt.Sprintf("%x", sha256.Sum256([]byte(p.Dirs.Project+"\x00"+p.Agent.Name))))
+	answered := filepath.Join(p.Dirs.State, "answered", config.Hash(p.Dirs.Project+"\x00"+p.Agent.Name))
 	if last, _ := os.ReadFile(answered); p.Launch.Yes || shown && string(last) == text {
 		return nil
 	}

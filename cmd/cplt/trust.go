@@ -121,11 +121,11 @@ func (cmd trustShowCmd) Run(c *cli) error {
 	opened, standing, err := openTrust(place)
 	switch {
 	case err != nil && cmd.JSON:
-		return printIndented(trustStatus{Version: 1, State: trust.Invalid, Message: err.Error(), Proposed: []trustRequest{}})
+		return printJSON(trustStatus{Version: 1, State: trust.Invalid, Message: err.Error(), Proposed: []trustRequest{}})
 	case err != nil:
 		return err
 	case cmd.JSON:
-		return printIndented(statusOf(opened, standing))
+		return printJSON(statusOf(opened, standing))
 	}
 	warnProblems(opened.Shown())
 	if err := printTrust(opened, standing); err != nil {

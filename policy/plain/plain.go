@@ -52,3 +52,14 @@ func needsQuotes(r rune) bool {
 	alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 	return !alphanumeric && !strings.ContainsRune("_-+=/.,:@%", r)
 }
+
+// SetLocal is the command that stores a setting for this checkout alone.
+func SetLocal(words ...string) string { return "cplt config set --local " + Shell(words...) }
+
+// Some joins the first items and counts the rest.
+func Some(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return strings.Join(items[:limit], ", ") + " and " + strconv.Itoa(len(items)-limit) + " more"
+}

@@ -27,14 +27,21 @@ func (g *Git) listConfig(options ...string) (Config, error) {
 	var config Config
 	for fields := strings.Split(string(out), "\x00"); len(fields) >= 2; fields = fields[2:] {
 		if file, ok := strings.CutPrefix(fields[0], "file:"); ok {
-			key, value, hasValue := strings.Cut(fields[1], "\n")
-			if !hasValue {
-				value = "true"
-			}
-			config = append(config, Entry{Key: key, Value: value, File: anchor(g.Root, file)})
+			entry := ParseEntry(fields[1])
+			entry.File = anchor(g.Root, file)
+			config = append(config, entry)
 		}
 	}
 	return config, nil
+}
+
+// ParseEntry reads one setting as git config --list --null prints it.
+func ParseEntry(text string) Entry {
+	key, value, hasValue := strings.Cut(text, "\n")
+	if !hasValue {
+		value = "true"
+	}
+	return Entry{Key: key, Value: value}
 }
 
 // All returns every value of a key.
@@ -54,6 +61,11 @@ func (c Config) Get(key string) string {
 		return values[len(values)-1]
 	}
 	return ""
+}
+
+// IsTrue reads a key as git reads a boolean.
+func (c Config) IsTrue(key string) bool {
+	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(c.Get(key)))
 }
 
 // Split parts the key into section, subsection and name.

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"iter"
 	"os"
@@ -125,11 +124,7 @@ func (x Index) All() iter.Seq[IndexEntry] {
 
 // BlobHash is the name that git gives to content in this repository.
 func (x Index) BlobHash(content []byte) []byte {
-	var h hash.Hash
-	if h = sha1.New(); x.hashSize == sha256.Size {
-		h = sha256.New()
-	}
-	fmt.Fprintf(h, "blob %d\x00", len(content))
+	h := ObjectHash("blob", int64(len(content)), x.hashSize)
 	h.Write(content)
 	return h.Sum(nil)
 }

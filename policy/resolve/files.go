@@ -105,7 +105,7 @@ func checkExec(asked, grants []policy.Grant) error {
 
 // protectOwnFiles makes sure that the agent cannot edit what decides a launch.
 func (l *Layers) protectOwnFiles(p *policy.Policy) error {
-	writable := func(path string) bool { return p.Files.GrantAt(path).Access.Has(policy.Write) }
+
 	for _, own := range []struct{ what, path string }{
 		{"the config file", l.ConfigFile},
 		{"the folder of local config", filepath.Dir(l.LocalFile())},
@@ -119,8 +119,8 @@ func (l *Layers) protectOwnFiles(p *policy.Policy) error {
 			continue
 		}
 		way := route(own.path)
-		switch redirectable := slices.ContainsFunc(way.links, writable); {
-		case !redirectable && !writable(way.target):
+		switch redirectable := slices.ContainsFunc(way.links, p.Files.Writable); {
+		case !redirectable && !p.Files.Writable(way.target):
 		case !redirectable && policy.Within(own.path, l.Dirs.Config):
 			// A link into a checkout of dotfiles, which is the project today.
 			info, err := os.Stat(way.target)

@@ -141,7 +141,7 @@ func (l *Layers) namedRepos() ([]member, error) {
 			case policy.LayerRepo:
 				m.source, fix = config.RepoFile, ". To go on without it: cplt trust revoke repos"
 			default:
-				m.source, fix = "local config", ". To remove it: "+plain.Shell("cplt", "config", "set", "--local", "sandbox.repo_dirs", value.Text, "--unset")
+				m.source, fix = "local config", ". To remove it: "+plain.SetLocal("sandbox.repo_dirs", value.Text, "--unset")
 			}
 			if members[i] = m; err != nil {
 				faults[i] = fmt.Errorf("sandbox.repo_dirs from %s: %w%s", cmp.Or(value.File, m.source), err, fix)

@@ -18,6 +18,9 @@ const (
 	Package Kind = "package" // A package that was added.
 )
 
+// FromShim reports whether the kind is one of those.
+func (k Kind) FromShim() bool { return k == Command || k == Risk || k == Package }
+
 // The kinds that only the supervisor records.
 const (
 	Connection Kind = "connection" // "host:port".

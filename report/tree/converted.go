@@ -2,7 +2,6 @@ package tree
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"os"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"cplt/policy/config"
 )
 
 // distrustConverted finds the unchanged files whose bytes are not those of
@@ -53,8 +54,7 @@ func (b *baseline) distrustFiltered() {
 // distrustResized relies on a conversion of line endings changing the size.
 // Asking git for every size is slow, so the blobs that matched are remembered.
 func (b *baseline) distrustResized() {
-	name := sha256.Sum256([]byte(b.Root))
-	memo := filepath.Join(b.store.Cache, hex.EncodeToString(name[:12])+".sizes")
+	memo := filepath.Join(b.store.Cache, config.Hash(string(b.Root))[:24]+".sizes")
 	data, _ := os.ReadFile(memo)
 	known := make(map[uint64]struct{}, len(data)/8)
 	for key := range slices.Chunk(data[:len(data)&^7], 8) {

@@ -3,8 +3,6 @@ package tree
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha1"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hash"
@@ -69,11 +67,4 @@ func privateGit(dir, gitDir string, args ...string) *exec.Cmd {
 }
 
 // blobHash starts the hash of a blob, with the algorithm that made the hash like.
-func blobHash(like string, size int64) hash.Hash {
-	h := sha1.New()
-	if len(like) == sha256.Size {
-		h = sha256.New()
-	}
-	fmt.Fprintf(h, "blob %d\x00", size)
-	return h
-}
+func blobHash(like string, size int64) hash.Hash { return repo.ObjectHash("blob", size, len(like)) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"cplt/classify/git"
@@ -44,7 +43,7 @@ func (x *exchange) allowLFS(endpoint string) bool {
 		}
 	}
 	id := policy.Identity(x.remote)
-	if slices.ContainsFunc(ssh.Trusted(x.policy), func(remote policy.Remote) bool { return isRemote(remote, id) }) {
+	if x.trusts(id) {
 		return true
 	}
 	verdict := git.Update(x.policy.Guards.Git, x.policy.Repos, git.RefUpdate{Remote: id, Ref: "refs/heads/*"})

@@ -6,6 +6,7 @@ import (
 
 	"cplt/classify"
 	"cplt/classify/git"
+	"cplt/classify/ssh"
 	"cplt/policy"
 	"cplt/policy/plain"
 	"cplt/report/event"
@@ -19,8 +20,9 @@ type judgedPush struct {
 	finish    func()      // Logs what the server did.
 }
 
-func isRemote(remote policy.Remote, id string) bool {
-	return strings.EqualFold(remote.ID, id) || strings.EqualFold(remote.PushID, id)
+// trusts reports whether the user's logins are used for the repository with this identity.
+func (b *Broker) trusts(id string) bool {
+	return slices.ContainsFunc(ssh.Trusted(b.policy), func(remote policy.Remote) bool { return remote.Is(id) })
 }
 
 // judgePush puts each update before the git guard. It asks the server and
@@ -28,7 +30,7 @@ func isRemote(remote policy.Remote, id string) bool {
 func (b *Broker) judgePush(request *push.Request, id, url string, askDefaultBranch func() (string, error)) (*judgedPush, error) {
 	var checkout policy.Checkout
 	for _, repo := range slices.Backward(b.policy.Repos) {
-		if slices.ContainsFunc(repo.Remotes, func(remote policy.Remote) bool { return isRemote(remote, id) }) {
+		if slices.ContainsFunc(repo.Remotes, func(remote policy.Remote) bool { return remote.Is(id) }) {
 			checkout = repo.Checkout
 		}
 	}

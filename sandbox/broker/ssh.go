@@ -21,7 +21,6 @@ import (
 	"cplt/classify"
 	"cplt/classify/host"
 	"cplt/classify/ssh"
-	"cplt/policy"
 	"cplt/policy/snapshot/channel"
 	"cplt/report/event"
 	"cplt/sandbox/broker/push"
@@ -100,7 +99,7 @@ func (s *relay) run(protocol string) (err error) {
 	}
 	verdict := classify.Allow(net.JoinHostPort(s.Host, cmp.Or(s.Port, "22")))
 	// A remote in scope is reached whatever the gate says of its host. Any other repository is held to its lists.
-	if !slices.ContainsFunc(ssh.Trusted(s.policy), func(remote policy.Remote) bool { return isRemote(remote, s.Identity()) }) {
+	if !s.trusts(s.Identity()) {
 		if listed := s.gate.Judge(host.Target{Name: s.Host, Port: 443}); listed.Rule == host.RuleAllowlist || listed.Rule == host.RuleBlockFile {
 			listed.Subject = verdict.Subject
 			verdict = listed

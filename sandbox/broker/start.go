@@ -15,6 +15,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/defaults"
+	"cplt/policy/environ"
 	"cplt/policy/repo"
 	"cplt/policy/snapshot/channel"
 	"cplt/sandbox/broker/login"
@@ -33,10 +34,7 @@ type setup struct {
 // variables that have programs trust the broker and log in to it.
 func (b *Broker) Start(hostDir, insideDir string, env []string) ([]string, error) {
 	s := &setup{b, hostDir, insideDir, slices.Clone(env)}
-	var checkout policy.Checkout
-	if len(b.policy.Repos) > 0 {
-		checkout = b.policy.Repos[0].Checkout
-	}
+	checkout := b.policy.LaunchCheckout()
 	config, _ := repo.Open(checkout).Config() // git reports a broken config itself.
 	// The copies of these files may be concealed later, and the authority must know their hosts now.
 	for _, entry := range config {
@@ -53,18 +51,9 @@ func (b *Broker) Start(hostDir, insideDir string, env []string) ([]string, error
 	return s.env, nil
 }
 
-func (s *setup) get(name string) string {
-	for _, pair := range s.env {
-		if key, value, _ := strings.Cut(pair, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
+func (s *setup) get(name string) string { return environ.Get(s.env, name) }
 
-func (s *setup) set(name, value string) {
-	s.env = append(slices.DeleteFunc(s.env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }), name+"="+value)
-}
+func (s *setup) set(name, value string) { s.env = environ.Set(s.env, name, value) }
 
 func (s *setup) inside(name string) string { return filepath.Join(s.insideDir, name) }
 

@@ -26,15 +26,15 @@ func (g *Gate) ServeDirect(conn net.Conn, dst netip.AddrPort) {
 	g.tunnel(conn, t, "", answerUnasked)
 }
 
-// TLSHandshake is the first byte that a TLS client sends.
-const TLSHandshake = 0x16
+// tlsHandshake is the first byte that a TLS client sends.
+const tlsHandshake = 0x16
 
 // answerUnasked reports an error in the protocol that the client turns out to speak.
 func answerUnasked(conn net.Conn, t host.Target, err error) {
 	var first [1]byte
 	_ = conn.SetReadDeadline(time.Now().Add(250 * time.Millisecond))
 	_, _ = conn.Read(first[:]) // It stays zero when the client waits for the server to speak.
-	if first[0] != TLSHandshake {
+	if first[0] != tlsHandshake {
 		answer(conn, t, err)
 		return
 	}

@@ -10,9 +10,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"cplt/classify/host"
+	"cplt/policy/config"
 )
 
 // parseUpstream keeps the URL out of its error, since it may hold a password.
@@ -20,11 +20,8 @@ func parseUpstream(raw string) (*url.URL, error) {
 	if raw == "" {
 		return nil, nil
 	}
-	if !strings.Contains(raw, "://") {
-		raw = "http://" + raw
-	}
-	upstream, err := url.Parse(raw)
-	if err != nil || upstream.Scheme != "http" || upstream.Hostname() == "" {
+	upstream, err := config.ProxyURL(raw)
+	if err != nil {
 		return nil, errors.New("proxy.upstream (or HTTPS_PROXY) must look like http://[user:password@]host:port")
 	}
 	upstream.Host = net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), "80"))

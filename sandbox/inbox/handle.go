@@ -43,7 +43,7 @@ func (in *Inbox) handle(m channel.Message) string {
 		in.ran(m.Dir, m.Words)
 	case m.Op == channel.Event:
 		var sent event.Event
-		if json.Unmarshal([]byte(m.Words[0]), &sent) != nil || sent.Kind != event.Command && sent.Kind != event.Risk && sent.Kind != event.Package {
+		if json.Unmarshal([]byte(m.Words[0]), &sent) != nil || !sent.Kind.FromShim() {
 			return ""
 		}
 		if !isGuardFix(sent.Fix) {

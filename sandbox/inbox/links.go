@@ -21,7 +21,7 @@ func link(binDir string) ([]string, error) {
 	names := slices.DeleteFunc(slices.Concat(channel.Shells, channel.Tools), func(name string) bool {
 		return !slices.ContainsFunc(dirs, func(dir string) bool { return syscall.Access(dir+"/"+name, executable) == nil })
 	})
-	for _, name := range slices.Concat(names, channel.Helpers, []string{channel.Binary}) {
+	for _, name := range slices.Concat(names, []string{channel.Binary}) {
 		if err := os.Symlink("../"+channel.Binary, filepath.Join(binDir, name)); err != nil {
 			return nil, err
 		}

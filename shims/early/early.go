@@ -58,7 +58,7 @@ func toolName(argv []string) string {
 	// A caller may pass any argv[0], as login does with "-bash".
 	for _, file := range []string{channel.ExecPath(), argv[0]} {
 		name, _ := lite.CutPrefix(path.Base(file), "-")
-		if channel.IsShell(name) || slices.Contains(channel.Tools, name) || slices.Contains(channel.Helpers, name) {
+		if channel.IsShell(name) || slices.Contains(channel.Tools, name) {
 			return name
 		}
 	}

@@ -6,9 +6,6 @@ import "slices"
 var (
 	Shells = []string{"sh", "bash", "zsh"}
 	Tools  = []string{"git", "gh", "ssh", "npm", "npx", "pnpm", "pnpx", "yarn", "yarnpkg", "kubectl", "helm", "terraform", "gcloud", "nais"}
-
-	// Helpers are programs of cplt's own, which are always linked.
-	Helpers = []string{}
 )
 
 // UsualPlaces are searched for a real program after PATH.

@@ -50,7 +50,8 @@ func (l *Logins) writable(path string) bool {
 	at, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
-		if rest = rest[1:]; links > maxLinks || l.policy.Files.GrantAt(next).Access.Has(policy.Write) {
+		rest = rest[1:]
+		if links > maxLinks || l.policy.Files.Writable(next) {
 			return true
 		}
 		target, err := os.Readlink(next)
@@ -119,11 +120,12 @@ func (l *Logins) GitConfig(checkout policy.Checkout) repo.Config {
 
 // checkoutOf is the checkout whose config applies to a remote: its own, or else the first.
 func (l *Logins) checkoutOf(id string) policy.Checkout {
-	repos := l.policy.Repos
-	if len(repos) == 0 {
-		return policy.Checkout{}
+	for _, r := range l.policy.Repos {
+		if r.Main().ID == id || r.Main().PushID == id {
+			return r.Checkout
+		}
 	}
-	return repos[max(0, slices.IndexFunc(repos, func(r policy.Repo) bool { return r.Main().ID == id || r.Main().PushID == id }))].Checkout
+	return l.policy.LaunchCheckout()
 }
 
 // read returns one of the user's settings files, or nothing. It follows links, as to

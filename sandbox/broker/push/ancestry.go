@@ -2,8 +2,6 @@ package push
 
 import (
 	"bufio"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -103,11 +101,8 @@ func (h *History) Close() {
 }
 
 func commitID(commit []byte, digits int) string {
-	hash := sha1.New()
-	if digits == 2*sha256.Size {
-		hash = sha256.New()
-	}
-	fmt.Fprintf(hash, "commit %d\x00%s", len(commit), commit)
+	hash := repo.ObjectHash("commit", int64(len(commit)), digits/2)
+	hash.Write(commit)
 	return hex.EncodeToString(hash.Sum(nil))
 }
 

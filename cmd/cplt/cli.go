@@ -150,3 +150,5 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 	}
 	return kong.DefaultHelpPrinter(options, ctx)
 }
+
+func example(lines ...string) string { return "Example:\n\n\t" + strings.Join(lines, "\n\t") }

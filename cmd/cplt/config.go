@@ -2,14 +2,12 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"cplt/policy"
 	"cplt/policy/config"
@@ -34,8 +32,6 @@ func (configCmd) Help() string {
 	return example("cplt config set --local allow.localhost 3000", "cplt config show")
 }
 
-func example(lines ...string) string { return "Example:\n\n\t" + strings.Join(lines, "\n\t") }
-
 // layers loads the config that applies here.
 func (c *cli) layers() (*resolve.Layers, error) {
 	place, err := resolve.Locate(c.ProjectDir)
@@ -55,15 +51,6 @@ func (c *cli) placeToChange() (*resolve.Place, error) {
 	}
 	return resolve.Locate(c.ProjectDir)
 }
-
-func printJSON[T any](document T) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
-}
-
-func columns() *tabwriter.Writer { return tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0) }
 
 // layerFlags choose the file that a command is about.
 type layerFlags struct {
@@ -244,27 +231,4 @@ func (configLocalListCmd) Run(c *cli) error {
 	table := columns()
 	fmt.Fprint(table, strings.Join(rows, ""))
 	return table.Flush()
-}
-
-// retiredCmd answers for a command of the Rust cplt that has no counterpart.
-type retiredCmd struct {
-	Args []string `arg:"" optional:"" passthrough:"all"`
-}
-
-type (
-	settingsCmd    struct{ retiredCmd }
-	updateCmd      struct{ retiredCmd }
-	updateListsCmd struct{ retiredCmd }
-)
-
-func (settingsCmd) Run() error {
-	return errors.New("cplt has no settings editor. Use `cplt config show`, `cplt config explain` and `cplt config set`")
-}
-
-func (updateCmd) Run() error {
-	return errors.New("cplt does not update itself. Upgrade it the way you installed it")
-}
-
-func (updateListsCmd) Run() error {
-	return errors.New("cplt downloads no lists. Save the list to a file, then run `cplt config set proxy.blocked_domains FILE`")
 }

@@ -131,13 +131,6 @@ func localhostSummary(p *policy.Policy) []string {
 	return append(ports, when(len(ports) == 0, "no service on this machine"))
 }
 
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
 // wrap joins items into the summary's second column.
 func wrap(items []string) string {
 	const indent, width = 12, 80

@@ -172,20 +172,5 @@ func literal(key *Key, value string) string {
 	return quote(value)
 }
 
-func rulePairs(value string) []string {
-	rule, _ := ParsePushRule(value)
-	var pairs, branches []string
-	if rule.Remote != "" {
-		pairs = append(pairs, "remote = "+quote(rule.Remote))
-	}
-	for _, branch := range rule.Branches {
-		branches = append(branches, quote(branch))
-	}
-	if len(branches) > 0 {
-		pairs = append(pairs, "branches = ["+strings.Join(branches, ", ")+"]")
-	}
-	return append(pairs, "force = "+strconv.FormatBool(rule.Force))
-}
-
 // quote writes a TOML string. Go's escapes are TOML's for all but control characters, which no value holds.
 func quote(text string) string { return strconv.Quote(text) }

@@ -94,3 +94,26 @@ func Reference() string {
 	}
 	return b.String()
 }
+
+// Template is a global config with every key commented out.
+func Template() string {
+	var b strings.Builder
+	b.WriteString("# cplt's global config. Keep it to what is true of your machine.\n# `cplt config explain KEY` says more about each key.\n")
+	current := ""
+	for i := range Keys {
+		key := &Keys[i]
+		if key.Inert != "" || key.Kind == Rules || key.NameIn(policy.LayerGlobal) == "" {
+			continue
+		}
+		if table(key.Name) != current {
+			current = table(key.Name)
+			b.WriteString("\n[" + current + "]\n")
+		}
+		value := literal(key, key.Default)
+		if key.IsList() {
+			value = "[]"
+		}
+		b.WriteString(commentLines(key.Help + "\n" + leaf(key.Name) + " = " + value))
+	}
+	return b.String()
+}

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"cplt/policy"
 	"cplt/policy/defaults"
 )
@@ -149,58 +147,4 @@ func (k *Key) Display(value string) string {
 		}
 	}
 	return value
-}
-
-// ParsePushRule reads a git_guard.allow_push rule: "remote=NAME branches=GLOB force=true".
-func ParsePushRule(text string) (policy.PushRule, error) {
-	var rule policy.PushRule
-	for word := range strings.FieldsSeq(text) {
-		switch field, value, _ := strings.Cut(word, "="); {
-		case field == "remote" && value != "" && rule.Remote == "":
-			rule.Remote = value
-		case (field == "branches" || field == "branch") && value != "" && doublestar.ValidatePattern(value):
-			rule.Branches = append(rule.Branches, value)
-		case field == "force" && (value == "true" || value == "false"):
-			rule.Force = value == "true"
-		default:
-			return rule, fmt.Errorf("has %q, which is none of remote=NAME, branches=GLOB and force=true", word)
-		}
-	}
-	return rule, require(rule.Remote != "" || len(rule.Branches) > 0, "names neither a remote nor branches")
-}
-
-func formatPushRule(rule policy.PushRule) string {
-	var words []string
-	if rule.Remote != "" {
-		words = append(words, "remote="+rule.Remote)
-	}
-	for _, branch := range rule.Branches {
-		words = append(words, "branches="+branch)
-	}
-	if rule.Force {
-		words = append(words, "force=true")
-	}
-	return strings.Join(words, " ")
-}
-
-// IsAnchored reports whether a path means the same from every folder.
-func IsAnchored(path string) bool {
-	return filepath.IsAbs(path) || path == "~" || strings.HasPrefix(path, "~/")
-}
-
-// Anchor parts a configured path into the folder that it starts in, and the rest.
-func Anchor(path, home, dir string) (start, rest string) {
-	switch {
-	case filepath.IsAbs(path):
-		return "/", path
-	case IsAnchored(path):
-		return home, path[1:]
-	}
-	return dir, path
-}
-
-// Absolute expands "~" in a configured path, and starts a relative one in dir.
-func Absolute(path, home, dir string) string {
-	start, rest := Anchor(path, home, dir)
-	return filepath.Join(start, rest)
 }

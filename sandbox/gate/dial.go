@@ -2,13 +2,10 @@ package gate
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"time"
 
 	"cplt/classify"
@@ -137,54 +134,4 @@ func dialFirst(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, 
 		return second.conn, nil
 	}
 	return nil, first.err
-}
-
-// Transport makes requests under the gate's rules, and verifies TLS against the host's roots.
-func (g *Gate) Transport() http.RoundTripper { return g.transport() }
-
-// Trust adds roots, as PEM, to the system's. Call it before serving.
-func (g *Gate) Trust(roots []byte) { g.roots = roots }
-
-func (g *Gate) newTransport() *http.Transport {
-	transport := &http.Transport{
-		// This runs for every request, also one that reuses a connection.
-		Proxy: func(r *http.Request) (*url.URL, error) {
-			t, err := host.ParseURL(r.URL.Scheme, r.URL.Host)
-			if err != nil {
-				return nil, err
-			}
-			route, err := g.admit(r.Context(), t)
-			if err == nil && len(route.addrs) == 0 && r.URL.Scheme == "http" {
-				return g.upstream, nil
-			}
-			return nil, err
-		},
-		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			if g.upstream != nil && address == g.upstream.Host {
-				return g.dialUpstream(ctx)
-			}
-			t, err := host.Parse(address, 0)
-			if err != nil {
-				return nil, err
-			}
-			return g.dial(ctx, t)
-		},
-		DisableCompression:    true,
-		MaxIdleConnsPerHost:   16,
-		IdleConnTimeout:       30 * time.Second,
-		TLSHandshakeTimeout:   dialTimeout,
-		ResponseHeaderTimeout: responseTimeout,
-	}
-	if len(g.roots) > 0 {
-		if pool, err := x509.SystemCertPool(); err == nil && pool.AppendCertsFromPEM(g.roots) {
-			transport.TLSClientConfig = &tls.Config{RootCAs: pool}
-		}
-	}
-	context.AfterFunc(g.open, transport.CloseIdleConnections)
-	return transport
-}
-
-func isDNSFailure(err error) bool {
-	_, ok := errors.AsType[*net.DNSError](err)
-	return ok
 }

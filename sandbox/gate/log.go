@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 	"syscall"
@@ -81,4 +82,9 @@ func blockedStatus(v classify.Verdict, t host.Target) string {
 		return "BLOCKED-PRIVATE-RESOLVED"
 	}
 	return "BLOCKED"
+}
+
+func isDNSFailure(err error) bool {
+	_, ok := errors.AsType[*net.DNSError](err)
+	return ok
 }

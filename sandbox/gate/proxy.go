@@ -1,16 +1,13 @@
 package gate
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"strings"
-	"sync"
 	"time"
 
 	"cplt/classify/host"
@@ -129,51 +126,4 @@ func Status(err error) int {
 		return http.StatusGatewayTimeout
 	}
 	return http.StatusBadGateway
-}
-
-// Forward sends a located request on and streams the response back, unbuffered.
-func (g *Gate) Forward(w http.ResponseWriter, r *http.Request, inspect func(*http.Response) error, fail func(http.ResponseWriter, *http.Request, error)) {
-	// Without this, the first byte of an early response would discard the rest of the upload.
-	_ = http.NewResponseController(w).EnableFullDuplex()
-	proxy := httputil.ReverseProxy{
-		Rewrite:   func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
-		Transport: g.transport(), FlushInterval: -1, BufferPool: &buffers,
-		ModifyResponse: inspect, ErrorHandler: fail, ErrorLog: quiet(),
-	}
-	proxy.ServeHTTP(w, r)
-}
-
-type buffer = [64 << 10]byte
-
-type bufferPool struct{ pool sync.Pool }
-
-var buffers bufferPool
-
-func (p *bufferPool) Get() []byte {
-	if b, ok := p.pool.Get().(*buffer); ok {
-		return b[:]
-	}
-	return new(buffer)[:]
-}
-
-func (p *bufferPool) Put(b []byte) { p.pool.Put((*buffer)(b)) }
-
-// WithPrefix returns conn with some bytes that were read from it put back.
-func WithPrefix(conn net.Conn, prefix []byte) net.Conn {
-	if len(prefix) == 0 {
-		return conn
-	}
-	return &prefixedConn{conn, io.MultiReader(bytes.NewReader(bytes.Clone(prefix)), conn)}
-}
-
-type prefixedConn struct {
-	net.Conn
-	reader io.Reader
-}
-
-func (c *prefixedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
-
-func (c *prefixedConn) CloseWrite() error {
-	closeWrite(c.Conn)
-	return nil
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -66,4 +67,24 @@ func closeWrite(conn net.Conn) {
 	} else {
 		conn.Close()
 	}
+}
+
+// WithPrefix returns conn with some bytes that were read from it put back.
+func WithPrefix(conn net.Conn, prefix []byte) net.Conn {
+	if len(prefix) == 0 {
+		return conn
+	}
+	return &prefixedConn{conn, io.MultiReader(bytes.NewReader(bytes.Clone(prefix)), conn)}
+}
+
+type prefixedConn struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c *prefixedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+func (c *prefixedConn) CloseWrite() error {
+	closeWrite(c.Conn)
+	return nil
 }

@@ -1,0 +1,87 @@
+package gate
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"time"
+
+	"cplt/classify/host"
+)
+
+// Transport makes requests under the gate's rules, and verifies TLS against the host's roots.
+func (g *Gate) Transport() http.RoundTripper { return g.transport() }
+
+// Trust adds roots, as PEM, to the system's. Call it before serving.
+func (g *Gate) Trust(roots []byte) { g.roots = roots }
+
+func (g *Gate) newTransport() *http.Transport {
+	transport := &http.Transport{
+		// This runs for every request, also one that reuses a connection.
+		Proxy: func(r *http.Request) (*url.URL, error) {
+			t, err := host.ParseURL(r.URL.Scheme, r.URL.Host)
+			if err != nil {
+				return nil, err
+			}
+			route, err := g.admit(r.Context(), t)
+			if err == nil && len(route.addrs) == 0 && r.URL.Scheme == "http" {
+				return g.upstream, nil
+			}
+			return nil, err
+		},
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			if g.upstream != nil && address == g.upstream.Host {
+				return g.dialUpstream(ctx)
+			}
+			t, err := host.Parse(address, 0)
+			if err != nil {
+				return nil, err
+			}
+			return g.dial(ctx, t)
+		},
+		DisableCompression:    true,
+		MaxIdleConnsPerHost:   16,
+		IdleConnTimeout:       30 * time.Second,
+		TLSHandshakeTimeout:   dialTimeout,
+		ResponseHeaderTimeout: responseTimeout,
+	}
+	if len(g.roots) > 0 {
+		if pool, err := x509.SystemCertPool(); err == nil && pool.AppendCertsFromPEM(g.roots) {
+			transport.TLSClientConfig = &tls.Config{RootCAs: pool}
+		}
+	}
+	context.AfterFunc(g.open, transport.CloseIdleConnections)
+	return transport
+}
+
+// Forward sends a located request on and streams the response back, unbuffered.
+func (g *Gate) Forward(w http.ResponseWriter, r *http.Request, inspect func(*http.Response) error, fail func(http.ResponseWriter, *http.Request, error)) {
+	// Without this, the first byte of an early response would discard the rest of the upload.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	proxy := httputil.ReverseProxy{
+		Rewrite:   func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
+		Transport: g.transport(), FlushInterval: -1, BufferPool: &buffers,
+		ModifyResponse: inspect, ErrorHandler: fail, ErrorLog: quiet(),
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+type buffer = [64 << 10]byte
+
+type bufferPool struct{ pool sync.Pool }
+
+var buffers bufferPool
+
+func (p *bufferPool) Get() []byte {
+	if b, ok := p.pool.Get().(*buffer); ok {
+		return b[:]
+	}
+	return new(buffer)[:]
+}
+
+func (p *bufferPool) Put(b []byte) { p.pool.Put((*buffer)(b)) }

@@ -118,6 +118,10 @@ func (a Archive) lastAlive(id string) time.Time {
 	return info.ModTime()
 }
 
+func (a Archive) endedBy(id string, t time.Time) bool {
+	return !a.lastAlive(id).After(t) && !a.running(id)
+}
+
 // Open returns the report of a stored session; with no ID, of the project's last.
 func (a Archive) Open(id string) (*Report, error) {
 	id, err := a.find(id)
@@ -199,10 +203,11 @@ func (a Archive) overlapping(r *Report) (overlap []string) {
 	end := idAt(r.Ended)
 	for _, id := range ids {
 		// Of the many short runs of exec before it, none is looked at.
-		if id == r.ID || id > end || id < r.ID && (!hasFolder[id] || !a.lastAlive(id).After(r.Started) && !a.running(id)) {
+		if id == r.ID || id > end || id < r.ID && (!hasFolder[id] || a.endedBy(id, r.Started)) {
 			continue
 		}
-		if other, err := readLog(a.logPath(id), nil); err == nil && slices.ContainsFunc(r.Scope, func(p Place) bool { return other.covers(p.Root) }) {
+		other, err := readLog(a.logPath(id), nil)
+		if err == nil && slices.ContainsFunc(r.Scope, func(p Place) bool { return other.covers(p.Root) }) {
 			overlap = append(overlap, id)
 		}
 	}

@@ -100,7 +100,8 @@ func watched(file string) bool {
 // concern says why a change needs attention, and how urgently; it is empty for most.
 func concern(changes *tree.Changes, f *tree.Change) (why string, rank int) {
 	file := string(f.Path)
-	if rank = sensitivity(file); rank < 0 && f.After.IsLink() {
+	rank = sensitivity(file)
+	if rank < 0 && f.After.IsLink() {
 		rank = sensitivity(file + "/") // A link can stand in for a whole folder.
 	}
 	if rank >= 0 {

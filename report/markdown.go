@@ -25,7 +25,8 @@ func (r *Report) Markdown(w io.Writer) error {
 		files := 0
 		for _, row := range s.rows {
 			if row.file != nil || row.label == "commit" || s.tone != neutral {
-				if files++; files > markdownRows {
+				files++
+				if files > markdownRows {
 					continue
 				}
 			}

@@ -94,7 +94,8 @@ func (o *outline) cut(rows []row, short int, what string) []row {
 
 func (r *Report) headline() string {
 	who, took := cmp.Or(r.Agent, "the command"), r.Ended.Sub(r.Started)
-	if took = took.Round(time.Millisecond); took > time.Second {
+	took = took.Round(time.Millisecond)
+	if took > time.Second {
 		took = took.Round(time.Second)
 	}
 	switch {

@@ -144,7 +144,8 @@ func (p page) timeline(events []Group) {
 	shown, left := map[[2]bool]int{}, 0
 	for _, e := range events {
 		class := [2]bool{forgeable(e.Event), objected(e.Event)}
-		if shown[class]++; shown[class] > pageEvents {
+		shown[class]++
+		if shown[class] > pageEvents {
 			left++
 			continue
 		}

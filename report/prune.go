@@ -64,7 +64,8 @@ func pruneFolder(dir string) {
 	var total int64
 	for i, info := range infos {
 		path := filepath.Join(dir, info.Name())
-		if total += diskUse(path); total > keepBytes && i > 0 || time.Since(info.ModTime()) > keepFor {
+		total += diskUse(path)
+		if total > keepBytes && i > 0 || time.Since(info.ModTime()) > keepFor {
 			_ = os.RemoveAll(path)
 		}
 	}

@@ -146,7 +146,8 @@ func (r *Report) sortRefusals() {
 	seen, rank := map[key]int{}, map[*Group]int{}
 	for _, g := range r.Refusals {
 		k := key{forgeable(g.Event), g.Decision, g.Rule}
-		if rank[g] = 2 * seen[k]; k.forgeable {
+		rank[g] = 2 * seen[k]
+		if k.forgeable {
 			rank[g]++
 		}
 		seen[k]++

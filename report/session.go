@@ -141,7 +141,7 @@ func createLog(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, flags, 0o600)
 	if errors.Is(err, os.ErrNotExist) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return nil, fmt.Errorf("%s", err.Error()) // Not ErrExist, which would be retried.
+			return nil, errors.New(err.Error()) // Not ErrExist, which would be retried.
 		}
 		return os.OpenFile(path, flags, 0o600)
 	}

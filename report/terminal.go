@@ -176,7 +176,8 @@ func (s screen) wrapped(indent, color, text string) {
 
 // elide drops the middle of text that is too long for a short report.
 func (s screen) elide(text string, room int) string {
-	if room = max(room, 20); s.Full || width(text) <= room {
+	room = max(room, 20)
+	if s.Full || width(text) <= room {
 		return text
 	}
 	runes, head := []rune(text), room/3

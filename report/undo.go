@@ -74,7 +74,8 @@ func (u *Undo) Preview(w io.Writer, style Style) error {
 			rows = append(rows, row{label: verb, text: string(maskPath(step.Path))})
 		}
 		slices.SortStableFunc(rows, func(a, b row) int { return strings.Compare(b.label, a.label) })
-		if rows = o.cut(rows, previewFiles, "files"); p.FolderSteps() > 0 {
+		rows = o.cut(rows, previewFiles, "files")
+		if p.FolderSteps() > 0 {
 			rows = append(rows, row{label: "put back", text: count(p.FolderSteps(), "folder")})
 		}
 		o.add(section{title: plain.Tilde(u.of.archive.Home, string(p.Root)), rows: rows})

@@ -32,7 +32,8 @@ func gitShim(call *early.Call) {
 // pushAndTrack has the supervisor save the upstreams, since git would claim to and fail.
 func (g guard) pushAndTrack(plan git.Tracking) (status int) {
 	g.Args = plan.Args
-	if status = runChild(g.Call, os.Environ()); status != 0 {
+	status = runChild(g.Call, os.Environ())
+	if status != 0 {
 		return status
 	}
 	words, said := []string{plan.Remote}, ""

@@ -24,7 +24,10 @@ func (j judge) graphQL() Judgement {
 		return malformed(err)
 	}
 	note := func(v classify.Verdict, subject string) {
-		if v.Subject = "GraphQL " + subject; v.Rule == ruleCredential || result.Passes() && (!v.Passes() || result.Subject == "") {
+		v.Subject = "GraphQL " + subject
+		// The first refusal stands, or else the first field. A credential beats both, since no mode lets it through.
+		first := result.Passes() && (!v.Passes() || result.Subject == "")
+		if first || v.Rule == ruleCredential {
 			result.Verdict = v
 		}
 	}

@@ -61,9 +61,11 @@ func (r Judgement) Lookup() []byte {
 func (r Judgement) Confirm(answer []byte) Judgement {
 	var response struct{ Data map[string]json.RawMessage }
 	var nodes []node
-	if json.Unmarshal(answer, &response) != nil || json.Unmarshal(response.Data["nodes"], &nodes) != nil || len(nodes) != len(r.targets) {
+	readable := json.Unmarshal(answer, &response) == nil && json.Unmarshal(response.Data["nodes"], &nodes) == nil
+	if !readable || len(nodes) != len(r.targets) {
 		nodes = make([]node, len(r.targets))
 	}
+	// known gives a renamed repository the name that its checkout has for it.
 	known := func(name string) string {
 		for i, repo := range r.judge.repos {
 			var current repository
@@ -78,11 +80,13 @@ func (r Judgement) Confirm(answer []byte) Judgement {
 		if n.NameWithOwner != "" {
 			n.Repository = n.repository
 		}
-		n.Repository.NameWithOwner, n.HeadRepository.NameWithOwner = known(n.Repository.NameWithOwner), known(n.HeadRepository.NameWithOwner)
+		n.Repository.NameWithOwner = known(n.Repository.NameWithOwner)
+		n.HeadRepository.NameWithOwner = known(n.HeadRepository.NameWithOwner)
 		root, _ := r.judge.scope(n.Repository.NameWithOwner)
 		r.Repo = cmp.Or(r.Repo, root)
 		for _, v := range []classify.Verdict{r.judge.confirm(t, n).Under(r.judge.guards.GH.Mode), r.judge.confirmRef(t, n)} {
-			if v.Subject = "GraphQL mutation " + t.mutation; v.Decision != classify.Allowed && r.Passes() {
+			v.Subject = "GraphQL mutation " + t.mutation
+			if v.Decision != classify.Allowed && r.Passes() {
 				r.Verdict = v
 			}
 		}
@@ -119,7 +123,9 @@ func (j judge) confirmRef(t target, n node) classify.Verdict {
 	default:
 		return allowed
 	}
-	update.Remote, update.Ref, update.DefaultBranch = j.identity(repo.NameWithOwner), "refs/heads/"+update.Ref, repo.DefaultBranchRef.Name
+	update.Remote = j.identity(repo.NameWithOwner)
+	update.Ref = "refs/heads/" + update.Ref
+	update.DefaultBranch = repo.DefaultBranchRef.Name
 	return git.Update(j.guards.Git, j.repos, update)
 }
 

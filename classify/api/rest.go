@@ -118,16 +118,17 @@ func revealsPeople(segments []string) bool {
 }
 
 func (j judge) write(below []string, query string) classify.Verdict {
+	ofCommand := matchAny(append([]string{strings.ToLower(j.Method)}, below...), commandWrites...)
 	switch {
 	case match("pulls/#/merge|merge-async/**", below), match("merges|merge-upstream", below):
 		v := refuse(ruleGuard, mergeReason)
 		v.Instead = "Leave the pull request open for review."
 		return v
-	case !j.ByHand && matchAny(append([]string{strings.ToLower(j.Method)}, below...), commandWrites...):
+	case !j.ByHand && ofCommand:
 		return allowed
 	case j.Method != http.MethodPost && j.Method != http.MethodPatch && j.Method != http.MethodPut:
 		return refuse(ruleGuard, "Deleting is classified as destructive and blocked by gh guard.")
-	case !matchAny(below, optionalWrites...) && !matchAny(append([]string{strings.ToLower(j.Method)}, below...), commandWrites...):
+	case !matchAny(below, optionalWrites...) && !ofCommand:
 		return refuse(ruleGuard, onlyReason)
 	case match("pulls/#/reviews/**", below) && (query != "" || mayApprove(j.Body)):
 		return refuse(ruleGuard, approveReason)

@@ -73,7 +73,8 @@ func (j Judge) Program(c shell.Command) classify.Verdict {
 			return j.ReadFile(path)
 		}
 		verdict, argv := gh.Judge(p, gh.Call{Args: args, Dir: c.Dir, Getenv: getenv, Git: j.Git, Alias: j.GHAlias, ReadFile: read})
-		if c.Argv = argv; argv != nil {
+		c.Argv = argv
+		if argv != nil {
 			return j.alias(verdict, c)
 		}
 		return verdict
@@ -85,7 +86,8 @@ func (j Judge) Program(c shell.Command) classify.Verdict {
 
 // alias judges the script of an alias, since git runs it past the shims. Only what is plain in it counts.
 func (j Judge) alias(verdict classify.Verdict, script shell.Command) classify.Verdict {
-	if j.depth++; j.depth > maxAliasDepth {
+	j.depth++
+	if j.depth > maxAliasDepth {
 		return verdict
 	}
 	for _, inner := range shell.Commands(script) {

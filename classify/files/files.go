@@ -15,7 +15,8 @@ import (
 func Secret(name string) bool {
 	if ending := name[max(len(name)-4, 0):]; strings.HasPrefix(ending, ".") {
 		for _, key := range KeyEndings {
-			if ending[len(ending)-1]|' ' == key[3] && strings.EqualFold(ending, key) { // Every name in the index comes by here.
+			// Every name in the index comes by here, so the last byte is tried first, in lower case.
+			if ending[len(ending)-1]|0x20 == key[3] && strings.EqualFold(ending, key) {
 				return true
 			}
 		}
@@ -75,5 +76,7 @@ func HiddenAsSecret(p *policy.Policy, name, target string) bool {
 	grant := p.Files.GrantAt(target)
 	envFiles, keys := Hides(p, grant)
 	folders := strings.Split(path.Dir(strings.TrimPrefix(name, grant.Path)), "/")
-	return (envFiles && EnvFile(name) || keys && Secret(name)) && grant.Path != target && !slices.ContainsFunc(folders, Dependencies)
+	secretName := envFiles && EnvFile(name) || keys && Secret(name)
+	grantedByName := grant.Path == target
+	return secretName && !grantedByName && !slices.ContainsFunc(folders, Dependencies)
 }

@@ -28,7 +28,8 @@ func (j judge) api(l line) classify.Verdict {
 		request.Host = strings.TrimPrefix(link.Hostname(), "api.")
 		request.Path = strings.TrimPrefix(strings.TrimPrefix(link.RequestURI(), "/api/v3"), "/api")
 	}
-	if request.Host = strings.ToLower(request.Host); j.guard.ScopeCheck && !j.isGitHub(request.Host) {
+	request.Host = strings.ToLower(request.Host)
+	if j.guard.ScopeCheck && !j.isGitHub(request.Host) {
 		return classify.Verdict{Subject: subject, Rule: "gh_guard.hosts", Reason: request.Host + " is not a GitHub host of this session."}.Under(j.guard.Mode)
 	}
 	if api.NeedsBody(request.Method, request.Path) {
@@ -38,7 +39,8 @@ func (j judge) api(l line) classify.Verdict {
 		}
 	}
 	verdict := api.Judge(j.policy.Guards, j.policy.Repos, request).Verdict
-	if verdict.Subject = subject + " " + verdict.Subject; verdict.Decision == classify.Allowed {
+	verdict.Subject = subject + " " + verdict.Subject
+	if verdict.Decision == classify.Allowed {
 		verdict.Subject = subject
 	}
 	return verdict

@@ -47,7 +47,8 @@ func Judge(p *policy.Policy, call Call) (verdict classify.Verdict, shell []strin
 		if script, ok := strings.CutPrefix(expansion, "!"); ok {
 			return classify.Allow("gh " + name), append([]string{"sh", "-c", script, "--"}, rest...)
 		}
-		if args = expand(expansion, rest); args == nil || depth == maxAliases {
+		args = expand(expansion, rest)
+		if args == nil || depth == maxAliases {
 			return j.unknown(name, rest), nil
 		}
 	}

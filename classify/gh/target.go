@@ -103,7 +103,8 @@ func (j judge) fromURL(url string) string {
 
 // identity spells a repository in one way. GitHub ignores case, and answers under several host names.
 func identity(host, name string) string {
-	if host = strings.TrimPrefix(strings.ToLower(host), "www."); strings.HasSuffix(host, ".github.com") {
+	host = strings.TrimPrefix(strings.ToLower(host), "www.")
+	if strings.HasSuffix(host, ".github.com") {
 		host = "github.com"
 	}
 	return host + "/" + strings.ToLower(name)

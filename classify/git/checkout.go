@@ -49,7 +49,8 @@ func (c Config) FetchURL(remote string) string {
 func (c Config) pushURLs(remote string) []string {
 	urls := c.All("remote." + remote + ".pushurl")
 	if len(urls) == 0 {
-		if urls = c.All("remote." + remote + ".url"); len(urls) == 0 {
+		urls = c.All("remote." + remote + ".url")
+		if len(urls) == 0 {
 			urls = []string{remote}
 		}
 		var forPush []string
@@ -100,7 +101,8 @@ func readCheckout(call Call, line gitline.Line, config Config) *checkout {
 			c.branch = strings.TrimPrefix(ref, heads)
 		}
 	}
-	if c.branch = cmp.Or(call.Branch, c.branch); c.branch != "" {
+	c.branch = cmp.Or(call.Branch, c.branch)
+	if c.branch != "" {
 		c.symrefs["HEAD"] = heads + c.branch
 	}
 	return c

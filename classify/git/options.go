@@ -59,7 +59,8 @@ func (p *push) setLong(arg string, rest []string) (wantsValue bool, err error) {
 		return false, errors.New(arg + " is unknown or ambiguous")
 	}
 	name, wantsValue = strings.CutSuffix(matches[0], "=")
-	if wantsValue = wantsValue && !attached && !negated; wantsValue && len(rest) > 0 {
+	wantsValue = wantsValue && !attached && !negated
+	if wantsValue && len(rest) > 0 {
 		value = rest[0]
 	}
 	switch {

@@ -192,7 +192,8 @@ func (pr *prediction) addMatched(specs []refspec) {
 func (pr *prediction) addPruned(specs []refspec) {
 	for _, ref := range pr.theirs {
 		_, src, ok := pr.selects(specs, ref, true)
-		if _, exists := slices.BinarySearch(pr.refs, src); ok && !exists || !ok && pr.on["mirror"] {
+		_, exists := slices.BinarySearch(pr.refs, src)
+		if ok && !exists || !ok && pr.on["mirror"] {
 			pr.add("", ref, false)
 		}
 	}
@@ -221,7 +222,9 @@ func (pr *prediction) addFollowedTags() {
 	if len(pr.sources) == 0 {
 		return
 	}
-	commits := strings.Fields(pr.ask(slices.Concat([]string{"rev-list", "--not", "--remotes", "--not", "--end-of-options"}, slices.Compact(slices.Sorted(maps.Values(pr.sources))), []string{"--"})...))
+	sources := slices.Compact(slices.Sorted(maps.Values(pr.sources)))
+	args := append([]string{"rev-list", "--not", "--remotes", "--not", "--end-of-options"}, sources...)
+	commits := strings.Fields(pr.ask(append(args, "--")...))
 	slices.Sort(commits)
 	for entry := range strings.Lines(pr.ask("for-each-ref", "--format=%(refname) %(*objectname)", tags)) {
 		tag, commit, _ := strings.Cut(strings.TrimSpace(entry), " ")

@@ -14,7 +14,8 @@ type refspec struct {
 
 func parseRefspec(text string) refspec {
 	var spec refspec
-	if text, spec.force = strings.CutPrefix(text, "+"); !spec.force {
+	text, spec.force = strings.CutPrefix(text, "+")
+	if !spec.force {
 		text, spec.negative = strings.CutPrefix(text, "^")
 	}
 	spec.src, spec.matching = text, text == ":"

@@ -18,7 +18,8 @@ func ParseList(text string) (List, error) {
 			line = rest
 		}
 		line, _, _ = strings.Cut(line, "/")
-		if line = strings.TrimLeft(strings.TrimSpace(line), "*."); line == "" {
+		line = strings.TrimLeft(strings.TrimSpace(line), "*.")
+		if line == "" {
 			continue
 		}
 		target, err := Parse(line, 443)

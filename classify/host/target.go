@@ -47,7 +47,8 @@ func Parse(authority string, defaultPort uint16) (Target, error) {
 	if addr, err := netip.ParseAddr(strings.Trim(name, "[]")); err == nil && addr.Zone() == "" {
 		return Target{addr.Unmap().String(), port}, nil
 	}
-	if name = strings.TrimRight(name, "."); !validName(name) {
+	name = strings.TrimRight(name, ".")
+	if !validName(name) {
 		return Target{}, fmt.Errorf("%.100q is not a host name or an IP address", authority)
 	}
 	return Target{strings.ToLower(name), port}, nil

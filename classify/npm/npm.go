@@ -167,7 +167,8 @@ func (plan *Plan) keepScriptsOff(mode policy.Mode, call Call, l line) {
 	asked := l.options["ignore-scripts"] == "false"
 	if asked {
 		verdict := classify.Verdict{Subject: plan.Subject, Rule: scriptsRule, Fix: ScriptsFix, Reason: "It asks for install scripts."}
-		if plan.Verdict = verdict.Under(mode); plan.Passes() {
+		plan.Verdict = verdict.Under(mode)
+		if plan.Passes() {
 			plan.ScriptsOff = false
 			return
 		}

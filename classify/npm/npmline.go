@@ -58,7 +58,8 @@ func unabbreviated(table, word string) string {
 		return name
 	}
 	names := strings.Fields(strings.ReplaceAll(table, "=", " "))
-	if names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, word) }); len(names) == 1 {
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, word) })
+	if len(names) == 1 {
 		return canonical(table, names[0])
 	}
 	return ""
@@ -108,7 +109,8 @@ func parseNPM(args []string, npx bool) line {
 			continue
 		}
 		if isEnd := strings.Trim(arg, "-") == ""; isEnd || !isOption(arg) {
-			if l.end = i; isEnd {
+			l.end = i
+			if isEnd {
 				i++
 			}
 			l.operands = append(l.operands, args[i:]...)
@@ -151,12 +153,19 @@ func (l *line) setNPM(name, next string, hasNext, attached bool) bool {
 	if negations == 0 && (canonical(npmValued, known) != "" || known == "" && attached) {
 		// An option is no value, though nopt lets it be one for a number or a path.
 		used := hasNext && (attached || !isOption(next))
-		if l.options[known] = ""; used {
+		l.options[known] = ""
+		if used {
 			l.options[known] = next
 		}
 		return used
 	}
-	used := hasNext && (next == "true" || next == "false" || next == "null" || known == "color" && next == "always" || known == "browser" && !isOption(next))
+	used := hasNext && isSwitchValue(known, next)
 	l.options[known] = strconv.FormatBool((negations%2 == 0) != (used && next == "false"))
 	return used
+}
+
+// isSwitchValue reports whether nopt takes the word after a switch for its value.
+func isSwitchValue(name, word string) bool {
+	return word == "true" || word == "false" || word == "null" ||
+		name == "color" && word == "always" || name == "browser" && !isOption(word)
 }

@@ -67,7 +67,8 @@ func (d dialect) parse(args []string) line {
 		default:
 			l.command = command
 		}
-		if doubtful = false; (l.command == "run" || l.command == "exec") && len(l.operands) > 0 || l.command == "node" || l.command == "test" {
+		doubtful = false
+		if l.passesRestOn() {
 			l.operands, l.end = append(l.operands, args[i+1:]...), i
 			break
 		}
@@ -76,6 +77,11 @@ func (d dialect) parse(args []string) line {
 		l.command, l.operands = "run", []string{script}
 	}
 	return l
+}
+
+// passesRestOn reports whether the words that follow belong to a script or program.
+func (l line) passesRestOn() bool {
+	return l.is("run exec") && len(l.operands) > 0 || l.is("node test")
 }
 
 // set reads one option, and returns how many of the next words it used.

@@ -57,7 +57,8 @@ type walker struct {
 }
 
 func (w *walker) run(c Command) {
-	if c = unwrap(c); len(c.Argv) == 0 {
+	c = unwrap(c)
+	if len(c.Argv) == 0 {
 		return
 	}
 	w.found = append(w.found, c)
@@ -197,7 +198,8 @@ func (w *walker) statement(s *syntax.Stmt) {
 		c.Argv, c.Dynamic = append(c.Argv, fields...), c.Dynamic || !known
 	}
 	w.run(c)
-	if c = unwrap(c); len(c.Argv) > 0 && isShell(c.Name()) && runsInput(c) {
+	c = unwrap(c)
+	if len(c.Argv) > 0 && isShell(c.Name()) && runsInput(c) {
 		for _, redirect := range s.Redirs {
 			if redirect.Hdoc != nil {
 				w.read(c, w.source(redirect.Hdoc), nil)

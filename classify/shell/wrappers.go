@@ -45,7 +45,8 @@ func (w wrapper) strip(c Command) Command {
 	args := c.Argv[1:]
 	for len(args) > 0 && isOption(args[0]) {
 		option, value, wantsValue := w.option(args[0])
-		if args = args[1:]; wantsValue && len(args) > 0 {
+		args = args[1:]
+		if wantsValue && len(args) > 0 {
 			value, args = args[0], args[1:]
 		}
 		switch w.name + " " + option {

@@ -42,13 +42,18 @@ func Relayed(p *policy.Policy, args []string) (Call, bool) {
 	if !ok || c.Host == FolderHost {
 		return Call{}, false
 	}
-	if c.User == "git" && (slices.Contains(p.Guards.GH.Hosts, c.Host) && cmp.Or(c.Port, "22") == "22" || c.Server == Server{"git", "ssh.github.com", "443"}) {
+	onGitHub := c.User == "git" && slices.Contains(p.Guards.GH.Hosts, c.Host) && cmp.Or(c.Port, "22") == "22"
+	if onGitHub || c.Server == (Server{"git", "ssh.github.com", "443"}) {
 		return c, true
 	}
 	for _, remote := range Trusted(p) {
 		for _, address := range []string{remote.URL, remote.PushURL} {
+			server, ok := serverOf(address)
+			if !ok || server != c.Server || c.Service == LFSLogin {
+				continue
+			}
 			// The user git marks a forge. Any other account could read every repository on its machine.
-			if server, ok := serverOf(address); ok && server == c.Server && c.Service != LFSLogin && (c.User == "git" || policy.Identity(address) == c.Identity()) {
+			if c.User == "git" || policy.Identity(address) == c.Identity() {
 				return c, true
 			}
 		}

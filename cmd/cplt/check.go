@@ -106,5 +106,9 @@ func printVerdict(c *cli, p *policy.Policy, v classify.Verdict) error {
 }
 
 func paintDecision(decision string, good bool) string {
-	return paint(os.Stdout, cmp.Or(when(good, green), red), strings.ToUpper(decision))
+	color := red
+	if good {
+		color = green
+	}
+	return paint(os.Stdout, color, strings.ToUpper(decision))
 }

@@ -30,7 +30,8 @@ func (cmd *checkExecCmd) Run(c *cli) error {
 	if len(argv) > 0 && c.passthrough != nil {
 		argv = append(argv, "--")
 	}
-	if argv = append(argv, c.passthrough...); len(argv) == 0 {
+	argv = append(argv, c.passthrough...)
+	if len(argv) == 0 {
 		return errors.New("name the command to check, as in: cplt check exec git push origin main")
 	}
 	subject := plain.Shell(argv...)

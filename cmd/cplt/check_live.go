@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -96,7 +95,11 @@ func (cmd *checkLiveCmd) probe(c *cli) (err error) {
 
 func (b *battery) add(category, action string, expected classify.Verdict, worked bool) {
 	item := itemOf(b.policy, category, expected)
-	item.Name, item.Expected, item.Decision = action+" "+item.Target, item.Decision, cmp.Or(when(worked, allowed), blocked)
+	item.Name, item.Expected = action+" "+item.Target, item.Decision
+	item.Decision = blocked
+	if worked {
+		item.Decision = allowed
+	}
 	b.count(item)
 }
 
@@ -135,7 +138,8 @@ func (b *battery) probeFiles(present []string) {
 		}
 		content, _ := os.ReadFile(path)
 		entries, _ := os.ReadDir(path)
-		b.add("filesystem", "read", verdict, len(content)+len(entries) > 0 || verdict.Passes() && unix.Access(path, unix.R_OK) == nil)
+		sawContent := len(content)+len(entries) > 0
+		b.add("filesystem", "read", verdict, sawContent || verdict.Passes() && unix.Access(path, unix.R_OK) == nil)
 	}
 }
 
@@ -153,7 +157,8 @@ func (b *battery) probeNetwork(service uint16) {
 	}
 	if service != 0 {
 		conn, err := net.DialTimeout("tcp", fmt.Sprint("127.0.0.1:", service), time.Second)
-		if b.add("network", "reach", host.Localhost(p, service), err == nil); err == nil {
+		b.add("network", "reach", host.Localhost(p, service), err == nil)
+		if err == nil {
 			conn.Close()
 		}
 	}

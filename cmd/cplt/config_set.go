@@ -185,9 +185,12 @@ func (cmd configSetCmd) advise(place *resolve.Place, key *config.Key, values []s
 			}
 		}
 	}
-	switch local, _ := config.Read(place.LocalFile(), policy.LayerLocal); {
+	local, _ := config.Read(place.LocalFile(), policy.LayerLocal)
+	localValues := local.Values(key.Name)
+	overridden := !key.IsList() && len(localValues) > 0 && !slices.Equal(localValues, values)
+	switch {
 	case key.Inert != "":
-	case !cmd.Local && !key.IsList() && len(local.Values(key.Name)) > 0 && !slices.Equal(local.Values(key.Name), values):
+	case overridden && !cmd.Local:
 		warnf("Local config overrides it in this checkout. To drop that: cplt config set --local %s --unset", key.Name)
 	case cmd.Repo && key.Tightens():
 		notef("It applies from the next launch. Commit .cplt.toml, and it does so for everyone.")

@@ -129,7 +129,8 @@ func (d *diagnosis) examineProposal(p *policy.Policy, finding detect.Finding) {
 	var missing bool
 	switch finding.Key {
 	case "sandbox.allow_localhost_any":
-		if missing = !private && !p.Allow.LocalhostAny; missing && p.Net.Forced {
+		missing = !private && !p.Allow.LocalhostAny
+		if missing && p.Net.Forced {
 			d.warn(finding.Why+" proxy.forced cancels allow_localhost_any, so random ports stay closed.", "cplt config set --local proxy.forced false")
 			return
 		}

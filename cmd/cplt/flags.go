@@ -55,7 +55,8 @@ type optional struct {
 func (*optional) IsBool() bool { return true }
 
 func (o *optional) Decode(ctx *kong.DecodeContext) error { //nolint:unparam // kong sets the signature.
-	if o.Set = true; ctx.Scan.Peek().Type == kong.FlagValueToken {
+	o.Set = true
+	if ctx.Scan.Peek().Type == kong.FlagValueToken {
 		o.Value = ctx.Scan.Pop().String()
 	}
 	return nil

@@ -30,7 +30,10 @@ func (*launchCmd) Run(c *cli) error {
 		}
 		options, err := agentCommand(p, slices.Concat(agent.Args, c.resumeArgs(agent.Resume), c.passthrough))
 		// A quiet session can still be reported on and undone later.
-		options.Baseline, p.Launch.Report = p.Launch.Report, p.Launch.Report && (!p.Launch.Quiet || p.Launch.Verbose)
+		options.Baseline = p.Launch.Report
+		if p.Launch.Quiet && !p.Launch.Verbose {
+			p.Launch.Report = false
+		}
 		return options, err
 	})
 }
@@ -39,7 +42,10 @@ func (*launchCmd) Run(c *cli) error {
 func (c *cli) resumeArgs(spelling defaults.Resume) []string {
 	var args []string
 	add := func(given bool, words []string, value string) {
-		for i := 0; given && i < len(words); i++ {
+		if !given {
+			return
+		}
+		for i := range words {
 			// Goose's "session" opens each of its forms, and stands once.
 			if word := strings.ReplaceAll(words[i], "{}", value); i > 0 || !slices.Contains(args, word) {
 				args = append(args, word)
@@ -61,8 +67,9 @@ func agentCommand(p *policy.Policy, args []string) (sandbox.Options, error) {
 	case path == "" && agent.Name == defaults.Shell:
 		return sandbox.Options{}, errors.New("no shell was found: set SHELL to one that is installed")
 	case path == "":
-		return sandbox.Options{}, fmt.Errorf("%s is not installed, or not on PATH.\n%s, or try the sandbox without an agent: cplt --agent shell",
-			agent.Name, "Install it"+strings.TrimSuffix(" with `"+agent.Install+"`", " with ``"))
+		how := when(agent.Install != "", " with `"+agent.Install+"`")
+		return sandbox.Options{}, fmt.Errorf("%s is not installed, or not on PATH.\nInstall it%s, or try the sandbox without an agent: cplt --agent shell",
+			agent.Name, how)
 	case name == "sh" || name == "bash" || name == "zsh":
 		path = name // Through its shim.
 	}

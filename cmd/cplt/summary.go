@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -48,7 +47,8 @@ func summary(p *policy.Policy) string {
 	var out bytes.Buffer
 	short := func(path string) string { return plain.Text(plain.Tilde(p.Dirs.Home, path)) }
 	row := func(label string, items ...string) {
-		if items = slices.DeleteFunc(items, func(item string) bool { return item == "" }); len(items) > 0 {
+		items = slices.DeleteFunc(items, func(item string) bool { return item == "" })
+		if len(items) > 0 {
 			fmt.Fprintf(&out, " %-10s %s\n", label+":", wrap(items))
 		}
 	}
@@ -136,11 +136,13 @@ func wrap(items []string) string {
 	const indent, width = 12, 80
 	text, column := items[0], indent+len(items[0])
 	for _, item := range items[1:] {
-		separator := cmp.Or(when(column+len(item)+3 > width, ",\n"+strings.Repeat(" ", indent)), ", ")
-		if column += len(item) + 2; separator != ", " {
+		if column+len(", "+item+",") > width {
+			text += ",\n" + strings.Repeat(" ", indent) + item
 			column = indent + len(item)
+		} else {
+			text += ", " + item
+			column += len(", " + item)
 		}
-		text += separator + item
 	}
 	return text
 }

@@ -72,7 +72,7 @@ func (e *Editor) Set(key *Key, comment string, values ...string) error {
 		switch found := e.find(key); {
 		case err != nil:
 		case key.IsList() && slices.Contains(e.Values(key), value):
-		case key.Kind == Rules && (len(found) == 0 && !e.isInline(table(name)) || len(found) > 0 && found[0].kind == recordEntry):
+		case key.Kind == Rules && e.takesRecord(name, found):
 			err = e.appendBlock("[[" + name + "]]\n" + strings.Join(rulePairs(value), "\n") + "\n")
 		case len(found) == 0 && key.IsList():
 			err = e.insert(name, "["+literal(key, value)+"]", comment)
@@ -140,11 +140,20 @@ func (e *Editor) find(key *Key) []entry {
 	var found []entry
 	for _, candidate := range e.entries {
 		// The key's own name counts in every layer, so that a misplaced key can be removed.
-		if candidate.kind != headerEntry && (candidate.name == key.Name && key.NameIn(e.layer) == "" || lookupIn(e.layer, candidate.name) == key) {
+		misplaced := candidate.name == key.Name && key.NameIn(e.layer) == ""
+		if candidate.kind != headerEntry && (misplaced || lookupIn(e.layer, candidate.name) == key) {
 			found = append(found, candidate)
 		}
 	}
 	return found
+}
+
+// takesRecord reports whether a new element is written as [[name]], given the key's entries so far.
+func (e *Editor) takesRecord(name string, found []entry) bool {
+	if len(found) > 0 {
+		return found[0].kind == recordEntry
+	}
+	return !e.isInline(table(name))
 }
 
 func (e *Editor) isInline(name string) bool {

@@ -21,7 +21,8 @@ func (w workspace) owns(file string) bool {
 	for _, glob := range w {
 		glob, excludes := strings.CutPrefix(glob, "!")
 		if doublestar.MatchUnvalidated(path.Clean(glob), dir) {
-			if member = !excludes; excludes {
+			member = !excludes
+			if excludes {
 				break
 			}
 		}

@@ -51,7 +51,8 @@ func (l *Layers) net(p *policy.Policy, r Request) error {
 		p.Net.Allowlist = p.Net.AllowedFile != "" || v.On("proxy.default_allowlist")
 		if v.On("proxy.default_allowlist") {
 			hosts, err := l.RegistryHosts()
-			if p.Net.Allowed = append(p.Net.Allowed, hosts...); err != nil {
+			p.Net.Allowed = append(p.Net.Allowed, hosts...)
+			if err != nil {
 				l.warn("%v", err)
 			}
 		}
@@ -84,7 +85,8 @@ func (l *Layers) upstream(n *policy.Net) error {
 			host, _, _ = strings.Cut(host, ":")
 		}
 		// Address ranges and a lone star name no host.
-		if host = strings.Trim(host, "*."); host != "" && !strings.Contains(host, "/") && !slices.Contains(n.UpstreamNoProxy, host) {
+		host = strings.Trim(host, "*.")
+		if host != "" && !strings.Contains(host, "/") && !slices.Contains(n.UpstreamNoProxy, host) {
 			n.UpstreamNoProxy = append(n.UpstreamNoProxy, host)
 		}
 	}

@@ -143,7 +143,8 @@ func (l *Layers) namedRepos() ([]member, error) {
 			default:
 				m.source, fix = "local config", ". To remove it: "+plain.SetLocal("sandbox.repo_dirs", value.Text, "--unset")
 			}
-			if members[i] = m; err != nil {
+			members[i] = m
+			if err != nil {
 				faults[i] = fmt.Errorf("sandbox.repo_dirs from %s: %w%s", cmp.Or(value.File, m.source), err, fix)
 			}
 		})

@@ -153,11 +153,13 @@ func (b *baseline) adopt(s *scan) {
 	entries := b.entries[:0]
 	for i, e := range b.entries {
 		now := s.now[i]
+		asIndexed := now.Size == e.Size && now.Mtime == e.Mtime && now.Ctime == e.Ctime && uint64(uint32(now.Inode)) == e.Inode
 		// A file changed in the instant that the index was written can differ from it unseen.
-		if now.Size == e.Size && now.Mtime == e.Mtime && now.Ctime == e.Ctime && uint64(uint32(now.Inode)) == e.Inode && now.Ctime < min(b.Index.Mtime, b.Index.Ctime) {
+		if asIndexed && now.Ctime < min(b.Index.Mtime, b.Index.Ctime) {
 			e.source = inGit
 		}
-		if e.Stat = now; now.Exists() {
+		e.Stat = now
+		if now.Exists() {
 			entries = append(entries, e)
 		}
 	}

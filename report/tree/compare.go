@@ -195,7 +195,10 @@ func (b *baseline) keepAfter(c *Changes) {
 	parallel(len(c.Files), func(i int) {
 		f := c.Files[i]
 		bulk := f.HiddenBy != "" && hidden[f.HiddenBy] > BulkHidden && !b.store.Watched(string(f.Path))
-		if f.After.hasContent() && !bulk && f.After.Size <= diffLimit && !b.store.Denied(c.abs(f.Path)) && b.store.copied.Add(f.After.Size) <= afterLimit {
+		if !f.After.hasContent() || bulk || f.After.Size > diffLimit || b.store.Denied(c.abs(f.Path)) {
+			return
+		}
+		if b.store.copied.Add(f.After.Size) <= afterLimit {
 			f.After.Kept = copyOut(c.copyOf(after, f), c.abs(f.Path), f.After.Stat) == nil
 		}
 	})

@@ -62,7 +62,8 @@ func readRefs(git *repo.Git) refs {
 	r := refs{Tips: map[Path]string{}}
 	for line := range strings.Lines(string(out)) {
 		id, name, _ := strings.Cut(strings.TrimSuffix(line[1:], "\n"), " ")
-		if r.Tips[Path(name)] = id; line[0] == '*' {
+		r.Tips[Path(name)] = id
+		if line[0] == '*' {
 			r.Head = Head{strings.TrimPrefix(name, "refs/heads/"), id}
 		}
 	}
@@ -79,16 +80,16 @@ func (b *baseline) history() History {
 	if h.Problem != "" {
 		return h
 	}
-	var tips, old, remote string
+	var tips string
+	var olds, remotes strings.Builder // The commits to leave out, as git rev-list --stdin takes them.
 	if is.Head.Commit != was.Head.Commit && is.Head.Commit != "" {
 		tips = is.Head.Commit + "\n"
 	}
 	if was.Head.Commit != "" {
-		old = "^" + was.Head.Commit + "\n"
+		olds.WriteString("^" + was.Head.Commit + "\n")
 	}
 	all := maps.Clone(was.Tips)
 	maps.Copy(all, is.Tips)
-	var olds, remotes strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		move := RefMove{Name: string(name), From: was.Tips[name], To: is.Tips[name]}
 		if move.From != "" {
@@ -108,9 +109,9 @@ func (b *baseline) history() History {
 		}
 		h.Refs = append(h.Refs, move)
 	}
-	if old, remote = old+olds.String(), remotes.String(); tips != "" {
+	if tips != "" {
 		var err error
-		if h.Commits, err = b.commits(tips+old, remote); err != nil {
+		if h.Commits, err = b.commits(tips+olds.String(), remotes.String()); err != nil {
 			h.Problem = err.Error()
 		}
 	}

@@ -58,8 +58,10 @@ func (b *baseline) keepOne(e *entry, bundle *os.File, end *atomic.Int64) (err er
 		if data, err = readContent(b.abs(e.path), e.Stat); err != nil {
 			return err
 		}
-		if hash := blobHash(e.blob, e.Size); e.blob != "" {
-			if hash.Write(data); string(hash.Sum(nil)) == e.blob {
+		if e.blob != "" {
+			hash := blobHash(e.blob, e.Size)
+			hash.Write(data)
+			if string(hash.Sum(nil)) == e.blob {
 				e.source = inGit
 				return nil
 			}

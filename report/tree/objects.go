@@ -183,7 +183,8 @@ func (w want) write(body io.Reader, size int64) bool {
 	if size != w.Size {
 		// The file was checked out with CRLF, under a setting that has since gone.
 		data, _ := io.ReadAll(io.LimitReader(body, diffLimit))
-		if data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")); int64(len(data)) != w.Size {
+		data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))
+		if int64(len(data)) != w.Size {
 			return false
 		}
 		body = bytes.NewReader(data)

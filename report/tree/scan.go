@@ -138,7 +138,8 @@ func (s *scan) subfolder(f folder, name string) (child folder, ok bool) {
 	if f.ignored == 0 && !f.rules.match(path, true) {
 		return child, true
 	}
-	if child.ignored = f.ignored + 1; f.ignored == 0 {
+	child.ignored = f.ignored + 1
+	if f.ignored == 0 {
 		s.locked(func() { s.ignored = append(s.ignored, Path(child.prefix)) })
 	}
 	return child, child.lo < child.hi || !files.Dependencies(name) && (child.ignored <= ignoredDepth || s.store.Watched(child.prefix))

@@ -73,7 +73,9 @@ func (x *exchange) describe(path string) (request api.Request, ok bool) {
 		return request, ok
 	}
 	// A form could carry _method. GitHub reads JSON under any label.
-	if contentType := strings.ToLower(x.r.Header.Get("Content-Type")); !x.reads() && x.site.kind != kindCopilot && (contentType == "" || strings.Contains(contentType, "form")) {
+	contentType := strings.ToLower(x.r.Header.Get("Content-Type"))
+	mayBeForm := contentType == "" || strings.Contains(contentType, "form")
+	if mayBeForm && !x.reads() && x.site.kind != kindCopilot {
 		x.r.Header.Set("Content-Type", "application/json")
 	}
 	return request, true

@@ -36,11 +36,13 @@ func (x *exchange) authorize(u use) {
 	for name, values := range x.r.Header {
 		var kept []string
 		for _, value := range values {
-			if value = x.swap(name, value, u); value != "" {
+			value = x.swap(name, value, u)
+			if value != "" {
 				kept = append(kept, value)
 			}
 		}
-		if x.r.Header[name] = kept; kept == nil {
+		x.r.Header[name] = kept
+		if kept == nil {
 			delete(x.r.Header, name)
 		}
 	}
@@ -71,7 +73,8 @@ func (x *exchange) swap(name, value string, u use) string {
 	if credential == (login.Credential{}) {
 		return ""
 	}
-	if x.hide(credential.Secret, standIn); credential.Secret == "" || credential.Secret == "x-oauth-basic" {
+	x.hide(credential.Secret, standIn)
+	if credential.Secret == "" || credential.Secret == "x-oauth-basic" {
 		x.hide(credential.User, standIn)
 	}
 	if !basic && x.site.kind != kindForge {
@@ -106,7 +109,8 @@ func (x *exchange) credential(standIn string, u use) (none login.Credential) {
 		x.loggedOut = credential.Secret == ""
 		return credential
 	}
-	belongs := secret.Host == x.site.forge || secret.Host == x.target.Name || secret.Host == "" && x.site.kind != kindForge && login.Cloud(x.site.forge)
+	onCloud := x.site.kind != kindForge && login.Cloud(x.site.forge)
+	belongs := secret.Host == x.site.forge || secret.Host == x.target.Name || secret.Host == "" && onCloud
 	switch {
 	case !known || !belongs || u == forNothing || u == forPackages && !secret.Packages:
 		return none

@@ -61,7 +61,8 @@ func (s *setup) trustInJava() {
 	words, _ := git.SplitWords(options)
 	for _, word := range words {
 		if own, ok := strings.CutPrefix(word, property+"="); ok {
-			if roots = trust.JavaRoots(own); roots == nil {
+			roots = trust.JavaRoots(own)
+			if roots == nil {
 				return // Replacing a store that cannot be read would cut Java off from more than the broker.
 			}
 			option += " " + property + "Password=" + trust.JavaPassword

@@ -53,7 +53,8 @@ func (x *exchange) forward(inspect func(*http.Response) error) {
 	if opened {
 		// The body must be readable here, and Copilot's stream must not wait for a compressor.
 		accepted := x.r.Header.Get("Accept-Encoding")
-		if x.r.Header.Del("Accept-Encoding"); strings.Contains(accepted, "gzip") && x.site.kind != kindCopilot {
+		x.r.Header.Del("Accept-Encoding")
+		if strings.Contains(accepted, "gzip") && x.site.kind != kindCopilot {
 			x.r.Header.Set("Accept-Encoding", "gzip")
 		}
 	}

@@ -16,7 +16,8 @@ import (
 
 // git serves git's smart HTTP protocol and LFS.
 func (x *exchange) git(endpoint string) {
-	if query := x.r.URL.RawQuery; strings.HasPrefix(endpoint, "git-") && (query != "" || x.r.Method != http.MethodPost) || endpoint == "info/refs" && !x.reads() {
+	plainPost := x.r.Method == http.MethodPost && x.r.URL.RawQuery == ""
+	if strings.HasPrefix(endpoint, "git-") && !plainPost || endpoint == "info/refs" && !x.reads() {
 		x.judged(x.ambiguous(), "", true)
 		return
 	}

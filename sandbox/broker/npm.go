@@ -20,7 +20,10 @@ func (s *setup) configureNPM() error {
 	var npmrc []byte
 	settings := s.logins.NPMRC()
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if address, err := url.Parse(settings[key]); err == nil && address.Host != "" && (key == "registry" || strings.HasSuffix(key, ":registry")) {
+		if key != "registry" && !strings.HasSuffix(key, ":registry") {
+			continue
+		}
+		if address, err := url.Parse(settings[key]); err == nil && address.Host != "" {
 			address.User = nil
 			npmrc = fmt.Appendf(npmrc, "%s=%s\n", key, address)
 		}
@@ -38,7 +41,8 @@ func (s *setup) fillTokenVariables() {
 		for key, value := range projectNPMRC(r.Root) {
 			name, ok := login.Variable(value)
 			registry, _, _ := strings.Cut(strings.TrimPrefix(key, "//"), "/")
-			if ok && slices.Contains(s.policy.Net.Registries, registry) && isTokenName(name) && s.get(name) == "" && !slices.Contains(s.policy.Env.Deny, name) {
+			namesToken := ok && isTokenName(name) && slices.Contains(s.policy.Net.Registries, registry)
+			if namesToken && s.get(name) == "" && !slices.Contains(s.policy.Env.Deny, name) {
 				s.set(name, s.own)
 			}
 		}

@@ -70,7 +70,8 @@ func (b *Broker) judgePush(request *push.Request, id, url string, askDefaultBran
 	if first := slices.IndexFunc(verdicts, func(v classify.Verdict) bool { return !v.Passes() }); first >= 0 {
 		reasons := make([]string, len(verdicts))
 		for i, verdict := range verdicts {
-			if reasons[i] = "sandbox restriction: another ref in this push is refused"; !verdict.Passes() {
+			reasons[i] = "sandbox restriction: another ref in this push is refused"
+			if !verdict.Passes() {
 				reasons[i] = "sandbox restriction: " + verdict.Reason
 				record(i, "")
 			}

@@ -88,7 +88,8 @@ func (x *exchange) registryLogin() (header, secret string) {
 	if header != "" || !strings.HasSuffix(x.target.Name, "."+packagesDomain) {
 		return header, secret
 	}
-	if header, secret = x.logins.Registry(githubNPM); header != "" {
+	header, secret = x.logins.Registry(githubNPM)
+	if header != "" {
 		return header, secret
 	}
 	for _, name := range []string{"NODE_AUTH_TOKEN", "NPM_TOKEN", "NPM_AUTH_TOKEN"} {

@@ -113,7 +113,8 @@ func (s *sites) find(t host.Target) (site, bool) {
 func (s *sites) fix() (domains, forges []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.fixed = true; s.copilot {
+	s.fixed = true
+	if s.copilot {
 		domains = []string{copilotDomain}
 	}
 	for t, site := range s.known {

@@ -78,12 +78,15 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 	mu := new(sync.Mutex)
 	call, ok := ssh.Relayed(b.policy, r.URL.Query()["arg"])
 	s := &relay{b, call, ctx, buffered.Reader, band{mu, conn, channel.BandStdout}, band{mu, conn, channel.BandStderr}}
-	if err = errors.New("this ssh command is not one that is relayed"); ok {
+	if ok {
 		err = s.run(r.URL.Query().Get("protocol"))
+	} else {
+		err = errors.New("this ssh command is not one that is relayed")
 	}
 	status := 0
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		if status = exit.ExitCode(); status == sshFailed {
+		status = exit.ExitCode()
+		if status == sshFailed {
 			fmt.Fprintln(s.stderr, "cplt: ssh runs outside the sandbox and cannot ask for a passphrase or about a new host. The operator can check that `git fetch` works there without a question.")
 		}
 	} else if err != nil {

@@ -107,13 +107,15 @@ func (s *setup) configureGH() error {
 		settings = map[string]any{}
 	}
 	settings["version"] = "1" // Or gh tries to rewrite the files.
-	if delete(settings, "http_unix_socket"); runtime.GOOS == "darwin" || s.policy.Launch.Isolation == policy.Landlock {
+	delete(settings, "http_unix_socket")
+	if runtime.GOOS == "darwin" || s.policy.Launch.Isolation == policy.Landlock {
 		settings["http_unix_socket"] = s.inside(channel.BrokerSocket) // On macOS, Go ignores SSL_CERT_FILE.
 	}
 	own, accounts := s.logins.GHAccounts(), map[string]login.Account{}
 	for _, forge := range s.policy.Guards.GH.Hosts {
 		account := own[forge]
-		if account.Token = s.own; account.User == "" {
+		account.Token = s.own
+		if account.User == "" {
 			account.User = "cplt"
 		}
 		accounts[forge] = account

@@ -56,14 +56,12 @@ func (x *exchange) ambiguous() classify.Verdict {
 // splitGit parts the path of a git or LFS request into the repository and the endpoint.
 func splitGit(escaped string) (repository, endpoint string, ok bool) {
 	segments := strings.Split(strings.ToLower(strings.TrimPrefix(escaped, "/")), "/")
-	for _, segment := range segments {
-		if segment == "" || segment == "." || segment == ".." || segment == "-" || strings.Contains(segment, ";") ||
-			strings.Contains(segment, "%2e") || strings.Contains(segment, "%2f") || strings.Contains(segment, "%5c") || strings.Contains(segment, "%25") {
-			return "", "", false
-		}
+	if slices.ContainsFunc(segments, isAmbiguous) {
+		return "", "", false
 	}
 	// Some forges take git's password on their API too, where a file's name could end like an endpoint.
-	if i := slices.IndexFunc(segments, func(s string) bool { return s == "api" || s == "rest" || s == "_apis" }); i >= 0 && len(segments)-i > 4 && !strings.HasSuffix(segments[i+1], ".git") {
+	root := slices.IndexFunc(segments, func(s string) bool { return s == "api" || s == "rest" || s == "_apis" })
+	if root >= 0 && len(segments)-root > 4 && !strings.HasSuffix(segments[root+1], ".git") {
 		return "", "", false
 	}
 	for _, end := range []string{"/info/refs", "/git-upload-pack", "/git-receive-pack"} {
@@ -77,4 +75,10 @@ func splitGit(escaped string) (repository, endpoint string, ok bool) {
 		}
 	}
 	return "", "", false
+}
+
+// isAmbiguous reports whether a server might route on an escaped, lower-case segment as more than a name.
+func isAmbiguous(segment string) bool {
+	holds := func(part string) bool { return strings.Contains(segment, part) }
+	return slices.Contains([]string{"", ".", "..", "-"}, segment) || slices.ContainsFunc([]string{";", "%2e", "%2f", "%5c", "%25"}, holds)
 }

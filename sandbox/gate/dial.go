@@ -57,7 +57,8 @@ func (g *Gate) Check(ctx context.Context, t host.Target, connect bool) classify.
 	if !verdict.Passes() {
 		return verdict
 	}
-	if verdict.Reason = "No rule refuses this name and port."; !connect {
+	verdict.Reason = "No rule refuses this name and port."
+	if !connect {
 		return verdict
 	}
 	conn, err := g.dial(ctx, t)

@@ -53,7 +53,8 @@ func (l *logger) outcome(method string, t host.Target, err error) {
 		e.Verdict, status, shown = refusal.Verdict, blockedStatus(refusal.Verdict, t), shown || l.level == "blocked"
 	} else if err != nil {
 		e.Failure, shown = err.Error(), shown || l.level == "blocked" || l.level == "error"
-		if status = "CONNECT-FAIL:" + plain.Text(e.Failure); isDNSFailure(err) {
+		status = "CONNECT-FAIL:" + plain.Text(e.Failure)
+		if isDNSFailure(err) {
 			status = "DNS-FAIL"
 		}
 	}

@@ -63,10 +63,11 @@ func isGuardFix(fix string) bool {
 	if err != nil || plain.Shell(words...) != fix {
 		return false
 	}
-	setting, _ := strings.CutPrefix(fix, "cplt config set --local ")
+	setting, isSet := strings.CutPrefix(fix, "cplt config set --local ")
 	section, _, _ := strings.Cut(setting, ".")
-	return setting != fix && slices.Contains([]string{"gh_guard", "git_guard", "shell_guard"}, section) ||
-		fix == npm.ScriptsFix || len(words) == 3 && strings.HasPrefix(fix, "cplt link ")
+	setsGuard := isSet && slices.Contains([]string{"gh_guard", "git_guard", "shell_guard"}, section)
+	links := len(words) == 3 && strings.HasPrefix(fix, "cplt link ")
+	return setsGuard || links || fix == npm.ScriptsFix
 }
 
 func (in *Inbox) ran(dir string, argv []string) {

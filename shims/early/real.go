@@ -21,7 +21,8 @@ const (
 func (c *Call) Real() string {
 	search, own := getenv("PATH"), c.Dir+"/"+channel.BinDir
 	for dir, rest := "", search; rest != ""; {
-		if dir, rest, _ = lite.Cut(rest, ':'); dir == own {
+		dir, rest, _ = lite.Cut(rest, ':')
+		if dir == own {
 			search = rest + ":" + search
 			break
 		}

@@ -38,7 +38,8 @@ func Parse(args []string) Line {
 			line.GitDir = value
 		}
 	}
-	if line.Options = args[:i:i]; i < len(args) {
+	line.Options = args[:i:i]
+	if i < len(args) {
 		line.Command, line.Args = args[i], args[i+1:]
 	}
 	return line

@@ -143,7 +143,8 @@ func Login(r *http.Request) string {
 	header := r.Header.Get("Authorization")
 	_, secret, _ := strings.Cut(header, " ")
 	if user, password, ok := r.BasicAuth(); ok {
-		if secret = password; password == "" || password == "x-oauth-basic" {
+		secret = password
+		if password == "" || password == "x-oauth-basic" {
 			secret = user
 		}
 	}

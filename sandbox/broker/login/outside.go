@@ -59,7 +59,8 @@ func (l *Logins) writable(path string) bool {
 			at = next
 			continue
 		}
-		if links, rest = links+1, append(strings.Split(target, "/"), rest...); filepath.IsAbs(target) {
+		links, rest = links+1, append(strings.Split(target, "/"), rest...)
+		if filepath.IsAbs(target) {
 			at = "/"
 		}
 	}

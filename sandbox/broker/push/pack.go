@@ -66,14 +66,16 @@ type packReader struct {
 
 func (p *packReader) Read(b []byte) (int, error) {
 	n, err := p.source.Read(b[:max(0, min(len(b), maxPackedCommits-p.offset))])
-	if p.offset += n; n == 0 && err == nil {
+	p.offset += n
+	if n == 0 && err == nil {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
 }
 
 func (p *packReader) ReadByte() (byte, error) {
-	if p.offset++; p.offset > maxPackedCommits {
+	p.offset++
+	if p.offset > maxPackedCommits {
 		return 0, io.ErrUnexpectedEOF
 	}
 	return p.source.ReadByte()

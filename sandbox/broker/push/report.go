@@ -66,7 +66,8 @@ func (r *Request) Failures(answer *Answer) []string {
 	failures := make([]string, len(r.Updates))
 	for i, update := range r.Updates {
 		var reported bool
-		if failures[i], reported = results[update.Ref]; !reported {
+		failures[i], reported = results[update.Ref]
+		if !reported {
 			failures[i] = "the server did not confirm it"
 		}
 	}

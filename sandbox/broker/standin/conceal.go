@@ -82,7 +82,8 @@ func (v *Vault) Tokens(text string, like Secret) string {
 			return b.String() + text
 		}
 		like.Value = text[start:end]
-		if b.WriteString(text[:start]); In(like.Value) == like.Value {
+		b.WriteString(text[:start])
+		if In(like.Value) == like.Value {
 			b.WriteString(like.Value)
 		} else {
 			b.WriteString(v.Add(like))
@@ -115,7 +116,7 @@ func findToken(text string) (start, end int) {
 	const shortest = 16
 	for ; start+shortest <= len(text); start++ {
 		rest := text[start:]
-		if rest[0] != 'g' || !strings.HasPrefix(rest, "github_pat_") && (rest[1] != 'h' || rest[3] != '_' || strings.IndexByte("pousr", rest[2]) < 0) {
+		if rest[0] != 'g' || !hasTokenPrefix(rest) {
 			continue
 		}
 		alphabet := "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -128,6 +129,11 @@ func findToken(text string) (start, end int) {
 		}
 	}
 	return -1, -1
+}
+
+// hasTokenPrefix needs a text of four bytes or more.
+func hasTokenPrefix(text string) bool {
+	return text[:2] == "gh" && strings.IndexByte("pousr", text[2]) >= 0 && text[3] == '_' || strings.HasPrefix(text, "github_pat_")
 }
 
 func endsInLetter(text string) bool {
@@ -143,9 +149,13 @@ func (v *Vault) concealURLs(word string) string {
 		scheme := strings.ToLower(parts[i-1][strings.LastIndexAny(parts[i-1], "=:'+")+1:])
 		authority, _, _ := strings.Cut(parts[i], "/")
 		at := strings.LastIndexByte(authority, '@')
+		if at < 0 || scheme != "http" && scheme != "https" {
+			continue
+		}
 		// A short name with no password is no secret: Bitbucket and Azure put the user's in every URL.
 		const shortestToken = 20
-		if at < 0 || scheme != "http" && scheme != "https" || at < shortestToken && !strings.Contains(authority[:at], ":") || In(authority[:at]) != "" {
+		onlyName := at < shortestToken && !strings.Contains(authority[:at], ":")
+		if onlyName || In(authority[:at]) != "" {
 			continue
 		}
 		userInfo, err := url.PathUnescape(authority[:at])
@@ -178,7 +188,8 @@ func (v *Vault) concealHeader(line, section string) (string, bool) {
 		header = header[:comment]
 	}
 	name, value, ok := strings.Cut(strings.TrimSpace(header), ":")
-	if value = strings.TrimSpace(value); !ok || !strings.EqualFold(key, "extraheader") || value == "" || In(value) == value {
+	value = strings.TrimSpace(value)
+	if !ok || !strings.EqualFold(key, "extraheader") || value == "" || In(value) == value {
 		return "", false
 	}
 	secret := Secret{Kind: Header, Name: name, Value: value}

@@ -33,7 +33,8 @@ func JavaRoots(file string) (certificates [][]byte) {
 		if start < 0 || len(data)-start < 6 {
 			return certificates
 		}
-		if data = data[start:]; string(data[4:6]) != sequence {
+		data = data[start:]
+		if string(data[4:6]) != sequence {
 			continue
 		}
 		der := data[:min(len(data), 4+int(binary.BigEndian.Uint16(data[2:])))]

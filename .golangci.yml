@@ -1,14 +1,27 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, gocritic, misspell, unconvert, unparam]
+  enable: [errorlint, forbidigo, gocritic, misspell, unconvert, unparam]
   settings:
     errcheck:
       exclude-functions:
         - golang.org/x/sys/unix.Close
         - syscall.Close
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(net|tls)\.Dial
+          msg: connect through the gate, which judges the name and then its addresses
+        - pattern: ^http\.(Get|Head|Post|PostForm|DefaultClient|DefaultTransport|Transport|Client)$
+          msg: use the gate's Transport
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path: ^sandbox/gate/(dial|transport|upstream)\.go$|_test\.go$|/(githubtest|sandboxtest)/
+      # These reach only this machine: the session's own sockets, GPG's agent and granted localhost ports.
+      - linters: [forbidigo]
+        path: ^(cmd/cplt/check_(live|net)|shims/ssh|sandbox/homes/gpg|sandbox/linux/exchange_linux)\.go$
 formatters:
   enable: [gofmt]
 issues:

@@ -117,6 +117,16 @@ func TestIgnoreRulesAreGits(t *testing.T) {
 	}
 }
 
+func TestIgnoreCaseIsReadAsGitReadsIt(t *testing.T) {
+	for _, value := range []string{"true", "True", "yes", "1", "off"} {
+		w := newWorld(t, "git config core.ignoreCase "+value+"; echo '*.log' > .gitignore"+settled)
+		r := w.session("touch a.LOG")
+		if got, want := len(r.Repos[0].Files), len(strings.Fields(w.sh("git ls-files -o --exclude-standard"))); got != want {
+			t.Errorf("%s: %d new files, git has %d", value, got, want)
+		}
+	}
+}
+
 func TestIgnoredFiles(t *testing.T) {
 	w := newWorld(t, "printf 'out/\ndata/\n*.o\n' > .gitignore; mkdir out data; touch out/old data/x"+settled)
 	r := w.session(`touch out/new a.o b.o; git add -f b.o; rm -r data; echo deps/ > .gitignore; mkdir deps; cd deps; touch $(seq 50)`)

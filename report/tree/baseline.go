@@ -96,7 +96,7 @@ func (b *baseline) take(root string, roots []string) (nested []string) {
 		b.Index = b.indexStat()
 		b.entries = b.readIndex()
 		background.Go(func() { b.objects.hold(filepath.Join(checkout.CommonDir, "objects")) })
-		b.Excludes, b.IgnoreCase = b.excludes(), b.config().Get("core.ignorecase") == "true"
+		b.Excludes, b.IgnoreCase = b.excludes(), b.config().IsTrue("core.ignorecase")
 	}
 	s := b.scan(true)
 	b.Folders, b.Ignored, b.Unread = s.folders, s.ignored, s.unread

@@ -88,7 +88,7 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 			err = fmt.Errorf("%s: %q holds a comma. Give each value as an argument of its own", key.Name, text)
 		case layer == policy.LayerRepo && value == "false" && key.Kind == config.Switch:
 			err = fmt.Errorf("a repository can only propose %s = true. To withdraw that: cplt config set --repo %[1]s --unset", key.Name)
-		case key.NeedsForce(value) && !cmd.Force:
+		case key.NeedsForce(value) && !cmd.confirmed(key):
 			err = fmt.Errorf("%s = %s weakens the sandbox: %s.\nIf you mean it: %s", key.Name, value, key.Risk, cmd.line(key, layer))
 		case key.Name == "sandbox.repo_dirs":
 			if _, err = place.NamedCheckout(config.Absolute(value, place.Dirs.Home, "/")); errors.Is(err, fs.ErrNotExist) {
@@ -105,6 +105,13 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 		values = append(values, value)
 	}
 	return values, nil
+}
+
+// confirmed reports whether the user has said that they mean it. nav-pilot's
+// wizard asks about each of these switches by name, and never passes --force.
+func (cmd configSetCmd) confirmed(key *config.Key) bool {
+	asked := []string{"sandbox.allow_docker", "sandbox.allow_browser", "sandbox.allow_tmp_exec"}
+	return cmd.Force || slices.Contains(asked, key.Name) && parentName() == "nav-pilot"
 }
 
 // line returns the command that stores the values in a layer.

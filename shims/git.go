@@ -21,12 +21,37 @@ func gitShim(call *early.Call) {
 	if line.Command != "push" {
 		call.AwaitTree(line)
 	}
+	if line.Command == "init" {
+		os.Exit(g.initKeepingFileMode())
+	}
 	if call.SaveTracking {
 		if plan := git.PlanTracking(git.Call{Args: call.Args, Dir: call.Cwd, Ask: g.askGit}); len(plan.Upstreams) > 0 {
 			os.Exit(g.pushAndTrack(plan))
 		}
 	}
 	passThrough(call)
+}
+
+// initKeepingFileMode undoes a wrong guess. Git tries the executable bit on its config
+// file, and takes the symlink to the private copy for a file system that has none.
+func (g guard) initKeepingFileMode() (status int) {
+	blind := func(config string) bool {
+		content, _ := os.ReadFile(config)
+		return strings.Contains(string(content), "filemode = false")
+	}
+	var sighted []string
+	for _, repo := range g.policy.Repos {
+		if config := repo.CommonDir + "/config"; !blind(config) {
+			sighted = append(sighted, config)
+		}
+	}
+	status = runChild(g.Call, os.Environ())
+	for _, config := range sighted {
+		if blind(config) {
+			g.askGit("/", gitline.Line{}, "config", "--file", config, "core.filemode", "true")
+		}
+	}
+	return status
 }
 
 // pushAndTrack has the supervisor save the upstreams, since git would claim to and fail.

@@ -58,7 +58,7 @@ func (cmd *initCmd) Run(c *cli) error {
 		printTools(draft.Tools)
 	}
 	switch {
-	case len(draft.Tools) == 0:
+	case len(draft.Tools) == 0, cmd.Global && len(draft.Findings) == 0:
 		note("Found nothing that needs a setting.")
 	case cmd.Write:
 		err = cmd.write(draft, place, note)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"cplt/policy/snapshot/channel"
 )
 
 // exitStatus ends cplt with a status and no message.
@@ -18,6 +20,9 @@ type usageError struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func main() {
+	if os.Getenv("PATH") == "" {
+		_ = os.Setenv("PATH", channel.UsualPlaces) // Or the session's would end in an empty entry, which is the project.
+	}
 	err := new(cli).run(os.Args[1:])
 	if err == nil {
 		return

@@ -45,6 +45,12 @@ func TestVersion1OpensWhole(t *testing.T) {
 		t.Errorf("rules: %+v, %v", held, err)
 	}
 
+	r.store = store
+	write(store.StateDir, "borrowed/"+rootHash, `{"version":1,"record":{"folders":["/src/b/.git/objects"]}}`)
+	if folders, err := r.Borrowed(true); err != nil || !slices.Equal(folders, []string{"/src/b/.git/objects"}) {
+		t.Errorf("borrowed: %v, %v", folders, err)
+	}
+
 	// What cannot be read stops the launch, since it may hold restrictions.
 	for text, want := range map[string]string{`{"version":2}`: "Upgrade", `{"vers`: "damaged", "": "damaged"} {
 		write(store.StateDir, "rules/"+rootHash, text)

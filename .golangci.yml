@@ -18,7 +18,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: ^sandbox/gate/(dial|transport|upstream)\.go$|_test\.go$|/(githubtest|sandboxtest)/
+        path: ^sandbox/gate/(dial|gate|transport|upstream)\.go$|_test\.go$|/(githubtest|sandboxtest)/
       # These reach only this machine: the session's own sockets, GPG's agent and granted localhost ports.
       - linters: [forbidigo]
         path: ^(cmd/cplt/check_(live|net)|shims/ssh|sandbox/homes/gpg|sandbox/linux/exchange_linux)\.go$

@@ -1,11 +1,11 @@
 package sandbox
 
 import (
-	"slices"
 	"strings"
 
 	"cplt/policy"
 	"cplt/policy/defaults"
+	"cplt/policy/environ"
 	"cplt/report/event"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/broker"
@@ -48,8 +48,8 @@ func (s *services) openInbox(p *policy.Policy, folder backend.Folder, hooks inbo
 // throughShims sends an agent's shell commands through the shims.
 func (s *services) throughShims(env []string) []string {
 	for _, pair := range s.inbox.Env() {
-		name, _, _ := strings.Cut(pair, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), pair)
+		name, value, _ := strings.Cut(pair, "=")
+		env = environ.Set(env, name, value)
 	}
 	return env
 }

@@ -51,9 +51,9 @@ type Options struct {
 
 // Outcome is how a session went.
 type Outcome struct {
-	ExitCode  int
-	Report    *report.Session
-	Lost      []string      // What this host or this isolation does not provide.
+	ExitCode int
+	Report   *report.Session
+
 	Attention []event.Event // The supervisor's own, which even a quiet session shows.
 }
 
@@ -141,7 +141,8 @@ func (s *session) run() (code int, err error) {
 		tty.Start(reply.FD(warden.TerminalMaster))
 		defer tty.Close()
 	}
-	if code = relay.relayUntilExit(s.backend.Warden()); code == 128+int(syscall.SIGKILL) {
+	code = relay.relayUntilExit(s.backend.Warden())
+	if code == 128+int(syscall.SIGKILL) {
 		// If it was the warden that was killed, processes may be left, and none may plant after the last look.
 		s.backend.Close()
 	}

@@ -11,7 +11,8 @@ func Alternates(commonDir string) (folders []string) {
 	}
 	content, _ := ReadFile(commonDir+"/objects/info/alternates", 1<<20)
 	for line := range strings.Lines(string(content)) {
-		if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
+		line = strings.TrimRight(line, "\r\n")
+		if line != "" && line[0] != '#' {
 			folders = append(folders, anchor(commonDir+"/objects", line))
 		}
 	}

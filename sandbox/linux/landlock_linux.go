@@ -96,7 +96,8 @@ func around(path string, access policy.Access, closed []string) []warden.Rule {
 // landlockLosses lists what a session loses with Landlock alone, on this kernel. open are the closed paths that stay readable.
 func landlockLosses(p *policy.Policy, open []string) []string {
 	lost := []string{"write protection inside writable trees: git's hooks and config are disarmed as they change"}
-	if slices.Sort(open); len(open) > 0 {
+	slices.Sort(open)
+	if len(open) > 0 {
 		open = slices.Compact(open)
 		lost = append(lost, fmt.Sprintf("hiding inside writable trees: the agent can read %d secret or denied paths, such as %s", len(open), strings.Join(open[:min(len(open), 3)], ", ")))
 	}

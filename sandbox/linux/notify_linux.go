@@ -60,7 +60,8 @@ func listenTo(listener int, respond func(*call) answer) {
 			continue
 		}
 		state := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
-		if _, _ = unix.Poll(state, -1); state[0].Revents&unix.POLLHUP != 0 {
+		_, _ = unix.Poll(state, -1)
+		if state[0].Revents&unix.POLLHUP != 0 {
 			return
 		}
 	}

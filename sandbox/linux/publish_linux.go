@@ -125,7 +125,8 @@ func (p *publisher) withdrawWhenGone(port uint16) {
 	for gone := false; !gone; {
 		time.Sleep(100 * time.Millisecond)
 		p.mutex.Lock()
-		if gone = p.ports == nil || !p.inside.find(port).IsValid(); gone {
+		gone = p.ports == nil || !p.inside.find(port).IsValid()
+		if gone {
 			p.withdraw(port)
 		}
 		p.mutex.Unlock()

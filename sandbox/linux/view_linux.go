@@ -87,7 +87,9 @@ func planView(p *policy.Policy, folder backend.Folder) (*view, error) {
 		plan = append(plan, own(p.Dirs.Home, "", 0, true))
 	}
 	for _, grant := range p.Files.Grants {
-		if _, denied := files.Denied(p.Files.Deny, grant.Path); !denied && !slices.Contains(loose[filepath.Dir(grant.Path)], filepath.Base(grant.Path)) {
+		_, denied := files.Denied(p.Files.Deny, grant.Path)
+		isLoose := slices.Contains(loose[filepath.Dir(grant.Path)], filepath.Base(grant.Path))
+		if !denied && !isLoose {
 			plan = append(plan, planned{Grant: grant})
 		}
 	}
@@ -133,7 +135,8 @@ func (v *view) add(item planned, folder backend.Folder) (err error) {
 	}
 	switch {
 	case item.text != nil:
-		if m.Kind, m.Source = warden.Text, *item.text; outer.host {
+		m.Kind, m.Source = warden.Text, *item.text
+		if outer.host {
 			m.Kind, m.Source = warden.Bind, filepath.Join(folder.Host, "etc-"+filepath.Base(item.Path))
 			err = os.WriteFile(m.Source, []byte(*item.text), 0o400)
 		}
@@ -162,7 +165,8 @@ func (v *view) provide(grant policy.Grant, outer shown) (source string, err erro
 	source = grant.Path
 	dirs := v.policy.Dirs
 	if grant.StandIn != "" {
-		if source = grant.StandIn; grant.Missing && outer.host {
+		source = grant.StandIn
+		if grant.Missing && outer.host {
 			err = os.MkdirAll(grant.Path, 0o700)
 		}
 	} else if grant.Rule == policy.RuleCache && !outer.host && !policy.Within(source, dirs.Cache) && !policy.Within(dirs.Cache, source) {
@@ -180,8 +184,12 @@ func (v *view) covers(covers []watch.Cover, others []string) []warden.Mount {
 	pinned := map[string]bool{}
 	pin := func(path string) {
 		tree := v.around(filepath.Dir(path))
-		for dir := filepath.Dir(path); tree.host && tree.access.Has(policy.Write) && dir != tree.path && !pinned[dir]; dir = filepath.Dir(dir) {
-			pinned[dir], pins = true, append(pins, warden.Mount{Kind: warden.Pin, Source: tree.path, Target: dir})
+		if !tree.host || !tree.access.Has(policy.Write) {
+			return
+		}
+		for dir := filepath.Dir(path); dir != tree.path && !pinned[dir]; dir = filepath.Dir(dir) {
+			pinned[dir] = true
+			pins = append(pins, warden.Mount{Kind: warden.Pin, Source: tree.path, Target: dir})
 		}
 	}
 	for _, path := range others {

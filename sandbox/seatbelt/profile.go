@@ -196,7 +196,7 @@ func (f *profile) protections() {
 	var ancestors []string
 	for _, path := range fixed {
 		for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
-			if f.policy.Files.GrantAt(dir).Access.Has(policy.Write) {
+			if f.policy.Files.Writable(dir) {
 				ancestors = append(ancestors, dir)
 			}
 		}

@@ -82,7 +82,8 @@ func globPattern(glob string) string {
 			piece = "[^/]"
 		case c == '[' && strings.Contains(rest[1:], "]"):
 			size = strings.IndexByte(rest, ']') + 1
-			if piece = rest[:size]; rest[1] == '!' || rest[1] == '^' {
+			piece = rest[:size]
+			if rest[1] == '!' || rest[1] == '^' {
 				piece = "[^/" + rest[2:size]
 			}
 		case c == '{':

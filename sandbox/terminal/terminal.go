@@ -125,7 +125,8 @@ func (r *Relay) typedAhead() []byte {
 			if err != nil {
 				return
 			}
-			if typed = append(typed, line[:n]...); n == 0 {
+			typed = append(typed, line[:n]...)
+			if n == 0 {
 				typed = append(typed, r.State.Modes.Cc[unix.VEOF])
 				return
 			}

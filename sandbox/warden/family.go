@@ -23,11 +23,16 @@ func (f Family) Members() []int {
 		for steps := len(parents); ancestor > 1 && ancestor != f.Root && steps > 0; steps-- {
 			ancestor = parents[ancestor]
 		}
-		if pid != f.Root && pid != os.Getpid() && (ancestor == f.Root && f.Root > 1 || f.Marker != "" && bytes.Contains(environmentOf(pid), []byte(f.Marker))) {
+		descends := ancestor == f.Root && f.Root > 1
+		if pid != f.Root && pid != os.Getpid() && (descends || f.marks(pid)) {
 			members = append(members, pid)
 		}
 	}
 	return members
+}
+
+func (f Family) marks(pid int) bool {
+	return f.Marker != "" && bytes.Contains(environmentOf(pid), []byte(f.Marker))
 }
 
 // Signal reaches every member, also those that are being started meanwhile.

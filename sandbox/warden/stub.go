@@ -9,8 +9,11 @@ func RemoveStub(path string) {
 		return
 	}
 	defer unix.Close(fd)
+	if unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) != nil {
+		return
+	}
 	var held, named unix.Stat_t
-	if unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) == nil && unix.Fstat(fd, &held) == nil && unix.Lstat(path, &named) == nil && held.Ino == named.Ino {
+	if unix.Fstat(fd, &held) == nil && unix.Lstat(path, &named) == nil && held.Ino == named.Ino {
 		_ = unix.Unlink(path)
 	}
 }

@@ -65,7 +65,8 @@ func (v *view) prepare() (err error) {
 		mounts = append(mounts, Mount{Source: device, Target: device, Access: policy.Read})
 	}
 	for _, m := range mounts {
-		if m.Make = true; err == nil {
+		m.Make = true
+		if err == nil {
 			err = v.add(m)
 		}
 	}

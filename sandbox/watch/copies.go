@@ -6,9 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"cplt/policy"
@@ -46,8 +44,7 @@ func (w *Watch) conceal(path string) error {
 	if w.surveying() {
 		return nil
 	}
-	target := policy.Grant{Path: path}
-	defaults.Locate(&target)
+	target := locate(path)
 	content, _ := repo.ReadFile(target.Path, maxConfig)
 	concealed := w.secrets.Conceal(content)
 	if bytes.Equal(content, concealed) || w.exposed(path) {
@@ -60,7 +57,7 @@ func (w *Watch) conceal(path string) error {
 
 // exposed owns up to a credential in a file that this back end cannot swap for a copy.
 func (w *Watch) exposed(path string) bool {
-	if w.Power != Mounts && w.apply == nil {
+	if w.Power != Mounts && !w.running() {
 		w.Warnings = append(w.Warnings, plain.Tilde(w.policy.Dirs.Home, path)+
 			" holds a credential that this sandbox cannot hide. Remove it there, and log in with gh auth login instead.")
 	}
@@ -81,11 +78,7 @@ func (w *Watch) copyFiles() error {
 	if w.surveying() {
 		return nil
 	}
-	var checkout policy.Checkout
-	if len(w.policy.Repos) > 0 {
-		checkout = w.policy.Repos[0].Checkout
-	}
-	config, _ := repo.Open(checkout).Config()
+	config, _ := repo.Open(w.policy.LaunchCheckout()).Config()
 	for _, path := range defaults.GitConfigFiles(config, policy.Checkout{}) {
 		if w.covers[path].Kind != Redirect {
 			if err := w.conceal(path); err != nil {
@@ -104,42 +97,6 @@ func (w *Watch) copyFiles() error {
 		}
 	}
 	return w.copyAgentFiles()
-}
-
-// LooseFiles lists, by folder, the writable files in the home whose folder is not granted. Programs save
-// such a file by renaming a sibling over it, so the sandbox gets a folder of its own there, LooseDir.
-func LooseFiles(p *policy.Policy) map[string][]string {
-	loose := map[string][]string{}
-	for _, grant := range p.Files.Grants {
-		dir := filepath.Dir(grant.Path)
-		if !grant.Dir && grant.Access.Has(policy.Write) && policy.Within(dir, p.Dirs.Home) && p.Files.GrantAt(dir).Path == "" {
-			if info, err := os.Lstat(grant.Path); err != nil || info.Mode().IsRegular() && info.Size() < maxCopy {
-				loose[dir] = append(loose[dir], filepath.Base(grant.Path))
-			}
-		}
-	}
-	return loose
-}
-
-// LooseDir is the stand-in for dir, relative to the session's folder.
-func LooseDir(dir string) string {
-	return filepath.Join(PrivateDir, "loose"+strings.NewReplacer("%", "%25", "/", "%2F").Replace(dir))
-}
-
-func (w *Watch) copyLooseFile(dir, name string) error {
-	c := &privateCopy{Path: filepath.Join(dir, name), Copy: filepath.Join(LooseDir(dir), name)}
-	c.host, w.Copies = stampOf(c.Path), append(w.Copies, c)
-	if err := os.MkdirAll(filepath.Join(w.Folder, LooseDir(dir)), 0o700); err != nil {
-		return err
-	}
-	content, err := repo.ReadFile(c.Path, maxCopy)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err == nil {
-		err = os.WriteFile(filepath.Join(w.Folder, c.Copy), content, 0o600)
-	}
-	c.copy = stampOf(filepath.Join(w.Folder, c.Copy))
-	return err
 }
 
 // carryBack saves what the agent has changed in the copies. Git's config waits for the end.
@@ -162,7 +119,8 @@ func (w *Watch) carryWhole(c *privateCopy) error {
 	path := filepath.Join(w.Folder, c.Copy)
 	now := stampOf(path)
 	crashed := w.secrets == nil
-	if now == c.copy || now == (stamp{}) || crashed && now.Ctime < stampOf(c.Path).Ctime {
+	outdated := crashed && now.Ctime < stampOf(c.Path).Ctime
+	if now == c.copy || now == (stamp{}) || outdated {
 		return nil
 	}
 	content, err := repo.ReadFile(path, maxCopy)
@@ -170,7 +128,8 @@ func (w *Watch) carryWhole(c *privateCopy) error {
 		return err
 	}
 	theirs, _ := repo.ReadFile(c.Path, maxCopy)
-	if c.copy = now; bytes.Equal(theirs, content) && stampOf(c.Path) != (stamp{}) {
+	c.copy = now
+	if bytes.Equal(theirs, content) && exists(c.Path) {
 		return nil
 	}
 	if !crashed && stampOf(c.Path) != c.host {
@@ -183,19 +142,6 @@ func (w *Watch) carryWhole(c *privateCopy) error {
 	}
 	c.host = stampOf(c.Path)
 	return err
-}
-
-// noteStrays owns up to files that were written beside a loose file, and so never reached the host.
-func (w *Watch) noteStrays() {
-	for dir, names := range w.loose {
-		entries, _ := os.ReadDir(filepath.Join(w.Folder, LooseDir(dir)))
-		for _, entry := range entries {
-			content, _ := repo.ReadFile(filepath.Join(w.Folder, LooseDir(dir), entry.Name()), maxCopy)
-			if len(content) > 0 && !slices.Contains(names, entry.Name()) {
-				w.keep(filepath.Join(dir, entry.Name()), content, "The agent wrote this file outside its grants, and it was not saved there.")
-			}
-		}
-	}
 }
 
 // keep stores content that would otherwise be lost, and says where.

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/repo"
 )
@@ -32,13 +31,13 @@ type mergedCopy struct {
 func (w *Watch) copyAgentFiles() error {
 	agent := defaults.AgentOf(w.policy)
 	for _, login := range agent.Logins {
-		if path := located(defaults.Expand(w.policy, login)); w.writable(path) {
+		if path := locate(defaults.Expand(w.policy, login)).Path; w.writable(path) {
 			w.logins = append(w.logins, path)
 		}
 	}
 	for _, setting := range slices.Concat(agent.Settings, agent.Home.Linked(w.policy)) {
 		// An MCP server's entry often holds a token.
-		if path := defaults.Expand(w.policy, setting); strings.HasPrefix(filepath.Ext(path), ".json") && !w.writable(located(path)) {
+		if path := defaults.Expand(w.policy, setting); strings.HasPrefix(filepath.Ext(path), ".json") && !w.writable(locate(path).Path) {
 			if err := w.conceal(path); err != nil {
 				return err
 			}
@@ -50,18 +49,12 @@ func (w *Watch) copyAgentFiles() error {
 			return err
 		}
 		for _, name := range agent.Home.Copied {
-			if err := w.copyToMerge(located(filepath.Join(dir, name)), w.Scratch, filepath.Join(defaults.HomeFolder, name)); err != nil {
+			if err := w.copyToMerge(locate(filepath.Join(dir, name)).Path, w.Scratch, filepath.Join(defaults.HomeFolder, name)); err != nil {
 				return err
 			}
 		}
 	}
 	return w.copyLogins()
-}
-
-func located(path string) string {
-	target := policy.Grant{Path: path}
-	defaults.Locate(&target)
-	return target.Path
 }
 
 func (w *Watch) copyToMerge(path, root, name string) error {
@@ -88,13 +81,18 @@ func (w *Watch) copyToMerge(path, root, name string) error {
 // copyLogins redirects the agent's state files, as soon as they hold a token.
 func (w *Watch) copyLogins() error {
 	for _, path := range w.logins {
-		if content, _ := repo.ReadFile(path, maxAgentFile); w.covers[path].Kind != Redirect && !bytes.Equal(content, w.secrets.Conceal(content)) && !w.exposed(path) {
-			name := "login-" + filepath.Base(path)
-			if err := w.copyToMerge(path, filepath.Join(w.Folder, PrivateDir), name); err != nil {
-				return err
-			}
-			w.cover(Cover{Path: path, Kind: Redirect, Copy: filepath.Join(PrivateDir, name)})
+		if w.covers[path].Kind == Redirect {
+			continue
 		}
+		content, _ := repo.ReadFile(path, maxAgentFile)
+		if bytes.Equal(content, w.secrets.Conceal(content)) || w.exposed(path) {
+			continue
+		}
+		name := "login-" + filepath.Base(path)
+		if err := w.copyToMerge(path, filepath.Join(w.Folder, PrivateDir), name); err != nil {
+			return err
+		}
+		w.cover(Cover{Path: path, Kind: Redirect, Copy: filepath.Join(PrivateDir, name)})
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ const disarmedSuffix = ".disarmed"
 // disarm renames what the host would run, in every place that no cover could protect.
 func (w *Watch) disarm(found found) {
 	for _, path := range w.Absent {
-		if entries, err := os.ReadDir(path); stampOf(path) != (stamp{}) && (err != nil || len(entries) > 0) {
+		if entries, err := os.ReadDir(path); exists(path) && (err != nil || len(entries) > 0) {
 			w.setAside(path, "The host would run or trust this, and it was not there at launch.")
 		}
 	}
@@ -53,9 +53,11 @@ type watchedIndex struct {
 // stagedGitlinks finds the nested repositories that git status enters, even where no scan goes.
 func (w *Watch) stagedGitlinks() []string {
 	for i, checkout := range w.Checkouts {
-		if w.Checkouts[i].Seen = stampOf(checkout.GitDir + "/index"); w.Checkouts[i].Seen == checkout.Seen {
+		now := stampOf(checkout.GitDir + "/index")
+		if now == checkout.Seen {
 			continue
 		}
+		w.Checkouts[i].Seen = now
 		index, err := repo.SelectIndex(checkout.Checkout, func(_ []byte, mode uint32) bool { return mode == repo.ModeGitlink })
 		w.complain(err)
 		for entry := range index.All() {
@@ -72,7 +74,8 @@ func (w *Watch) inspect(dir string) {
 	covered, known := w.Known[dir]
 	changed := func(path string) bool {
 		now := stampOf(path)
-		if now == (stamp{}) || now == w.checked[path] || known && now.Ctime < w.Started.Add(-tick).UnixNano() {
+		fromBefore := known && now.Ctime < w.Started.Add(-tick).UnixNano()
+		if now == (stamp{}) || now == w.checked[path] || fromBefore {
 			return false
 		}
 		w.checked[path] = now
@@ -156,7 +159,7 @@ func (w *Watch) disarmConfig(path string) {
 
 func (w *Watch) setAside(path, reason string) {
 	aside := path + disarmedSuffix
-	for n := 2; stampOf(aside) != (stamp{}); n++ {
+	for n := 2; exists(aside); n++ {
 		aside = path + disarmedSuffix + "-" + strconv.Itoa(n)
 	}
 	err := w.within(path, func(root *os.Root, name string) error { return root.Rename(name, name+aside[len(path):]) })
@@ -170,7 +173,7 @@ func (w *Watch) setAside(path, reason string) {
 // restoreHeads puts back each remote's note of its default branch.
 func (w *Watch) restoreHeads() {
 	for path, want := range w.Restore {
-		if content, _ := repo.ReadFile(path, maxConfig); bytes.Equal(content, want) || stampOf(filepath.Dir(path)) == (stamp{}) {
+		if content, _ := repo.ReadFile(path, maxConfig); bytes.Equal(content, want) || !exists(filepath.Dir(path)) {
 			continue
 		}
 		w.complain(w.within(path, func(root *os.Root, name string) error { return replaceIn(root, name, want, 0o666) }))
@@ -181,7 +184,9 @@ func (w *Watch) restoreHeads() {
 // noteUnsearched owns up to folders that were closed during the session.
 func (w *Watch) noteUnsearched(found found) {
 	for _, dir := range found.unreadable {
-		if _, writable := w.writableTree(dir); writable && stampOf(dir).Ctime > w.Started.Add(-tick).UnixNano() && w.covers[dir].Kind != Hidden {
+		_, writable := w.writableTree(dir)
+		closedMeanwhile := stampOf(dir).Ctime > w.Started.Add(-tick).UnixNano()
+		if writable && closedMeanwhile && w.covers[dir].Kind != Hidden {
 			w.attention(dir, "This folder cannot be listed, so it was not searched for anything that git would run.", "")
 		}
 	}

@@ -41,7 +41,7 @@ func (w *Watch) clearFlags(r *pinnedRepo) error {
 			return file.Skipped && flagged && !needed[name]
 		}, func() error { return nil })
 	})
-	if err != nil && stampOf(r.Root) != (stamp{}) {
+	if err != nil && exists(r.Root) {
 		return laterError{err}
 	}
 	return nil
@@ -59,7 +59,7 @@ func (r *pinnedRepo) wantsFlags() bool {
 // flaggedByOthers returns the flags that other sessions have set or shared, or only those that running ones have.
 func (w *Watch) flaggedByOthers(r *pinnedRepo, running bool) map[string]bool {
 	shared := map[string]bool{}
-	others(w.State, w.ID, func(file *os.File, dead bool) {
+	eachOtherJournal(w.State, w.ID, func(file *os.File, dead bool) {
 		if running && (dead || hasEnded(file)) {
 			return
 		}
@@ -100,7 +100,7 @@ func whileLocked(lock string, work func() error) error {
 	deadline := time.Now().Add(2 * time.Second)
 	for unexplained := 0; ; time.Sleep(10 * time.Millisecond) {
 		err := work()
-		if stampOf(lock) == (stamp{}) {
+		if !exists(lock) {
 			unexplained++
 		}
 		if err == nil || unexplained > 5 || time.Now().After(deadline) {

@@ -130,6 +130,9 @@ func (w *Watch) matters(c change) bool {
 		return true
 	}
 	_, denied := files.Denied(w.policy.Files.Deny, c.path)
-	return denied || c.dir && !files.Dependencies(filepath.Base(dir)) || files.EnvFile(name) || filepath.Base(dir) == "hooks" ||
-		slices.Contains(w.Absent, c.path) || slices.Contains(w.logins, c.path) || policy.Within(c.path, w.Folder) || dir == w.home+"/"
+	toSearch := c.dir && !files.Dependencies(filepath.Base(dir))
+	toHide := denied || files.EnvFile(name) || slices.Contains(w.logins, c.path)
+	toDisarm := filepath.Base(dir) == "hooks" || slices.Contains(w.Absent, c.path)
+	toCarryBack := policy.Within(c.path, w.Folder) || dir == w.home+"/"
+	return toSearch || toHide || toDisarm || toCarryBack
 }

@@ -13,16 +13,15 @@ import (
 
 	"cplt/classify/files"
 	"cplt/policy"
-	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
 )
 
 // redirectConfig lets git edit a private copy of its config, so that git push -u does not lie.
 func (w *Watch) redirectConfig(path string) error {
-	target := policy.Grant{Path: path}
-	defaults.Locate(&target)
-	if w.protect(path); target.Missing || w.surveying() {
+	target := locate(path)
+	w.protect(path)
+	if target.Missing || w.surveying() {
 		return nil
 	}
 	content, err := repo.ReadFile(target.Path, maxConfig)
@@ -80,7 +79,7 @@ func (w *Watch) mergeConfig(c *privateCopy) error {
 		return err
 	}
 	edited, err := w.parseConfig(after)
-	if passing(err) {
+	if isTemporary(err) {
 		return err
 	} else if err != nil {
 		w.attention(c.Path, "The agent left its copy of this git config unreadable, so nothing of it was saved.", "")
@@ -133,7 +132,8 @@ func (w *Watch) noteHostChanges(c *privateCopy, launchFile string, before []byte
 		return
 	}
 	content, _ := repo.ReadFile(c.Path, maxConfig)
-	if content = w.secrets.Conceal(content); bytes.Equal(content, before) {
+	content = w.secrets.Conceal(content)
+	if bytes.Equal(content, before) {
 		return
 	}
 	old, _ := repo.ConfigFile(launchFile)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"cplt/policy"
-	"cplt/policy/defaults"
 	"cplt/policy/repo"
 )
 
@@ -101,7 +100,7 @@ func mentions(config string, words ...string) bool {
 // protectWorkTree covers .cplt.toml, and the hooks and config that git takes from a working tree.
 func (w *Watch) protectWorkTree(root string) {
 	// A new one is harmless until the user accepts it, and a branch switch may bring it.
-	if stampOf(root+"/.cplt.toml") != (stamp{}) {
+	if exists(root + "/.cplt.toml") {
 		w.protect(root + "/.cplt.toml")
 	}
 	checkout, err := repo.At(root)
@@ -138,8 +137,7 @@ func (w *Watch) protectHooks(dir string) {
 
 // protect makes a path read-only, with the symlinks that lead to it. One that is missing must stay so.
 func (w *Watch) protect(path string) {
-	target := policy.Grant{Path: path}
-	defaults.Locate(&target)
+	target := locate(path)
 	for _, link := range target.Links {
 		if w.writable(link.Path) {
 			w.cover(Cover{Path: link.Path, Kind: ReadOnly})
@@ -156,7 +154,7 @@ func (w *Watch) protect(path string) {
 
 // ensure makes a part of a git folder that git init would have made, so that there is something to cover.
 func (w *Watch) ensure(path string, dir bool) error {
-	if w.Power != Mounts || stampOf(path) != (stamp{}) {
+	if w.Power != Mounts || exists(path) {
 		return nil
 	}
 	return w.within(path, func(root *os.Root, name string) error {

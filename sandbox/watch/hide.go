@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"os"
@@ -34,7 +33,7 @@ type candidate struct {
 func (w *Watch) hide(found found) error {
 	byCheckout := map[policy.Checkout][]candidate{}
 	candidates := w.candidates(found)
-	if w.apply == nil && len(candidates) > maxHidden {
+	if !w.running() && len(candidates) > maxHidden {
 		return fmt.Errorf("%d files are secret or denied by name, such as %s, and the limit is %d: move them out of the project, or start cplt in a folder without them",
 			len(candidates), plain.Text(candidates[0].path), maxHidden)
 	}
@@ -42,7 +41,7 @@ func (w *Watch) hide(found found) error {
 		checkout, _ := repo.Find(filepath.Dir(c.path))
 		byCheckout[checkout] = append(byCheckout[checkout], c)
 	}
-	if w.apply == nil { // The protected paths need the same care in git.
+	if !w.running() { // The protected paths need the same care in git.
 		for path := range w.covers {
 			if checkout, err := repo.Find(filepath.Dir(path)); err == nil && !inGitDir(checkout, path) && byCheckout[checkout] == nil {
 				byCheckout[checkout] = []candidate{}
@@ -81,14 +80,17 @@ func (w *Watch) candidates(found found) []candidate {
 		// What a symlink leads to is the secret, and the link then dangles by itself.
 		path, err := filepath.EvalSymlinks(name)
 		info, statErr := os.Lstat(path)
-		if err != nil || statErr != nil || !denied && (!info.Mode().IsRegular() || !w.secret(name, path)) {
+		if err != nil || statErr != nil {
+			continue
+		}
+		if !denied && (!info.Mode().IsRegular() || !w.secret(name, path)) {
 			continue
 		}
 		if cover, covered := w.covers[path]; !covered || cover.Kind == ReadOnly || denied && cover.Kind != Hidden {
 			candidates[path] = candidate{path: path, dir: info.IsDir(), denied: rule.Entry}
 		}
 	}
-	if w.apply == nil {
+	if !w.running() {
 		// A folder that cannot be listed could hold anything, and the agent could open it up.
 		for _, path := range found.unreadable {
 			candidates[path] = candidate{path: path, dir: true}
@@ -106,18 +108,19 @@ func (w *Watch) secret(name, path string) bool {
 		return false
 	}
 	// There is no telling who made a new file. Tests make keys all the time, and env files seldom.
-	return w.apply == nil || files.EnvFile(name) && stampOf(path).Size > 0
+	return !w.running() || files.EnvFile(name) && stampOf(path).Size > 0
 }
 
 func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
 	var index repo.Index
 	if checkout.Root != "" {
-		if w.apply != nil && stampOf(checkout.GitDir+"/index.lock") != (stamp{}) {
+		if w.running() && exists(checkout.GitDir+"/index.lock") {
 			// git is writing files that its index does not list yet. Only those that deny.paths names cannot wait.
 			candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.denied == "" })
 		}
 		var err error
-		if index, err = w.readIndex(checkout, candidates); err != nil && w.apply == nil && policy.RepoAt(w.policy.Repos, checkout.Root) != nil {
+		index, err = w.readIndex(checkout, candidates)
+		if err != nil && !w.running() && policy.RepoAt(w.policy.Repos, checkout.Root) != nil {
 			return err
 		}
 	}
@@ -126,7 +129,7 @@ func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
 		if held[c.path] {
 			continue
 		}
-		if w.apply != nil && w.Power == Mounts {
+		if w.running() && w.Power == Mounts {
 			w.attention(c.path, "This secret file appeared during the session, and was hidden from the agent from then on.", "")
 		}
 		w.cover(Cover{Path: c.path, Kind: Hidden, Dir: c.dir})
@@ -163,7 +166,8 @@ func (w *Watch) heldByGit(checkout policy.Checkout, index repo.Index, candidates
 			if path == checkout.Root+"/"+string(entry.Path) {
 				w.visible[path] = stamp{} // Part of the project, which the agent may edit.
 			}
-			held[path] = held[path] || w.apply != nil || bytes.HasSuffix(append([]byte("/"), entry.Path...), []byte("/"+filepath.Base(path)))
+			sameName := strings.HasSuffix("/"+string(entry.Path), "/"+filepath.Base(path))
+			held[path] = held[path] || sameName || w.running()
 		}
 	}
 	return held

@@ -74,7 +74,8 @@ func createLocked(path string) (*os.File, error) {
 		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err == nil && stillNamed(file) {
 			return file, nil
 		}
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -109,8 +110,8 @@ func hasEnded(file *os.File) bool {
 // laterError marks a failure that the user can mend, and whose work must not be given up.
 type laterError struct{ error }
 
-// passing reports whether a failure is one of those, a full disk or a lock of git's.
-func passing(err error) bool {
+// isTemporary reports whether a failure is one of those, a full disk or a lock of git's.
+func isTemporary(err error) bool {
 	return errors.As(err, new(laterError)) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
@@ -145,8 +146,8 @@ func removeAll(dir string) {
 	_ = os.RemoveAll(dir)
 }
 
-// others calls visit with the journal file of every other session, and whether that session is dead.
-func others(state, id string, visit func(file *os.File, dead bool)) {
+// eachOtherJournal calls visit with the journal file of every other session, and whether that session is dead.
+func eachOtherJournal(state, id string, visit func(file *os.File, dead bool)) {
 	entries, _ := os.ReadDir(journalDir(state))
 	for _, entry := range entries {
 		if entry.Name() == id {
@@ -161,12 +162,13 @@ func others(state, id string, visit func(file *os.File, dead bool)) {
 
 // Recover finishes the housekeeping of sessions that were killed.
 func Recover(p *policy.Policy, record event.Recorder) {
-	others(p.Dirs.State, "", func(file *os.File, dead bool) {
+	eachOtherJournal(p.Dirs.State, "", func(file *os.File, dead bool) {
 		if !dead {
 			return
 		}
 		w := &Watch{journal: readJournal(file), policy: p, record: record, checked: map[string]stamp{}}
-		if w.file, w.retried = file, hasEnded(file); w.Version <= journalVersion {
+		w.file, w.retried = file, hasEnded(file)
+		if w.Version <= journalVersion {
 			w.removeDrafts()
 			w.finish()
 		}

@@ -62,7 +62,8 @@ func (w *Watch) readIndex(checkout policy.Checkout, candidates []candidate) (rep
 		starts[name[0]] = starts[name[0]] || cover.Dir || !files.Secret(name)
 	}
 	return repo.SelectIndex(checkout, func(path []byte, _ uint32) bool {
-		if name := path[bytes.LastIndexByte(path, '/')+1:]; files.Secret(string(name)) || w.apply != nil && bytes.Contains(name, []byte("env")) {
+		name := path[bytes.LastIndexByte(path, '/')+1:]
+		if files.Secret(string(name)) || w.running() && bytes.Contains(name, []byte("env")) {
 			return true
 		}
 		if len(path) == 0 || !starts[path[0]] {
@@ -77,11 +78,12 @@ func (w *Watch) readIndex(checkout policy.Checkout, candidates []candidate) (rep
 func (w *Watch) pin(checkout policy.Checkout, index repo.Index) (*pinnedRepo, error) {
 	i := slices.IndexFunc(w.Pinned, func(r *pinnedRepo) bool { return r.Checkout == checkout })
 	if i < 0 {
-		i, w.Pinned = len(w.Pinned), append(w.Pinned, &pinnedRepo{Checkout: checkout, Files: map[string]*pinnedFile{}, Index: stampOf(checkout.GitDir + "/index")})
+		i = len(w.Pinned)
+		w.Pinned = append(w.Pinned, &pinnedRepo{Checkout: checkout, Files: map[string]*pinnedFile{}, Index: stampOf(checkout.GitDir + "/index")})
 	}
 	r := w.Pinned[i]
 	err := w.compare(r, index, true)
-	if err == nil && w.apply == nil && len(r.Files) > 0 {
+	if err == nil && !w.running() && len(r.Files) > 0 {
 		var tips []byte
 		tips, err = repo.Open(checkout).Run("rev-parse", "--revs-only", "--branches", "--remotes", "HEAD")
 		r.Tips = strings.Fields(string(tips))
@@ -97,7 +99,7 @@ func (w *Watch) BeforeGit() func() {
 	return func() {
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
-		if w.apply == nil {
+		if !w.running() {
 			return
 		}
 		err := w.reconcile()
@@ -140,7 +142,7 @@ func (w *Watch) compare(r *pinnedRepo, index repo.Index, adopt bool) error {
 		listed[name] = true
 		file := r.Files[name]
 		if file == nil {
-			file = &pinnedFile{Clean: stampOf(r.Root+"/"+name) == stamp{}}
+			file = &pinnedFile{Clean: !exists(r.Root + "/" + name)}
 			if adopt {
 				file = &pinnedFile{Launch: now, Now: now, Clean: onDisk(r.Root+"/"+name, index) == now.Hash}
 			}
@@ -171,7 +173,7 @@ func (w *Watch) follow(r *pinnedRepo, name string, file *pinnedFile, now blob, c
 	case cover.Kind == Hidden && !secret, now.Mode == repo.ModeSymlink && moved, now.Mode == repo.ModeGitlink:
 		file.Skip = cover.Kind == Hidden || moved
 		return nil
-	case moved && stampOf(path) == stamp{}, w.Power != Mounts && (secret || moved):
+	case moved && !exists(path), w.Power != Mounts && (secret || moved):
 		file.Skip = true
 		return nil
 	case !secret && (!moved || cover.Kind == ReadOnly && onDisk(path, index) == now.Hash):
@@ -185,7 +187,7 @@ func (w *Watch) follow(r *pinnedRepo, name string, file *pinnedFile, now blob, c
 	file.Skip = file.Skip || secret
 	delete(w.covers, path)
 	copyName, err := w.writeCopy("", content, fs.FileMode(now.Mode).Perm())
-	w.covers[path] = Cover{Path: path, Kind: Substitute, Copy: copyName, Fresh: w.apply != nil}
+	w.covers[path] = Cover{Path: path, Kind: Substitute, Copy: copyName, Fresh: w.running()}
 	return err
 }
 

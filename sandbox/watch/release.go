@@ -18,7 +18,7 @@ import (
 // releasePinned gives the pinned files back to the host's git.
 func (w *Watch) releasePinned() (err error) {
 	for _, r := range w.Pinned {
-		if stampOf(r.GitDir) != (stamp{}) {
+		if exists(r.GitDir) {
 			err = errors.Join(err, w.settle(r), w.clearFlags(r))
 		}
 	}

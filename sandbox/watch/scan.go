@@ -37,33 +37,6 @@ type listing struct {
 	IsGit bool
 }
 
-// stamp changes whenever a file or a folder's entries do.
-type stamp struct {
-	Inode       uint64
-	Ctime, Size int64
-}
-
-func stampOf(path string) stamp { return stampAt(unix.AT_FDCWD, path) }
-
-func stampAt(dir int, name string) stamp {
-	var stat unix.Stat_t
-	if unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
-		return stamp{}
-	}
-	return stamp{stat.Ino, stat.Ctim.Nano(), stat.Size}
-}
-
-// settled reports whether a later change is sure to get another ctime.
-func (s stamp) settled(now time.Time) bool {
-	if s.Ctime%int64(time.Second) == 0 {
-		now = now.Add(-2 * time.Second)
-	}
-	return s.Ctime < now.Add(-tick).UnixNano()
-}
-
-// tick is how far a file's ctime may lag behind the clock.
-const tick = 20 * time.Millisecond
-
 type gitDir struct {
 	path string
 	bare bool // Lies in a working tree under another name than .git, as test data does.
@@ -117,7 +90,8 @@ type walk struct {
 func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
 	if current := stampAt(parent, list.Name); current != list.Stamp || current == (stamp{}) {
 		if err := w.read(prefix+list.Name, list, inGit); err != nil {
-			if *list = (listing{Name: list.Name}); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
+			*list = (listing{Name: list.Name})
+			if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
 				w.unreadable = append(w.unreadable, prefix+list.Name)
 			}
 			return
@@ -184,7 +158,8 @@ func (t *tree) read(dir string, list *listing, inGit bool) error {
 		known[child.Name] = child
 	}
 	enter := func(name string) { list.Dirs = append(list.Dirs, cmp.Or(known[name], &listing{Name: name})) }
-	*list = listing{Name: list.Name, IsGit: has("HEAD") && (has("objects") || has("commondir")) || filepath.Base(dir) == ".git"}
+	looksLikeGit := has("HEAD") && (has("objects") || has("commondir"))
+	*list = listing{Name: list.Name, IsGit: looksLikeGit || filepath.Base(dir) == ".git"}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case inGit:

@@ -2,22 +2,22 @@ package watch
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/gob"
-	"encoding/hex"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"cplt/policy/config"
 )
 
 // cacheVersion changes with the rules of read.
 const cacheVersion = "3"
 
 func (t *tree) cachePath(state string) string {
-	sum := sha256.Sum256([]byte(strings.Join(append([]string{cacheVersion, t.Root}, t.Globs...), "\x00")))
-	return filepath.Join(state, "scans", hex.EncodeToString(sum[:16]))
+	inputs := strings.Join(append([]string{cacheVersion, t.Root}, t.Globs...), "\x00")
+	return filepath.Join(state, "scans", config.Hash(inputs)[:32])
 }
 
 func (t *tree) loadCache(state string) {

@@ -17,6 +17,7 @@ import (
 
 	"cplt/classify/files"
 	"cplt/policy"
+	"cplt/policy/defaults"
 	"cplt/report/event"
 )
 
@@ -146,6 +147,9 @@ func Survey(p *policy.Policy) (files.Marks, error) {
 // surveying reports whether there is no session, and so no folder for copies.
 func (w *Watch) surveying() bool { return w.Folder == "" }
 
+// running reports whether the agent has started, so that anything new may be its work.
+func (w *Watch) running() bool { return w.apply != nil }
+
 func (w *Watch) survey() error {
 	for _, grant := range w.policy.Files.Grants {
 		w.noteGrant(grant)
@@ -211,7 +215,7 @@ func (w *Watch) noteGrant(grant policy.Grant) {
 func (w *Watch) cover(c Cover) {
 	old, covered := w.covers[c.Path]
 	if !covered || c.Kind >= old.Kind {
-		c.Fresh = covered && w.apply != nil && (c.Kind != old.Kind || c.Copy != old.Copy)
+		c.Fresh = covered && w.running() && (c.Kind != old.Kind || c.Copy != old.Copy)
 		w.covers[c.Path] = c
 	}
 }
@@ -237,8 +241,13 @@ func (j *journal) writableTree(path string) (string, bool) {
 	return j.Writable[i], true
 }
 
-func (w *Watch) writable(path string) bool {
-	return w.policy.Files.GrantAt(path).Access.Has(policy.Write)
+func (w *Watch) writable(path string) bool { return w.policy.Files.Writable(path) }
+
+// locate resolves a path's symlinks, and says what is there.
+func locate(path string) policy.Grant {
+	target := policy.Grant{Path: path}
+	defaults.Locate(&target)
+	return target
 }
 
 // mend brings the covers up to date with the host, and disarms what is new.
@@ -296,7 +305,7 @@ func (w *Watch) finish() {
 		}
 	}
 	err := errors.Join(w.carryBack(true), w.releasePinned())
-	if passing(err) {
+	if isTemporary(err) {
 		w.complain(fmt.Errorf("%w. The next launch tries again", err))
 		w.putOff()
 		return

@@ -1,0 +1,37 @@
+package watch
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// stamp changes whenever a file or a folder's entries do.
+type stamp struct {
+	Inode       uint64
+	Ctime, Size int64
+}
+
+func stampOf(path string) stamp { return stampAt(unix.AT_FDCWD, path) }
+
+func stampAt(dir int, name string) stamp {
+	var stat unix.Stat_t
+	if unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
+		return stamp{}
+	}
+	return stamp{stat.Ino, stat.Ctim.Nano(), stat.Size}
+}
+
+// settled reports whether a later change is sure to get another ctime.
+func (s stamp) settled(now time.Time) bool {
+	if s.Ctime%int64(time.Second) == 0 {
+		now = now.Add(-2 * time.Second)
+	}
+	return s.Ctime < now.Add(-tick).UnixNano()
+}
+
+// tick is how far a file's ctime may lag behind the clock.
+const tick = 20 * time.Millisecond
+
+// exists follows no symlink.
+func exists(path string) bool { return stampOf(path) != stamp{} }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -98,4 +100,29 @@ func TestTheAgentCannotPoseAsAHostService(t *testing.T) {
 	}
 	s.End()
 	contains(t, w.Sh(t, "cplt report --json"), "expect a database")
+}
+
+func TestAForgeOnLocalhostIsBrokered(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	backend := &cgi.Handler{
+		Path: sandboxtest.Need(t, "git"), Args: []string{"http-backend"}, Dir: "/",
+		Env: []string{"GIT_PROJECT_ROOT=" + w.Hub, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"},
+	}
+	forge := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "made-up" {
+			reply.Header().Set("WWW-Authenticate", "Basic")
+			reply.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		r.TransferEncoding = nil // Package cgi refuses chunks that it has already joined.
+		backend.ServeHTTP(reply, r)
+	}))
+	defer forge.Close()
+	w.Sh(t, `echo 'echo username=me; echo password=made-up' > ~/helper; git config --global credential.helper '!sh ~/helper'
+		git remote set-url origin `+forge.URL+`/o/a.git; git commit -q --allow-empty -m x`)
+	s := w.Start(t, "--allow-localhost", fmt.Sprint(forge.Listener.Addr().(*net.TCPAddr).Port))
+	s.Sh("git push origin HEAD:topic")
+	contains(t, s.Try("/usr/bin/git push origin main").Stdout, "remote rejected")
+	w.Sh(t, `cd $HUB/o/a.git; test $(git rev-parse topic~) = $(git rev-parse main)`)
 }

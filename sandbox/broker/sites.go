@@ -90,7 +90,7 @@ func (s *sites) add(t host.Target, added site) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	const maxWithGuests = 100 // Each host lengthens the authority's certificate.
-	if _, known := s.known[t]; !known && !s.fixed && !t.Loopback() && (!added.guest || len(s.known) < maxWithGuests) {
+	if _, known := s.known[t]; !known && !s.fixed && (!added.guest || !t.Loopback() && len(s.known) < maxWithGuests) {
 		s.known[t] = added
 	}
 }

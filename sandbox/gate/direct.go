@@ -26,6 +26,18 @@ func (g *Gate) ServeDirect(conn net.Conn, dst netip.AddrPort) {
 	g.tunnel(conn, t, "", answerUnasked)
 }
 
+// ServeLocal hands a connection for a port on the host's loopback to the
+// interceptor, as for a forge there. It reports false if none claims the port.
+func (g *Gate) ServeLocal(conn net.Conn, port uint16) bool {
+	for _, name := range []string{"localhost", "127.0.0.1", "::1"} {
+		if t := (host.Target{Name: name, Port: port}); g.claimed(t) {
+			g.tunnel(conn, t, "", answerUnasked)
+			return true
+		}
+	}
+	return false
+}
+
 // tlsHandshake is the first byte that a TLS client sends.
 const tlsHandshake = 0x16
 

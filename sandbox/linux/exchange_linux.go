@@ -72,6 +72,9 @@ func (x *exchange) connectLocally(c *call, asked netip.AddrPort) answer {
 		return proceed
 	}
 	return x.divert(c, asked, func(conn net.Conn) {
+		if x.gate.ServeLocal(conn, port) {
+			return
+		}
 		upstream, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(server))
 		if err != nil {
 			e.Failure = err.Error()

@@ -53,7 +53,8 @@ func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Acc
 	verdict := files.Judge(&whole, marks, target.Path, want)
 	for _, link := range slices.Backward(target.Links) {
 		// Inside, a cover may itself be a symlink.
-		covered := slices.Contains(marks.Hidden, link.Path) || slices.Contains(marks.Protected, link.Path) && whole.Files.GrantAt(target.Path).Access == 0
+		outOfReach := whole.Files.GrantAt(target.Path).Access == 0
+		covered := slices.Contains(marks.Hidden, link.Path) || slices.Contains(marks.Protected, link.Path) && outOfReach
 		shown := slices.ContainsFunc(p.Files.Grants, func(g policy.Grant) bool { return slices.Contains(g.Links, link) })
 		if covered || !shown && whole.Files.GrantAt(link.Path).Access == 0 {
 			verdict = files.Judge(&whole, marks, link.Path, want)

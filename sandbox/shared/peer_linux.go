@@ -14,8 +14,10 @@ func holdsConnection(pids []int, client, server *net.TCPAddr) bool {
 	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		text, _ := os.ReadFile(table)
 		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > 9 && strings.HasSuffix(f[1], procAddress(client)) && strings.HasSuffix(f[2], procAddress(server)) {
-				socket = "socket:[" + f[9] + "]"
+			const local, remote, inode = 1, 2, 9 // Columns of the table.
+			row := strings.Fields(line)
+			if len(row) > inode && strings.HasSuffix(row[local], procAddress(client)) && strings.HasSuffix(row[remote], procAddress(server)) {
+				socket = "socket:[" + row[inode] + "]"
 			}
 		}
 	}

@@ -58,6 +58,13 @@ const (
 // landlockRights are the rights that each version of Landlock added.
 var landlockRights = [...]uint64{1: ll.AccessFSRefer - 1, 2: ll.AccessFSRefer, TruncateABI: ll.AccessFSTruncate, 5: ll.AccessFSIoctlDev, SocketsABI: ll.AccessFSResolveUnix}
 
+// rightsByOpenMode are the rights that an open descriptor already has.
+var rightsByOpenMode = [unix.O_ACCMODE + 1]uint64{
+	unix.O_RDONLY: ll.AccessFSReadFile,
+	unix.O_WRONLY: ll.AccessFSWriteFile | ll.AccessFSTruncate,
+	unix.O_RDWR:   ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate,
+}
+
 func rightsFor(access policy.Access) uint64 {
 	rights := uint64(ll.AccessFSReadDir)
 	if access.Has(policy.Read) {
@@ -125,10 +132,7 @@ func restrictAccess(c Command, stdio []uintptr) error {
 		var stat unix.Stat_t
 		flags, err := unix.FcntlInt(fd, unix.F_GETFL, 0)
 		if err == nil && unix.Fstat(int(fd), &stat) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-			_ = allow(int(fd), [...]uint64{
-				unix.O_RDONLY: ll.AccessFSReadFile, unix.O_WRONLY: ll.AccessFSWriteFile | ll.AccessFSTruncate,
-				unix.O_RDWR: ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate, unix.O_ACCMODE: 0,
-			}[flags&unix.O_ACCMODE])
+			_ = allow(int(fd), rightsByOpenMode[flags&unix.O_ACCMODE])
 		}
 	}
 	return ll.LandlockRestrictSelf(ruleset, 0)

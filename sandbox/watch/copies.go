@@ -29,8 +29,8 @@ const maxCopy = 256 << 20
 
 // writeCopy puts content in a new file in a part of the session's folder.
 func (w *Watch) writeCopy(dir string, content []byte, mode fs.FileMode) (string, error) {
-	w.copies++
-	name := filepath.Join(dir, "copy-"+strconv.Itoa(w.copies))
+	w.copyCount++
+	name := filepath.Join(dir, "copy-"+strconv.Itoa(w.copyCount))
 	file, err := os.OpenFile(filepath.Join(w.Folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return "", err

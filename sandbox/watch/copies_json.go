@@ -78,8 +78,9 @@ func runsOnHost(key string, value json.RawMessage) bool {
 	var decoded any
 	_ = json.Unmarshal(value, &decoded)
 	spelt, _ := json.Marshal(decoded) // Without the escapes that could hide a word.
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(key, word) }) ||
-		strings.HasSuffix(key, "command") || bytes.Contains(spelt, []byte(`"command":`)) || bytes.Contains(spelt, []byte(`"wellknown"`))
+	byKey := slices.ContainsFunc(words, func(word string) bool { return strings.Contains(key, word) }) || strings.HasSuffix(key, "command")
+	byValue := bytes.Contains(spelt, []byte(`"command":`)) || bytes.Contains(spelt, []byte(`"wellknown"`))
+	return byKey || byValue
 }
 
 // misplacesToken reports whether a stand-in lies where the host would send its token to another than a forge.

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"time"
@@ -135,4 +136,16 @@ func (w *Watch) matters(c change) bool {
 	toDisarm := filepath.Base(dir) == "hooks" || slices.Contains(w.Absent, c.path)
 	toCarryBack := policy.Within(c.path, w.Folder) || dir == w.home+"/"
 	return toSearch || toHide || toDisarm || toCarryBack
+}
+
+// mend brings the covers up to date with the host, and disarms what is new.
+func (w *Watch) mend() found {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	found := w.scan()
+	err := errors.Join(w.copyLogins(), w.hide(found), w.reconcile())
+	w.apply(w.Covers())
+	w.disarm(found)
+	w.complain(errors.Join(err, w.commit(), w.carryBack(false)))
+	return found
 }

@@ -120,7 +120,8 @@ func (w *Watch) saved(key string, old, edited repo.Config) bool {
 	isNew := !slices.ContainsFunc(old, func(e repo.Entry) bool { return strings.HasPrefix(e.Key, section+"."+name+".") })
 	inScope := old.Get("remote.origin.url") == "" ||
 		slices.ContainsFunc(w.policy.Guards.Git.AllowPush, func(rule policy.PushRule) bool { return rule.Remote == name })
-	if url := "remote." + name + ".url"; section == "remote" && isNew && (inScope || !files.CarriedBack(url, edited.All(url), true)) {
+	url := "remote." + name + ".url"
+	if section == "remote" && isNew && (inScope || !files.CarriedBack(url, edited.All(url), true)) {
 		return false
 	}
 	return files.CarriedBack(key, edited.All(key), isNew)

@@ -50,7 +50,8 @@ func (w *Watch) settle(r *pinnedRepo) error {
 		}
 		old, lookup := git.Run("ls-tree", "-z", strings.TrimSpace(string(base)), "--", name)
 		genuine := len(old) == 0 && want == blob{} || bytes.HasPrefix(old, fmt.Appendf(nil, "%06o blob %s\t", want.Mode, want.Hash))
-		if lookup == nil && genuine && file.Clean && onDisk(path, index) == file.Launch.Hash && want.Mode != repo.ModeSymlink {
+		untouched := file.Clean && onDisk(path, index) == file.Launch.Hash
+		if lookup == nil && genuine && untouched && want.Mode != repo.ModeSymlink {
 			err = errors.Join(err, checkOut(r.Checkout, name, want))
 		} else {
 			w.attention(path, "Git now has another version of this protected file than the one on disk. Read it before you check it out.",

@@ -4,42 +4,18 @@
 package watch
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/report/event"
 )
-
-// Kind says how a path is covered. Of two covers on one path, the later kind wins.
-type Kind uint8
-
-// The kinds of Cover.
-const (
-	ReadOnly   Kind = iota
-	Substitute      // Copy is shown instead, read-only.
-	Redirect        // Reads and writes go to Copy.
-	Hidden
-)
-
-// Cover is a path that the sandbox must not get as it is.
-type Cover struct {
-	Path  string
-	Kind  Kind
-	Dir   bool
-	Copy  string // Relative to the session's folder.
-	Fresh bool   // It replaces an earlier cover on the same path.
-}
 
 // PrivateDir is the part of the session's folder that the agent may write.
 const PrivateDir = "private"
@@ -77,13 +53,13 @@ type Watch struct {
 	secrets Secrets
 	record  event.Recorder
 
-	covers   map[string]Cover
-	apply    func([]Cover) // Nil until the agent runs.
-	visible  map[string]stamp
-	checked  map[string]stamp // Files that have been inspected, as they then stood.
-	stubs    []*os.File
-	copies   int
-	Warnings []string
+	covers    map[string]Cover
+	apply     func([]Cover) // Nil until the agent runs.
+	visible   map[string]stamp
+	checked   map[string]stamp // Files that have been inspected, as they then stood.
+	stubs     []*os.File
+	copyCount int // Names the next copy.
+	Warnings  []string
 
 	gitlinks []string
 	loose    map[string][]string
@@ -137,109 +113,8 @@ func (w *Watch) Start(secrets Secrets) error {
 	return errors.Join(w.placeStubs(), w.setFlags())
 }
 
-// Survey returns the marks that a launch would find, and changes nothing.
-func Survey(p *policy.Policy) (files.Marks, error) {
-	w := newWatch(p, Options{Power: Denials})
-	err := w.survey()
-	return w.Marks(), err
-}
-
-// surveying reports whether there is no session, and so no folder for copies.
-func (w *Watch) surveying() bool { return w.Folder == "" }
-
 // running reports whether the agent has started, so that anything new may be its work.
 func (w *Watch) running() bool { return w.apply != nil }
-
-func (w *Watch) survey() error {
-	for _, grant := range w.policy.Files.Grants {
-		w.noteGrant(grant)
-	}
-	found := w.scan()
-	for _, dir := range found.gitDirs {
-		w.Known[dir.path] = !dir.bare
-	}
-	if err := errors.Join(w.protectGit(found), w.copyFiles()); err != nil {
-		return err
-	}
-	return w.hide(found)
-}
-
-// Marks returns what was found in the granted trees, for those who judge paths.
-func (w *Watch) Marks() files.Marks {
-	marks := files.Marks{Protected: slices.Clone(w.Absent)}
-	for path, c := range w.covers {
-		if c.Kind == Hidden {
-			marks.Hidden = append(marks.Hidden, path)
-		} else {
-			marks.Protected = append(marks.Protected, path)
-		}
-	}
-	for path := range w.visible {
-		if c, covered := w.covers[path]; !covered || c.Kind == ReadOnly {
-			marks.Visible = append(marks.Visible, path)
-		}
-	}
-	for _, list := range [][]string{marks.Protected, marks.Hidden, marks.Visible} {
-		slices.Sort(list)
-	}
-	return marks
-}
-
-func (w *Watch) noteGrant(grant policy.Grant) {
-	writable := grant.Access.Has(policy.Write)
-	if writable {
-		w.Writable = append(w.Writable, grant.Path)
-	}
-	switch {
-	case grant.Rule == policy.RuleCredentials:
-		if !grant.Dir { // The view leaves it out, until the host writes it anew.
-			w.cover(Cover{Path: grant.Path, Kind: Hidden})
-		}
-		if _, plantable := w.writableTree(grant.Path); plantable && grant.Missing && !grant.Dir {
-			w.Absent = append(w.Absent, grant.Path)
-		}
-	case grant.Missing:
-		if grant.Rule == policy.RuleHostRun {
-			w.Absent = append(w.Absent, grant.Path)
-		}
-	case grant.Rule == policy.RuleHostRun:
-		w.cover(Cover{Path: grant.Path, Kind: ReadOnly, Dir: grant.Dir})
-	case grant.Chosen() && grant.Dir && grant.Rule != "allow.exec":
-		if !slices.ContainsFunc(w.Trees, func(t *tree) bool { return policy.Within(grant.Path, t.Root) && t.reaches(grant.Path) }) {
-			isGit := slices.ContainsFunc(w.policy.Repos, func(r policy.Repo) bool { return r.CommonDir == grant.Path })
-			w.Trees = append(w.Trees, &tree{Root: grant.Path, IsGit: isGit, Globs: deepGlobs(w.policy.Files.Deny, grant.Path)})
-		}
-	}
-}
-
-func (w *Watch) cover(c Cover) {
-	old, covered := w.covers[c.Path]
-	if !covered || c.Kind >= old.Kind {
-		c.Fresh = covered && w.running() && (c.Kind != old.Kind || c.Copy != old.Copy)
-		w.covers[c.Path] = c
-	}
-}
-
-// Covers returns the covers, parents first.
-func (w *Watch) Covers() []Cover {
-	covers := slices.SortedFunc(maps.Values(w.covers), func(a, b Cover) int { return cmp.Compare(a.Path, b.Path) })
-	for _, c := range covers {
-		c.Fresh = false
-		w.covers[c.Path] = c
-	}
-	mounted := maps.Clone(w.covers)
-	w.mounted.Store(&mounted)
-	return covers
-}
-
-// writableTree returns the outermost writable grant that holds path.
-func (j *journal) writableTree(path string) (string, bool) {
-	i := slices.IndexFunc(j.Writable, func(tree string) bool { return policy.Within(path, tree) })
-	if i < 0 {
-		return "", false
-	}
-	return j.Writable[i], true
-}
 
 func (w *Watch) writable(path string) bool { return w.policy.Files.Writable(path) }
 
@@ -248,18 +123,6 @@ func locate(path string) policy.Grant {
 	target := policy.Grant{Path: path}
 	defaults.Locate(&target)
 	return target
-}
-
-// mend brings the covers up to date with the host, and disarms what is new.
-func (w *Watch) mend() found {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	found := w.scan()
-	err := errors.Join(w.copyLogins(), w.hide(found), w.reconcile())
-	w.apply(w.Covers())
-	w.disarm(found)
-	w.complain(errors.Join(err, w.commit(), w.carryBack(false)))
-	return found
 }
 
 // commit journals any index flags that are due, then sets them.

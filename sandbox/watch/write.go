@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"cplt/policy"
 )
 
 // within works on a path in a writable tree, where no symlink of the agent's can lead out of that tree.
@@ -64,4 +66,13 @@ func overwrite(path string, content []byte) error {
 		return err
 	}
 	return file.Truncate(int64(len(content)))
+}
+
+// writableTree returns the outermost writable grant that holds path.
+func (j *journal) writableTree(path string) (string, bool) {
+	i := slices.IndexFunc(j.Writable, func(tree string) bool { return policy.Within(path, tree) })
+	if i < 0 {
+		return "", false
+	}
+	return j.Writable[i], true
 }

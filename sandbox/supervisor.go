@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -112,6 +113,9 @@ func (s *session) record(e event.Event) {
 	s.log.Record(e)
 }
 
+// restAfter is when a session has shown that it will last, and the watch has had its first look.
+const restAfter = 500 * time.Millisecond
+
 // run returns once no process of the sandbox is left.
 func (s *session) run() (code int, err error) {
 	tty := terminal.Find()
@@ -134,6 +138,8 @@ func (s *session) run() (code int, err error) {
 		return max(reply.ExitCode, 1), err
 	}
 	s.watch.Follow(s.cover)
+	s.services.broker.AgentStarted()
+	defer time.AfterFunc(restAfter, s.backend.Warden().Rest).Stop()
 	if lost := s.backend.Lost(); len(lost) > 0 {
 		s.Warn("This sandbox is without:\n- " + strings.Join(lost, "\n- "))
 	}

@@ -37,10 +37,11 @@ type Broker struct {
 	tunnels   func() *http.Server
 	branches  sync.Map // The identity of a remote to its default branch.
 
-	open     context.Context // Ends with Close.
-	close    context.CancelFunc
-	running  sync.WaitGroup
-	sshSlots chan struct{} // Holds a value for each ssh that runs.
+	open      context.Context // Ends with Close.
+	close     context.CancelFunc
+	running   sync.WaitGroup
+	javaStore func()        // Writes it.
+	sshSlots  chan struct{} // Holds a value for each ssh that runs.
 }
 
 // New attaches a broker to a gate that is not serving yet. It touches no file.

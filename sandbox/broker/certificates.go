@@ -69,16 +69,24 @@ func (s *setup) trustInJava() {
 		}
 	}
 	s.set("JAVA_TOOL_OPTIONS", strings.TrimSpace(options+" "+option))
-	// No JVM gets as far as TLS this soon, and a short session is spared the work.
-	s.running.Go(func() {
-		select {
-		case <-s.open.Done():
-			return
-		case <-time.After(20 * time.Millisecond):
-		}
+	s.javaStore = func() {
 		if roots == nil {
 			roots = trust.JavaRoots(trust.JDKStore())
 		}
 		_ = trust.WriteJavaStore(s.hostDir, roots) // Without it, Java keeps its own roots and refuses the broker.
+	}
+}
+
+// AgentStarted has Java's truststore written soon. No JVM gets as far as TLS before that, and a short session is spared the work.
+func (b *Broker) AgentStarted() {
+	if b.javaStore == nil {
+		return
+	}
+	b.running.Go(func() {
+		select {
+		case <-b.open.Done():
+		case <-time.After(20 * time.Millisecond):
+			b.javaStore()
+		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -90,6 +91,13 @@ func (c *Client) Socket(family int) (int, error) {
 // Signal passes a signal on. It is no error that the session has just ended.
 func (c *Client) Signal(signal syscall.Signal, reach Reach) {
 	_, _ = c.call(request{Signal: signal, Reach: reach})
+}
+
+// Rest has both processes give back the memory that only the launch needed.
+func (c *Client) Rest() {
+	_, _ = c.call(request{Rest: true})
+	debug.FreeOSMemory()
+	shedProgram()
 }
 
 // Kill ends every process of the session.

@@ -75,6 +75,9 @@ func (w *warden) handle(r request, reply *Reply) error {
 			reply.attach(socketName, fd)
 		}
 		return err
+	case r.Rest:
+		shedProgram()
+		return nil
 	case r.Signal != 0:
 		return w.signal(r.Signal, r.Reach)
 	}

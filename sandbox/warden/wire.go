@@ -85,6 +85,7 @@ type request struct {
 	Run    *Command
 	Covers []Mount
 	Socket int // An address family: make a TCP socket in the sandbox's network.
+	Rest   bool
 	Signal syscall.Signal
 	Reach  Reach
 }

@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"cplt/policy"
 	"cplt/policy/defaults"
+	"cplt/policy/environ"
 	"cplt/sandbox/backend"
 )
 
@@ -43,18 +43,9 @@ func (h *Homes) Close() {
 	h.gradleLock.Close()
 }
 
-func (h *Homes) get(name string) string {
-	for _, pair := range h.Env {
-		if key, value, _ := strings.Cut(pair, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
+func (h *Homes) get(name string) string { return environ.Get(h.Env, name) }
 
-func (h *Homes) set(name, value string) {
-	h.Env = append(slices.DeleteFunc(h.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }), name+"="+value)
-}
+func (h *Homes) set(name, value string) { h.Env = environ.Set(h.Env, name, value) }
 
 func (h *Homes) expand(path string) string { return defaults.Expand(h.policy, path) }
 

@@ -20,19 +20,27 @@ type Entry struct {
 type Config []Entry
 
 func (g *Git) listConfig(options ...string) (Config, error) {
-	out, err := Output(g.command(nil, append([]string{"config", "--list", "--null", "--show-origin"}, options...)))
+	listing, err := g.listing(options...)
+	return g.parseListing(listing), err
+}
+
+func (g *Git) listing(options ...string) ([]byte, error) {
+	listing, err := Output(g.command(nil, append([]string{"config", "--list", "--null", "--show-origin"}, options...)))
 	if err != nil {
 		return nil, err
 	}
-	var config Config
-	for fields := strings.Split(string(out), "\x00"); len(fields) >= 2; fields = fields[2:] {
+	return listing, nil
+}
+
+func (g *Git) parseListing(listing []byte) (config Config) {
+	for fields := strings.Split(string(listing), "\x00"); len(fields) >= 2; fields = fields[2:] {
 		if file, ok := strings.CutPrefix(fields[0], "file:"); ok {
 			entry := ParseEntry(fields[1])
 			entry.File = anchor(g.Root, file)
 			config = append(config, entry)
 		}
 	}
-	return config, nil
+	return config
 }
 
 // ParseEntry reads one setting as git config --list --null prints it.

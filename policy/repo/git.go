@@ -26,7 +26,7 @@ var opened sync.Map // policy.Checkout to *Git
 // The zero Checkout gives a Git that knows only the user's own config.
 func Open(checkout policy.Checkout) *Git {
 	git := &Git{Checkout: checkout}
-	git.config = sync.OnceValues(func() (Config, error) { return git.listConfig() })
+	git.config = sync.OnceValues(git.readConfig)
 	shared, _ := opened.LoadOrStore(checkout, git)
 	return shared.(*Git)
 }

@@ -228,3 +228,29 @@ func TestRemotesHoldNoPasswordHoweverItIsSpelt(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeptConfigFollowsItsFiles(t *testing.T) {
+	checkout := checkoutFrom(t, "git init -q; git config include.path ../later; git config includeIf.onbranch:topic.path ../topic; git config -f topic a.b topic")
+	dir := t.TempDir()
+	CacheConfigIn(dir)
+	defer configCache.Store(nil)
+	after := func(change string) string {
+		sh(t, checkout.Root, change+"; sleep 0.05")
+		config, err := (&Git{Checkout: checkout}).readConfig()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return config.Get("a.b")
+	}
+	for _, step := range [][2]string{
+		{"true", ""}, {"git config -f later a.b later", "later"}, {"true", "later"}, {"git switch -qc topic", "topic"},
+		{"git config a.b own", "own"}, {"git remote add origin https://me:made-up@forge.test/a", "own"},
+	} {
+		if got := after(step[0]); got != step[1] {
+			t.Errorf("after %s: got %q, want %q", step[0], got, step[1])
+		}
+	}
+	if kept := sh(t, dir, "cat *"); !strings.Contains(kept, "own") || strings.Contains(kept, "made-up") {
+		t.Errorf("the kept listing is %q", kept)
+	}
+}

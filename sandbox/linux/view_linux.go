@@ -130,7 +130,8 @@ func (v *view) add(item planned, folder backend.Folder) (err error) {
 		}
 	}
 	const mountFlags = policy.Write | policy.Load
-	if item.Access != 0 && item.text == nil {
+	// The rule on /etc serves its many small mounts.
+	if item.Access != 0 && (item.Access != policy.Read || !policy.Within(item.Path, "/etc")) {
 		v.rules = append(v.rules, warden.Rule{Path: item.Path, Access: item.Access})
 	}
 	switch {

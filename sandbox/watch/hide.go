@@ -2,6 +2,7 @@ package watch
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -37,13 +38,14 @@ func (w *Watch) hide(found found) error {
 		return fmt.Errorf("%d files are secret or denied by name, such as %s, and the limit is %d: move them out of the project, or start cplt in a folder without them",
 			len(candidates), plain.Text(candidates[0].path), maxHidden)
 	}
+	checkouts := checkoutsByDir{"/": {}}
 	for _, c := range candidates {
-		checkout, _ := repo.Find(filepath.Dir(c.path))
+		checkout := checkouts.holding(c.path)
 		byCheckout[checkout] = append(byCheckout[checkout], c)
 	}
 	if !w.running() { // The protected paths need the same care in git.
 		for path := range w.covers {
-			if checkout, err := repo.Find(filepath.Dir(path)); err == nil && !inGitDir(checkout, path) && byCheckout[checkout] == nil {
+			if checkout := checkouts.holding(path); checkout.Root != "" && !inGitDir(checkout, path) && byCheckout[checkout] == nil {
 				byCheckout[checkout] = []candidate{}
 			}
 		}
@@ -56,12 +58,29 @@ func (w *Watch) hide(found found) error {
 	return nil
 }
 
+// checkoutsByDir remembers each folder's checkout, since secret files share most of their parents.
+type checkoutsByDir map[string]policy.Checkout
+
+// holding returns the innermost checkout around a resolved path, or the zero Checkout.
+func (known checkoutsByDir) holding(path string) policy.Checkout {
+	dir := filepath.Dir(path)
+	checkout, ok := known[dir]
+	if !ok {
+		var err error
+		if checkout, err = repo.At(dir); err != nil {
+			checkout = known.holding(dir)
+		}
+		known[dir] = checkout
+	}
+	return checkout
+}
+
 func inGitDir(checkout policy.Checkout, path string) bool {
 	return policy.Within(path, checkout.Root+"/.git") || policy.Within(path, checkout.CommonDir)
 }
 
 func (w *Watch) candidates(found found) []candidate {
-	named := slices.Clone(found.hits)
+	var named []string
 	for _, rule := range w.policy.Files.Deny {
 		// A pattern that reaches any depth has been matched by the scan, where it lies in a scanned tree.
 		if !slices.ContainsFunc(w.Trees, func(t *tree) bool { return slices.Contains(t.Globs, rule.Pattern) }) {
@@ -72,15 +91,19 @@ func (w *Watch) candidates(found found) []candidate {
 		}
 	}
 	candidates := map[string]candidate{}
-	for _, name := range named {
+	for i, name := range slices.Concat(found.hits, named) {
 		if cover, covered := w.covers[name]; covered && cover.Kind == Hidden {
 			continue
 		}
 		rule, denied := files.Denied(w.policy.Files.Deny, name)
-		// What a symlink leads to is the secret, and the link then dangles by itself.
-		path, err := filepath.EvalSymlinks(name)
-		info, statErr := os.Lstat(path)
-		if err != nil || statErr != nil {
+		path := name
+		info, err := os.Lstat(path)
+		// What a symlink leads to is the secret, and the link then dangles by itself. The scan passes through none.
+		if err == nil && (info.Mode().Type() == fs.ModeSymlink || i >= len(found.hits)) {
+			path, _ = filepath.EvalSymlinks(name)
+			info, err = os.Lstat(path)
+		}
+		if err != nil {
 			continue
 		}
 		if !denied && (!info.Mode().IsRegular() || !w.secret(name, path)) {

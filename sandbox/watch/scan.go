@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -24,7 +26,7 @@ type tree struct {
 	Globs []string // The deny patterns that reach any depth.
 
 	top    *listing
-	reread int
+	reread atomic.Int64
 }
 
 // listing is what matters in one folder. It holds while the folder's ctime
@@ -74,7 +76,7 @@ func (j *journal) scan() found {
 		if t.top == nil {
 			t.loadCache(j.State)
 		}
-		w := walk{tree: t, found: &all, began: time.Now()}
+		w := walk{tree: t, found: &all, began: time.Now(), helpers: make(chan struct{}, min(runtime.NumCPU(), 8)-1)}
 		w.visit(unix.AT_FDCWD, "", t.top, t.IsGit || filepath.Base(t.Root) == ".git")
 	}
 	return all
@@ -83,14 +85,15 @@ func (j *journal) scan() found {
 type walk struct {
 	*tree
 	*found
-	began time.Time
+	began   time.Time
+	helpers chan struct{} // Holds a value for each other core in use.
 }
 
 // visit spells out a folder's path only when it must, since most hold nothing of note.
 func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
 	if current := stampAt(parent, list.Name); current != list.Stamp || current == (stamp{}) {
 		if err := w.read(prefix+list.Name, list, inGit); err != nil {
-			*list = (listing{Name: list.Name})
+			*list = listing{Name: list.Name}
 			if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
 				w.unreadable = append(w.unreadable, prefix+list.Name)
 			}
@@ -98,7 +101,7 @@ func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
 		}
 		if current.settled(w.began) {
 			list.Stamp = current
-			w.reread++
+			w.reread.Add(1)
 		}
 	}
 	if !list.IsGit && len(list.Hits)+len(list.Dirs) == 0 {
@@ -124,10 +127,42 @@ func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
 		return
 	}
 	defer unix.Close(fd)
-	dir += "/"
-	for _, child := range list.Dirs {
-		w.visit(fd, dir, child, inGit || child.Name == ".git")
+	w.visitAll(fd, dir+"/", list.Dirs, inGit)
+}
+
+// visitAll shares a wide folder with another core, if one is free.
+func (w walk) visitAll(parent int, prefix string, lists []*listing, inGit bool) {
+	const wide = 16
+	if len(lists) >= wide && w.hire() {
+		helper, theirs, done := w, lists[len(lists)/2:], make(chan struct{})
+		helper.found = new(found)
+		go func() {
+			defer close(done)
+			helper.visitAll(parent, prefix, theirs, inGit)
+			<-w.helpers
+		}()
+		w.visitAll(parent, prefix, lists[:len(lists)/2], inGit)
+		<-done
+		w.merge(helper.found)
+		return
 	}
+	for _, child := range lists {
+		w.visit(parent, prefix, child, inGit || child.Name == ".git")
+	}
+}
+
+func (w walk) hire() bool {
+	select {
+	case w.helpers <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *found) merge(more *found) {
+	f.hits, f.gitDirs = append(f.hits, more.hits...), append(f.gitDirs, more.gitDirs...)
+	f.gitLinks, f.unreadable = append(f.gitLinks, more.gitLinks...), append(f.unreadable, more.unreadable...)
 }
 
 // folders lists the paths of the folders that the last scan saw.

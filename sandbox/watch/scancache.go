@@ -28,7 +28,7 @@ func (t *tree) loadCache(state string) {
 
 // saveCache is worth its cost only after many folders were read. A failure costs only time.
 func (t *tree) saveCache(state string) {
-	if t.reread < 32 {
+	if t.reread.Load() < 32 {
 		return
 	}
 	path := t.cachePath(state)

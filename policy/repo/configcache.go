@@ -1,0 +1,89 @@
+package repo
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var configCache atomic.Pointer[string]
+
+// CacheConfigIn keeps git's listing of each checkout's config in a folder that
+// no agent can write. Starting git is otherwise a sixth of a launch.
+func CacheConfigIn(dir string) { configCache.Store(&dir) }
+
+// readConfig takes a kept listing for as long as no file behind it has changed.
+func (g *Git) readConfig() (Config, error) {
+	dir := configCache.Load()
+	if dir == nil {
+		return g.listConfig()
+	}
+	path := filepath.Join(*dir, fmt.Sprintf("%x", sha256.Sum256([]byte(g.Root))))
+	if kept, _ := os.ReadFile(path); len(kept) > sha256.Size {
+		config := g.parseListing(kept[sha256.Size:])
+		if seal, _ := g.seal(config, kept[sha256.Size:]); bytes.HasPrefix(kept, seal) {
+			return config, nil
+		}
+	}
+	// A ctime may lag behind the clock, so a file that was just written could change again unseen.
+	settled := time.Now().Add(-20 * time.Millisecond)
+	listing, err := g.listing()
+	config := g.parseListing(listing)
+	seal, changed := g.seal(config, listing)
+	if changed.Nanosecond() == 0 {
+		settled = settled.Add(-2 * time.Second)
+	}
+	if err == nil && changed.Before(settled) && !slices.ContainsFunc(config, Entry.mayBeSecret) && os.MkdirAll(*dir, 0o700) == nil {
+		_ = os.WriteFile(path, append(seal, listing...), 0o600) // One that is torn breaks its seal.
+	}
+	return config, err
+}
+
+// seal hashes a listing with all that it depends on, and says when the last of that changed.
+func (g *Git) seal(config Config, listing []byte) (seal []byte, changed time.Time) {
+	binary, _ := g.binary()
+	home := os.Getenv("HOME")
+	files := []string{
+		binary, filepath.Join(binary, "../../etc/gitconfig"), "/etc/gitconfig", os.Getenv("GIT_CONFIG_SYSTEM"), os.Getenv("GIT_CONFIG_GLOBAL"),
+		home + "/.gitconfig", home + "/.config/git/config", os.Getenv("XDG_CONFIG_HOME") + "/git/config",
+		g.CommonDir + "/config", g.GitDir + "/config.worktree", g.GitDir + "/HEAD",
+	}
+	for _, entry := range config {
+		files = append(files, entry.File)
+		if entry.Includes() {
+			files = append(files, entry.Path(filepath.Dir(entry.File)))
+		}
+	}
+	slices.Sort(files)
+	hash := sha256.New()
+	hash.Write(listing)
+	fmt.Fprintln(hash, home, os.Getenv("GIT_CONFIG_NOSYSTEM"))
+	for _, file := range slices.Compact(files) {
+		var stat unix.Stat_t
+		if unix.Stat(file, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+			continue
+		}
+		fmt.Fprintln(hash, file, stat.Ino, stat.Size, stat.Ctim.Nano())
+		if ctime := time.Unix(stat.Ctim.Unix()); ctime.After(changed) {
+			changed = ctime
+		}
+	}
+	return hash.Sum(nil), changed
+}
+
+// mayBeSecret errs towards yes, which costs only the time of running git.
+func (e Entry) mayBeSecret() bool {
+	text := strings.ToLower(e.Key + " " + e.Value)
+	return strings.Contains(text, "http") && strings.Contains(text, "@") ||
+		slices.ContainsFunc([]string{"token", "pass", "secret", "header", "cookie", "ghp_", "gho_", "ghu_", "ghs_", "_pat_"}, func(word string) bool {
+			return strings.Contains(text, word)
+		})
+}

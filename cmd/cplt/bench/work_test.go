@@ -19,7 +19,9 @@ func work(b *testing.B, w *sandboxtest.World, title string, rounds int, prepare 
 func BenchmarkGitStatus(b *testing.B) {
 	w := sandboxtest.New(b)
 	fill(b, w)
-	work(b, w, "git status, 50,000 files", 21, "git status; sleep 0.3", "git", "status")
+	work(b, w, "git status, 50,000 files, each below a folder that holds a secret file", 21, "sleep 0.7; git status", "git", "status")
+	w.Sh(b, "rm pkg*/dir7/.env")
+	work(b, w, "git status, 50,000 files, one secret file", 21, "sleep 0.7; git status", "git", "status")
 }
 
 func BenchmarkGoBuild(b *testing.B) {

@@ -17,9 +17,10 @@ import (
 func BenchmarkRaces(b *testing.B) {
 	for _, large := range []bool{false, true} {
 		w := sandboxtest.New(b)
-		if w.Sh(b, "echo K=made-up > .env"); large {
+		if large {
 			fill(b, w)
 		}
+		w.Sh(b, "echo K=made-up > .env")
 		cmd := cplt.command(w, installProbe(b, w), probeArg, "exposure")
 		input, _ := cmd.StdinPipe()
 		output, _ := cmd.StdoutPipe()
@@ -46,7 +47,9 @@ func BenchmarkRaces(b *testing.B) {
 				time.Sleep(500 * time.Millisecond)
 				began := time.Now()
 				race.start(round)
-				_, _ = done.ReadString('\n')
+				if _, err := done.ReadString('\n'); err != nil {
+					b.Fatalf("%s: it stayed open", race.title)
+				}
 				samples = append(samples, float64(time.Since(began))/float64(time.Millisecond))
 			}
 			fmt.Printf("  %-32s %7.1f ms %7.1f ms\n", race.title, median(samples), slices.Max(samples))
@@ -67,7 +70,11 @@ func awaitExposures() error {
 				return err
 			}
 		}
+		deadline := time.Now().Add(10 * time.Second)
 		for _, err := os.Stat(path); err == nil; _, err = os.Stat(path) {
+			if time.Now().After(deadline) {
+				return os.ErrDeadlineExceeded
+			}
 			time.Sleep(20 * time.Microsecond)
 		}
 	}

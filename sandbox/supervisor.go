@@ -137,8 +137,10 @@ func (s *session) run() (code int, err error) {
 		s.backend.Close()
 		return max(reply.ExitCode, 1), err
 	}
-	s.watch.Follow(s.cover)
-	s.services.broker.AgentStarted()
+	if !s.Unlogged { // A probe runs only cplt's own code, and briefly.
+		s.watch.Follow(s.cover)
+		s.services.broker.AgentStarted()
+	}
 	defer time.AfterFunc(restAfter, s.backend.Warden().Rest).Stop()
 	if lost := s.backend.Lost(); len(lost) > 0 {
 		s.Warn("This sandbox is without:\n- " + strings.Join(lost, "\n- "))

@@ -77,7 +77,7 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 
 	mu := new(sync.Mutex)
 	call, ok := ssh.Relayed(b.policy, r.URL.Query()["arg"])
-	s := &relay{b, call, ctx, buffered.Reader, band{mu, conn, channel.BandStdout}, band{mu, conn, channel.BandStderr}}
+	s := &relay{b, call, ctx, bufio.NewReaderSize(buffered.Reader, 256<<10), band{mu, conn, channel.BandStdout}, band{mu, conn, channel.BandStderr}}
 	if ok {
 		err = s.run(r.URL.Query().Get("protocol"))
 	} else {
@@ -168,6 +168,11 @@ func join(toServer io.WriteCloser, fromClient io.Reader, toClient io.Writer, fro
 }
 
 func (s *relay) push(in io.WriteCloser, out io.Reader) error {
+	// The question takes a login of its own, which need not wait for this one.
+	defaultBranch := sync.OnceValues(func() (string, error) { return s.defaultBranch(s.Identity(), s.askDefaultBranch) })
+	if s.trusts(s.Identity()) {
+		go func() { _, _ = defaultBranch() }()
+	}
 	server, advertised := bufio.NewReader(out), false
 	refs := bufio.NewWriter(s.stdout)
 	for lines := pktline.NewScanner(io.TeeReader(server, refs)); !advertised && lines.Scan(); {
@@ -187,7 +192,7 @@ func (s *relay) push(in io.WriteCloser, out io.Reader) error {
 	if s.Host == ssh.FolderHost {
 		url = s.Path
 	}
-	judged, err := s.judgePush(request, s.Identity(), url, s.askDefaultBranch)
+	judged, err := s.judgePush(request, s.Identity(), url, defaultBranch)
 	if err != nil {
 		return errors.New("asking for the default branch: " + err.Error())
 	}

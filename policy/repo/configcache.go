@@ -66,6 +66,8 @@ func (g *Git) seal(config Config, listing []byte) (seal []byte, changed time.Tim
 	hash := sha256.New()
 	hash.Write(listing)
 	fmt.Fprintln(hash, home, os.Getenv("GIT_CONFIG_NOSYSTEM"))
+	// Without these two, git takes the folder for no repository and skips its config.
+	fmt.Fprintln(hash, unix.Access(g.CommonDir+"/objects", unix.X_OK), unix.Access(g.CommonDir+"/refs", unix.X_OK))
 	for _, file := range slices.Compact(files) {
 		var stat unix.Stat_t
 		if unix.Stat(file, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {

@@ -39,7 +39,7 @@ func TestStressLimits(t *testing.T) {
 		{"git config, grown inside", `S truncate -s 5M .git/config; git status`, "nothing that the agent changed.*limit"},
 		{"git settings at the limit", `S sh -c 'seq -f "[branch \"b%g\"]merge = refs/heads/x" 1000 >> .git/config'; git config branch.b1000.merge`, "refs/heads/x"},
 		{"git settings", `S sh -c 'seq -f "[branch \"b%g\"]merge = x" 100000 >> .git/config'; ! git config branch.b1.merge`, "more than 1000 settings"},
-		{"nested git settings", `S sh -c 'git init -q n; seq -f "[a]k%g = 1" 200000 >> n/.git/config'; test ! -e n/.git/config`, "too many new settings"},
+		{"nested git settings", `S sh -c 'git init -q n; seq -f "[a]k%g = 1" 200000 > n/big; mv n/big n/.git/config'; test ! -e n/.git/config`, "too many new settings"},
 		{"staged submodules", `S sh -c 'seq -f "160000 $(git rev-parse HEAD) 0	m%g" 100000 | git update-index --index-info'; echo ran`, "ran"},
 		{"secret file size", `truncate -s 20G big.pem; S sh -c '! test -e big.pem && echo hidden'`, "hidden"},
 		{"secret files", `for n in {1..10000}; do echo $n > $n.pem; done; S sh -c '! cat 9999.pem && echo hidden'`, "hidden"},

@@ -86,7 +86,7 @@ func (s *screen) expect(pattern string) *screen {
 func TestResizesArrive(t *testing.T) {
 	t.Parallel()
 	s := openScreen(t, sandboxtest.New(t))
-	s.send(`cplt exec -c 'trap "stty size" WINCH; stty size </dev/tty; while :; do sleep 0.05; done'` + "\n").expect("24 80")
+	s.send(`cplt exec -c 'trap "stty size" WINCH; trap "exit 130" INT; stty size </dev/tty; while :; do sleep 0.05; done'` + "\n").expect("24 80")
 	raw, _ := s.pty.SyscallConn()
 	_ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 132}) })
 	s.expect("50 132").send("\x03").expect("host> ").send("echo status $?\n").expect("status 130")

@@ -2,6 +2,8 @@
 package backend
 
 import (
+	"crypto/rand"
+
 	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/report/event"
@@ -15,6 +17,9 @@ type Folder struct {
 	Host, Inside           string
 	Scratch, ScratchInside string
 }
+
+// SharedName names a session's folder where all users keep files. An ID is unique only for one user, and can be guessed.
+func SharedName(id string) string { return "cplt-" + id + "-" + rand.Text()[:12] }
 
 // Session is what a back end confines.
 type Session struct {

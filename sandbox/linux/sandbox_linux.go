@@ -72,7 +72,7 @@ Elsewhere, as in a container, there is a weaker sandbox that lists what it loses
 func (s *Sandbox) Folder(p *policy.Policy, id string) backend.Folder {
 	folder := backend.Folder{
 		Inside: warden.SessionDir, ScratchInside: warden.SessionDir + "/tmp",
-		Host: "/dev/shm/cplt-" + id, Scratch: filepath.Join(p.Dirs.Cache, "tmp", id),
+		Host: "/dev/shm/" + backend.SharedName(id), Scratch: filepath.Join(p.Dirs.Cache, "tmp", id),
 	}
 	if p.Files.GrantAt(folder.Host).Access != 0 || unix.Access("/dev/shm", unix.W_OK) != nil {
 		folder.Host = filepath.Join(p.Dirs.State, "run", id)

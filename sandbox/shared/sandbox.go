@@ -43,7 +43,7 @@ type Sandbox struct {
 // Folder is outside every grant, and short enough for the path of a socket.
 func (s *Sandbox) Folder(_ *policy.Policy, id string) backend.Folder {
 	parent, _ := filepath.EvalSymlinks("/var/tmp")
-	dir := parent + "/cplt-" + id
+	dir := parent + "/" + backend.SharedName(id)
 	return backend.Folder{Host: dir, Inside: dir, Scratch: dir + "/tmp", ScratchInside: dir + "/tmp"}
 }
 

@@ -37,8 +37,9 @@ stress:
 	CGO_ENABLED=1 go build -race -o bin/cplt-race ./cmd/cplt
 	CGO_ENABLED=1 CPLT_TEST_USER=self CPLT_TEST_BINARY=$(CURDIR)/bin/cplt-race $(STRESS) -race -short ./cmd/cplt
 
+# A shared cache replays findings under another checkout's paths, which no exclusion matches.
 lint:
-	golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./...
 	GOOS=darwin GOARCH=amd64 go vet ./...

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"cplt/classify/git"
@@ -24,12 +25,23 @@ func gitShim(call *early.Call) {
 	if line.Command == "init" {
 		os.Exit(g.initKeepingFileMode())
 	}
+	if line.Sweeps() {
+		call.Args = git.SpareHidden(git.Call{Args: call.Args, Dir: call.Cwd, Ask: g.askGit}, g.hiddenPatterns(line))
+	}
 	if call.SaveTracking {
 		if plan := git.PlanTracking(git.Call{Args: call.Args, Dir: call.Cwd, Ask: g.askGit}); len(plan.Upstreams) > 0 {
 			os.Exit(g.pushAndTrack(plan))
 		}
 	}
 	passThrough(call)
+}
+
+// hiddenPatterns returns the lines that keep git from the checkout's hidden files.
+func (g guard) hiddenPatterns(line gitline.Line) []string {
+	path := g.askGit(g.Cwd, line, "rev-parse", "--path-format=absolute", "--git-path", "info/exclude")
+	content, _ := readFile(strings.TrimSuffix(path, "\n"))
+	_, patterns, _ := strings.Cut(string(content), channel.HiddenHeading)
+	return slices.DeleteFunc(strings.Split(patterns, "\n"), func(pattern string) bool { return len(pattern) < 2 || pattern[0] != '/' })
 }
 
 // initKeepingFileMode undoes a wrong guess. Git tries the executable bit on its config

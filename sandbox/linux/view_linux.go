@@ -16,10 +16,6 @@ import (
 	"cplt/sandbox/watch"
 )
 
-// withheld is where the symlink over a hidden file points. Nothing is there,
-// so the file looks absent, and checking for it agrees with opening it.
-const withheld = warden.SessionDir + "/withheld-by-cplt"
-
 const everything = policy.Read | policy.Write | policy.Load | policy.Exec
 
 // view is the plan of a session's file system.
@@ -203,7 +199,7 @@ func (v *view) covers(covers []watch.Cover, others []string) []warden.Mount {
 		case c.Kind == watch.Hidden && c.Dir:
 			m.Kind = warden.Empty
 		case c.Kind == watch.Hidden:
-			m.Kind, m.Source = warden.Symlink, withheld
+			m.Kind, m.Source = warden.Symlink, watch.Withheld
 		case c.Kind == watch.Redirect:
 			m.Kind, m.Source = warden.Symlink, filepath.Join(warden.SessionDir, c.Copy)
 		case c.Kind == watch.Substitute:

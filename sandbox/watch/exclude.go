@@ -8,13 +8,14 @@ import (
 
 	"cplt/policy/defaults"
 	"cplt/policy/repo"
+	"cplt/policy/snapshot/channel"
 )
 
 // exclude has git ignore the hidden files that it does not track, and those that it has stopped tracking.
 func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[string]bool) error {
 	var names []string
 	for name, cover := range covered {
-		if cover.Kind == Hidden && !cover.Dir && !listed[name] {
+		if cover.Kind == Hidden && !listed[name] {
 			names = append(names, name)
 		}
 	}
@@ -26,13 +27,13 @@ func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[stri
 	slices.Sort(names)
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	lines := ""
-	for _, name := range names {
+	for _, name := range slices.Compact(names) {
 		lines += "/" + escape.Replace(name) + "\n"
 	}
-	if lines == r.excluded {
+	if lines == r.Excluded {
 		return nil
 	}
-	r.excluded, w.changed = lines, true
+	r.Excluded, w.changed = lines, true
 	if w.Power != Mounts {
 		return w.writeExcludes()
 	}
@@ -41,9 +42,10 @@ func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[stri
 		return err
 	}
 	content, _ := repo.ReadFile(path, maxSecret)
+	content = append(content, channel.HiddenHeading...)
 	for _, sharing := range w.Pinned {
 		if sharing.CommonDir == r.CommonDir {
-			content = append(append(content, '\n'), sharing.excluded...)
+			content = append(content, sharing.Excluded...)
 		}
 	}
 	copyName, err := w.writeCopy("", content, 0o644)
@@ -67,7 +69,7 @@ func (w *Watch) writeExcludes() error {
 		content, _ = os.ReadFile(path)
 	}
 	for _, r := range w.Pinned {
-		content = append(append(content, '\n'), r.excluded...)
+		content = append(append(content, '\n'), r.Excluded...)
 	}
 	return os.WriteFile(filepath.Join(w.Folder, ExcludesFile), content, 0o600)
 }

@@ -87,9 +87,13 @@ func (r *pinnedRepo) updateFlags(lock *os.File, option string, pick func(name st
 	if err := prepare(); err != nil || names.Len() == 0 {
 		return err
 	}
+	return r.updateIndex(lock, names.String(), option, "--stdin")
+}
+
+func (r *pinnedRepo) updateIndex(lock *os.File, input string, options ...string) error {
 	return whileLocked(r.GitDir+"/index.lock", func() error {
-		cmd := repo.Open(r.Checkout).Command("update-index", option, "-z", "--stdin")
-		cmd.Stdin, cmd.ExtraFiles = strings.NewReader(names.String()), []*os.File{lock}
+		cmd := repo.Open(r.Checkout).Command(append([]string{"update-index", "-z"}, options...)...)
+		cmd.Stdin, cmd.ExtraFiles = strings.NewReader(input), []*os.File{lock}
 		_, err := repo.Output(cmd)
 		return err
 	})

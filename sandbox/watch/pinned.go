@@ -21,7 +21,7 @@ type pinnedRepo struct {
 	Tips  []string               // The commits that refs named at launch.
 	Index stamp
 
-	excluded string // What the private exclude file holds.
+	Excluded string // What the private exclude file adds.
 }
 
 // pinnedFile is a covered file that git tracks, or has come to track.
@@ -37,6 +37,16 @@ type blob struct {
 	Mode uint32
 }
 
+// staged is zero for a file that is only meant to be added.
+func staged(entry repo.IndexEntry) blob {
+	if entry.IntentToAdd {
+		return blob{}
+	}
+	return blob{hex.EncodeToString(entry.Hash), entry.Mode}
+}
+
+func (r *pinnedRepo) inUse() bool { return len(r.Files) > 0 || r.Excluded != "" }
+
 func (r *pinnedRepo) tracks(path string) bool {
 	for name := range r.Files {
 		if policy.Within(r.Root+"/"+name, path) {
@@ -50,7 +60,7 @@ func (r *pinnedRepo) readIndex() (repo.Index, error) {
 	return repo.SelectIndex(r.Checkout, func(path []byte, _ uint32) bool { return r.Files[string(path)] != nil })
 }
 
-// readIndex keeps the entries that are covered or may come to be, and those that a secret file may be a copy of.
+// readIndex keeps the entries that are covered or may come to be, those that may be a mask, and those that a secret file may be a copy of.
 func (w *Watch) readIndex(checkout policy.Checkout, candidates []candidate) (repo.Index, error) {
 	covered := w.coversIn(checkout)
 	for _, c := range candidates {
@@ -61,9 +71,9 @@ func (w *Watch) readIndex(checkout policy.Checkout, candidates []candidate) (rep
 	for name, cover := range covered {
 		starts[name[0]] = starts[name[0]] || cover.Dir || !files.Secret(name)
 	}
-	return repo.SelectIndex(checkout, func(path []byte, _ uint32) bool {
+	return repo.SelectIndex(checkout, func(path []byte, mode uint32) bool {
 		name := path[bytes.LastIndexByte(path, '/')+1:]
-		if files.Secret(string(name)) || w.running() && bytes.Contains(name, []byte("env")) {
+		if mode == repo.ModeSymlink || files.Secret(string(name)) || w.running() && bytes.Contains(name, []byte("env")) {
 			return true
 		}
 		if len(path) == 0 || !starts[path[0]] {
@@ -93,7 +103,7 @@ func (w *Watch) pin(checkout policy.Checkout, index repo.Index) (*pinnedRepo, er
 
 // BeforeGit returns what must run before git looks at the working tree, or nil.
 func (w *Watch) BeforeGit() func() {
-	if !slices.ContainsFunc(w.Pinned, func(r *pinnedRepo) bool { return len(r.Files) > 0 }) {
+	if !slices.ContainsFunc(w.Pinned, (*pinnedRepo).inUse) {
 		return nil
 	}
 	return func() {
@@ -114,10 +124,10 @@ func (w *Watch) BeforeGit() func() {
 func (w *Watch) reconcile() error {
 	for _, r := range w.Pinned {
 		now := stampOf(r.GitDir + "/index")
-		if now == r.Index || len(r.Files) == 0 {
+		if now == r.Index || !r.inUse() {
 			continue
 		}
-		index, err := w.readIndex(r.Checkout, nil)
+		index, err := w.indexWithoutMasks(r)
 		if err == nil {
 			err = w.compare(r, index, false)
 		}
@@ -135,11 +145,11 @@ func (w *Watch) compare(r *pinnedRepo, index repo.Index, adopt bool) error {
 	listed := map[string]bool{}
 	for entry := range index.All() {
 		cover, ok := coverOver(covered, entry.Path)
-		if !ok || entry.Stage != 0 || entry.IntentToAdd {
+		if !ok || entry.Stage != 0 || entry.IntentToAdd && cover.Kind != Hidden {
 			continue
 		}
-		name, now := string(entry.Path), blob{hex.EncodeToString(entry.Hash), entry.Mode}
-		listed[name] = true
+		name, now := string(entry.Path), staged(entry)
+		listed[name] = !entry.IntentToAdd
 		file := r.Files[name]
 		if file == nil {
 			file = &pinnedFile{Clean: !exists(r.Root + "/" + name)}
@@ -170,7 +180,7 @@ func (w *Watch) follow(r *pinnedRepo, name string, file *pinnedFile, now blob, c
 	_, denied := files.Denied(w.policy.Files.Deny, path)
 	secret := cover.Kind == Hidden && !cover.Dir && !denied
 	switch {
-	case cover.Kind == Hidden && !secret, now.Mode == repo.ModeSymlink && moved, now.Mode == repo.ModeGitlink:
+	case cover.Kind == Hidden && (!secret || now == blob{}), now.Mode == repo.ModeSymlink && moved, now.Mode == repo.ModeGitlink:
 		file.Skip = cover.Kind == Hidden || moved
 		return nil
 	case moved && !exists(path), w.Power != Mounts && (secret || moved):

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"bytes"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +18,10 @@ import (
 func (w *Watch) releasePinned() (err error) {
 	for _, r := range w.Pinned {
 		if exists(r.GitDir) {
+			if r.inUse() && stampOf(r.GitDir+"/index") != r.Index {
+				_, failure := w.indexWithoutMasks(r)
+				err = errors.Join(err, failure)
+			}
 			err = errors.Join(err, w.settle(r), w.clearFlags(r))
 		}
 	}
@@ -38,7 +41,7 @@ func (w *Watch) settle(r *pinnedRepo) error {
 	now := map[string]blob{}
 	for entry := range index.All() {
 		if r.Files[string(entry.Path)] != nil {
-			now[string(entry.Path)] = blob{hex.EncodeToString(entry.Hash), entry.Mode}
+			now[string(entry.Path)] = staged(entry)
 		}
 	}
 	git := repo.Open(r.Checkout)

@@ -39,7 +39,7 @@ func init() {
 	switch {
 	case !found:
 	case tool == "git":
-		if line := gitline.Parse(c.Args); line.Local() && line.Command != "init" {
+		if line := gitline.Parse(c.Args); line.Local() && !line.Sweeps() && line.Command != "init" {
 			c.log(line.Dir(cwd))
 			c.AwaitTree(line)
 			c.Exec(syscall.Environ())

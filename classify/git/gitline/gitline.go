@@ -83,5 +83,8 @@ const (
 // Local reports whether the command is one of git's own and cannot push.
 func (l Line) Local() bool { return !l.ReadsTree() || lite.Has(readsTree, ' ', l.Command) }
 
+// Sweeps reports whether the command may remove untracked files.
+func (l Line) Sweeps() bool { return l.Command == "clean" || l.Command == "stash" }
+
 // ReadsTree reports whether the command may read or stage the working tree. An unknown one may.
 func (l Line) ReadsTree() bool { return l.Command != "" && !lite.Has(leavesTree, ' ', l.Command) }

@@ -16,6 +16,9 @@ const (
 	SettingsFile = "cplt-shims"
 )
 
+// HiddenHeading comes before the hidden files in the sandbox's copy of git's info/exclude.
+const HiddenHeading = "\n# Hidden by cplt:\n"
+
 // Settings is the part of the snapshot that the frequent commands need.
 type Settings struct {
 	ShellWaits   bool // A shell's script is judged before it runs.

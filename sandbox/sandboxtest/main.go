@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"testing"
 )
 
@@ -31,11 +33,23 @@ func Main(m *testing.M) {
 			fmt.Fprintln(os.Stderr, "sandboxtest:", err)
 			os.Exit(1)
 		}
+		forgetInheritance()
 		os.Exit(m.Run())
 	}
 	if err := stageAndRun(); err != nil {
 		fmt.Fprintln(os.Stderr, "sandboxtest:", err)
 		os.Exit(1)
+	}
+}
+
+// forgetInheritance gives the tests' children the usual umask and signals, even
+// under nohup or in a background job. A caught signal is reset by exec; an ignored one is not.
+func forgetInheritance() {
+	syscall.Umask(0o022)
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 }
 

@@ -1,13 +1,14 @@
 package shims
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
 	"os"
+	"sync"
+	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 
@@ -35,19 +36,49 @@ func sshShim(call *early.Call) {
 	}
 	query := url.Values{"arg": call.Args, "protocol": {os.Getenv("GIT_PROTOCOL")}}
 	fmt.Fprintf(conn, "GET /?%s HTTP/1.1\r\nHost: %s\r\n\r\n", query.Encode(), channel.SSHHost)
-	go func() {
-		_, _ = io.Copy(conn, os.Stdin) // The exit status tells of a failure.
-		_ = conn.CloseWrite()
-	}()
-	for lines := pktline.NewScanner(bufio.NewReaderSize(conn, 128<<10)); lines.Scan() && len(lines.Bytes()) > 1; {
-		switch data := lines.Bytes(); data[0] {
-		case channel.BandStdout:
-			_, _ = os.Stdout.Write(data[1:])
-		case channel.BandStderr:
+	var output sync.WaitGroup
+	for lines := pktline.NewScanner(conn); lines.Scan(); {
+		switch data := lines.Bytes(); {
+		case len(data) < 2:
+			if err := lendPipes(conn, &output); err != nil {
+				fail(call, err)
+			}
+		case data[0] == channel.BandStderr:
 			_, _ = os.Stderr.Write(data[1:])
 		default:
+			output.Wait()
 			os.Exit(int(data[1]))
 		}
 	}
 	fail(call, errors.New("the connection to the broker ended early"))
+}
+
+// lendPipes hands standard input and output to the broker. Git gives pipes; for other callers they are made here.
+func lendPipes(conn *net.UnixConn, output *sync.WaitGroup) error {
+	in, out := os.Stdin, os.Stdout
+	if !isPipe(in) || !isPipe(out) {
+		theirIn, feed, inErr := os.Pipe()
+		drain, theirOut, outErr := os.Pipe()
+		if err := errors.Join(inErr, outErr); err != nil {
+			return err
+		}
+		in, out = theirIn, theirOut
+		defer in.Close()
+		defer out.Close()
+		go pour(feed, os.Stdin)
+		output.Go(func() { pour(os.Stdout, drain) })
+	}
+	_, _, err := conn.WriteMsgUnix([]byte{0}, syscall.UnixRights(int(in.Fd()), int(out.Fd())), nil)
+	return err
+}
+
+func isPipe(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode().Type() == os.ModeNamedPipe
+}
+
+func pour(to, from *os.File) {
+	_, _ = io.Copy(to, from) // The exit status tells of a failure.
+	to.Close()
+	from.Close()
 }

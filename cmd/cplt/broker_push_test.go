@@ -147,3 +147,15 @@ func TestSSHRunsOnlyGitAndShowsNoKey(t *testing.T) {
 	mustContain(t, w.Try(t, `S sh -c 'echo "ProxyCommand touch $HOME/ran" > ssh.conf; git fetch'`).Stderr, "the agent can change", "ssh.conf")
 	w.Sh(t, `test ! -e ~/ran`)
 }
+
+func TestSSHReadsAnyInputAndEndsWithTheSession(t *testing.T) {
+	w, _ := githubWorld(t)
+	server, path, _ := strings.Cut(strings.TrimPrefix(serveSSH(t, w), "ssh://tester@repo.test:"), "/")
+	w.Env = append(w.Env, "CALL=ssh -p "+server+` tester@repo.test "git-receive-pack '/`+path+`'"`)
+	mustContain(t, w.Sh(t, `printf 0000 > flush; S sh -c "$CALL < flush"`), "refs/heads/main")
+	mustContain(t, w.Try(t, `printf '0009junk\n0000' > junk; S sh -c "$CALL < junk"`).Stderr, `"junk" is not a ref update`)
+	// The host keeps this pipe open, so the broker's read of it never returns.
+	w.Sh(t, `
+		mkfifo ../open; exec 3<>../open
+		timeout -s KILL 30 cplt exec -- bash -c "grep -qa refs/heads/main < <($CALL)" < ../open`)
+}

@@ -66,8 +66,14 @@ func (b *Broker) Reveal(content []byte) []byte { return b.vault.Reveal(content) 
 func (b *Broker) Close() {
 	b.close()
 	b.running.Wait()
+	// A relay may be stuck on a pipe that the host holds open. Its ssh has been killed.
+	patience := time.After(2 * time.Second)
 	for range maxSSH {
-		b.sshSlots <- struct{}{}
+		select {
+		case b.sshSlots <- struct{}{}:
+		case <-patience:
+			return
+		}
 	}
 }
 

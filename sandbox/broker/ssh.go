@@ -10,8 +10,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 
@@ -35,32 +35,13 @@ const (
 type relay struct {
 	*Broker
 	ssh.Call
-	ctx            context.Context
-	stdin          *bufio.Reader
-	stdout, stderr io.Writer
-}
-
-// band writes to one band of the shim's connection.
-type band struct {
-	mu   *sync.Mutex
-	conn net.Conn
-	id   byte
-}
-
-func (b band) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for chunk := range slices.Chunk(p, pktline.MaxPayloadSize-1) {
-		frame := net.Buffers{fmt.Appendf(nil, "%04x%c", len(chunk)+5, b.id), chunk}
-		if _, err := frame.WriteTo(b.conn); err != nil {
-			return 0, err
-		}
-	}
-	return len(p), nil
+	ctx           context.Context
+	stdin, stdout *os.File
+	stderr        io.Writer
 }
 
 func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
-	conn, buffered, err := http.NewResponseController(w).Hijack()
+	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
@@ -77,9 +58,9 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 
 	mu := new(sync.Mutex)
 	call, ok := ssh.Relayed(b.policy, r.URL.Query()["arg"])
-	s := &relay{b, call, ctx, bufio.NewReaderSize(buffered.Reader, 256<<10), band{mu, conn, channel.BandStdout}, band{mu, conn, channel.BandStderr}}
-	if ok {
-		err = s.run(r.URL.Query().Get("protocol"))
+	s := &relay{Broker: b, Call: call, ctx: ctx, stderr: band{mu, conn, channel.BandStderr}}
+	if local, isLocal := conn.(*net.UnixConn); ok && isLocal {
+		err = s.runFor(local, r.URL.Query().Get("protocol"))
 	} else {
 		err = errors.New("this ssh command is not one that is relayed")
 	}
@@ -94,6 +75,15 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintln(s.stderr, "cplt:", err)
 	}
 	_, _ = band{mu, conn, channel.BandStatus}.Write([]byte{byte(status)})
+}
+
+func (s *relay) runFor(shim *net.UnixConn, protocol string) (err error) {
+	if s.stdin, s.stdout, err = borrowPipes(shim); err != nil {
+		return err
+	}
+	defer s.stdin.Close()
+	defer s.stdout.Close()
+	return s.run(protocol)
 }
 
 func (s *relay) run(protocol string) (err error) {
@@ -127,35 +117,48 @@ func (s *relay) run(protocol string) (err error) {
 }
 
 func (s *relay) serve(protocol string) error {
-	if s.Service == ssh.Fetch {
-		return s.connect(s.Call, protocol, func(in io.WriteCloser, out io.Reader) error { return join(in, s.stdin, s.stdout, out) })
+	if s.Service != ssh.Fetch {
+		return s.connect(s.Call, s.push)
 	}
-	return s.connect(s.Call, "", s.push)
-}
-
-// connect runs ssh for the length of a conversation.
-func (s *relay) connect(call ssh.Call, protocol string, talk func(in io.WriteCloser, out io.Reader) error) error {
-	ctx, cancel := context.WithCancel(s.ctx)
-	defer cancel()
-	cmd, err := s.logins.SSH(ctx, call, protocol)
+	cmd, err := s.logins.SSH(s.ctx, s.Call, protocol)
 	if err != nil {
 		return err
 	}
-	cmd.Stderr = s.stderr
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.stdin, s.stdout, s.stderr
+	return ended(cmd.Run())
+}
+
+// ended overlooks a master connection that ssh has left running with its standard error open.
+func ended(err error) error {
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	return err
+}
+
+// connect runs ssh for the length of a conversation.
+func (s *relay) connect(call ssh.Call, talk func(in io.WriteCloser, out io.Reader) error) error {
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	cmd, err := s.logins.SSH(ctx, call, "")
+	if err != nil {
+		return err
+	}
+	theirs, in, err := blockingPipe()
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	cmd.Stdin, cmd.Stderr = theirs, s.stderr
+	out, err := cmd.StdoutPipe()
+	if err := cmp.Or(err, cmd.Start(), theirs.Close()); err != nil {
 		return err
 	}
 	if err = talk(in, out); err != nil {
 		cancel()
 	}
 	in.Close()
-	// A master connection that ssh leaves running may keep its standard error open.
-	if waitErr := cmd.Wait(); !errors.Is(waitErr, exec.ErrWaitDelay) {
-		err = cmp.Or(err, waitErr)
-	}
-	return err
+	return cmp.Or(err, ended(cmd.Wait()))
 }
 
 func join(toServer io.WriteCloser, fromClient io.Reader, toClient io.Writer, fromServer io.Reader) error {
@@ -181,10 +184,11 @@ func (s *relay) push(in io.WriteCloser, out io.Reader) error {
 	if err := refs.Flush(); err != nil || !advertised {
 		return err
 	}
-	if _, err := s.stdin.Peek(1); err != nil {
+	client := bufio.NewReader(s.stdin)
+	if _, err := client.Peek(1); err != nil {
 		return nil // git gave up by itself, as when a hook failed.
 	}
-	request, err := push.Read(s.stdin)
+	request, err := push.Read(client)
 	if err != nil {
 		return errors.New(s.unreadablePush(s.Identity(), err))
 	}
@@ -211,7 +215,7 @@ func (s *relay) push(in io.WriteCloser, out io.Reader) error {
 func (s *relay) askDefaultBranch() (branch string, err error) {
 	call := s.Call
 	call.Service = ssh.Fetch
-	err = s.connect(call, "", func(in io.WriteCloser, out io.Reader) error {
+	err = s.connect(call, func(in io.WriteCloser, out io.Reader) error {
 		if branch, err = push.DefaultBranch(out); err != nil {
 			return err
 		}

@@ -8,12 +8,12 @@ const CheckHost = "check.invalid"
 
 // SSHHost is the Host of a request to relay git over SSH. Its query has ssh's
 // arguments as "arg" and GIT_PROTOCOL as "protocol". No HTTP response follows:
-// the client sends its input as it is, and gets pkt-lines that start with a band.
+// a flush-pkt asks the client for its input and output, which it sends as two pipes.
+// Then come pkt-lines that start with a band.
 const SSHHost = "ssh.invalid"
 
 // The bands of a relayed SSH session.
 const (
-	BandStdout = 1
 	BandStderr = 2
 	BandStatus = 3 // One byte, last of all.
 )

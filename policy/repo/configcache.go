@@ -12,36 +12,49 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/policy"
 )
 
-var configCache atomic.Pointer[string]
+var cacheDir atomic.Pointer[string]
 
-// CacheConfigIn keeps git's listing of each checkout's config in a folder that
+// CacheIn keeps what is read of each checkout's config and index in a folder that
 // no agent can write. Starting git is otherwise a sixth of a launch.
-func CacheConfigIn(dir string) { configCache.Store(&dir) }
+func CacheIn(dir string) { cacheDir.Store(&dir) }
+
+func cachePath(dir string, checkout policy.Checkout) string {
+	return filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(checkout.Root))))
+}
+
+// Tick is how far a file's ctime may lag behind the clock.
+const Tick = 20 * time.Millisecond
+
+// Settled reports whether a change to a file after now is sure to give it another ctime.
+func Settled(ctime, now time.Time) bool {
+	if ctime.Nanosecond() == 0 {
+		now = now.Add(-2 * time.Second)
+	}
+	return ctime.Before(now.Add(-Tick))
+}
 
 // readConfig takes a kept listing for as long as no file behind it has changed.
 func (g *Git) readConfig() (Config, error) {
-	dir := configCache.Load()
+	dir := cacheDir.Load()
 	if dir == nil {
 		return g.listConfig()
 	}
-	path := filepath.Join(*dir, fmt.Sprintf("%x", sha256.Sum256([]byte(g.Root))))
+	path := cachePath(*dir, g.Checkout)
 	if kept, _ := os.ReadFile(path); len(kept) > sha256.Size {
 		config := g.parseListing(kept[sha256.Size:])
 		if seal, _ := g.seal(config, kept[sha256.Size:]); bytes.HasPrefix(kept, seal) {
 			return config, nil
 		}
 	}
-	// A ctime may lag behind the clock, so a file that was just written could change again unseen.
-	settled := time.Now().Add(-20 * time.Millisecond)
+	began := time.Now()
 	listing, err := g.listing()
 	config := g.parseListing(listing)
 	seal, changed := g.seal(config, listing)
-	if changed.Nanosecond() == 0 {
-		settled = settled.Add(-2 * time.Second)
-	}
-	if err == nil && changed.Before(settled) && !slices.ContainsFunc(config, Entry.mayBeSecret) && os.MkdirAll(*dir, 0o700) == nil {
+	if err == nil && Settled(changed, began) && !slices.ContainsFunc(config, Entry.mayBeSecret) && os.MkdirAll(*dir, 0o700) == nil {
 		_ = os.WriteFile(path, append(seal, listing...), 0o600) // One that is torn breaks its seal.
 	}
 	return config, err

@@ -11,7 +11,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"cplt/policy"
@@ -21,7 +20,6 @@ import (
 // decoder, which allocates for every entry and refuses sparse and split indexes.
 type Index struct {
 	data     []byte
-	kept     []IndexEntry // In place of data, after SelectIndex.
 	hashSize int
 }
 
@@ -98,28 +96,45 @@ func (x *Index) load(file io.Reader, size int64, keep func([]byte, uint32) bool)
 		ended = err != nil
 		return buffer[:kept+n]
 	}
-	x.data, x.kept = refill(nil), nil
-	extensions, ok = x.walk(refill, func(e *IndexEntry) bool {
-		if keep != nil && keep(e.Path, e.Mode) {
-			e.Path, e.Hash, e.stat = bytes.Clone(e.Path), bytes.Clone(e.Hash), bytes.Clone(e.stat)
-			x.kept = append(x.kept, *e)
+	x.data = refill(nil)
+	// What is kept becomes a small index of its own.
+	selected, count := []byte("DIRC\x00\x00\x00\x03...."), uint32(0)
+	extensions, ok = x.walk(refill, func(head, path []byte) bool {
+		if keep != nil && keep(path, modeOf(head)) {
+			padding := make([]byte, 8-(len(head)+len(path))%8)
+			selected, count = append(append(append(selected, head...), path...), padding...), count+1
 		}
 		return true
 	})
 	if keep != nil {
-		x.data = nil
+		binary.BigEndian.PutUint32(selected[8:], count)
+		x.data = selected
 	}
 	return extensions, ok
 }
 
 // All yields the entries in git's order.
 func (x Index) All() iter.Seq[IndexEntry] {
-	if x.data == nil {
-		return slices.Values(x.kept)
-	}
 	return func(yield func(IndexEntry) bool) {
-		x.walk(func(rest []byte) []byte { return rest }, func(e *IndexEntry) bool { return yield(*e) })
+		x.walk(func(rest []byte) []byte { return rest }, func(head, path []byte) bool { return yield(x.entry(head, path)) })
 	}
+}
+
+// An entry's head is its stat data, its hash, and one or two words of flags.
+const statSize, extendedFlag = 40, 0x4000
+
+func modeOf(head []byte) uint32 { return binary.BigEndian.Uint32(head[24:]) }
+
+func (x Index) entry(head, path []byte) IndexEntry {
+	flags := head[statSize+x.hashSize:]
+	e := IndexEntry{
+		Path: path, Hash: head[statSize : statSize+x.hashSize], Mode: modeOf(head), stat: head[:statSize],
+		Stage: int(flags[0] >> 4 & 3), AssumeValid: flags[0]&0x80 != 0,
+	}
+	if len(flags) > 2 {
+		e.SkipWorktree, e.IntentToAdd = flags[2]&0x40 != 0, flags[2]&0x20 != 0
+	}
+	return e
 }
 
 // BlobHash is the name that git gives to content in this repository.
@@ -136,14 +151,12 @@ func (e IndexEntry) Stat() (ctime, mtime time.Time, inode, size uint32) {
 }
 
 // walk follows gitformat-index(5), and returns the extensions after the last entry.
-func (x Index) walk(refill func(rest []byte) []byte, yield func(*IndexEntry) bool) (extensions []byte, ok bool) {
+func (x Index) walk(refill func(rest []byte) []byte, yield func(head, path []byte) bool) (extensions []byte, ok bool) {
 	if len(x.data) < 12 || string(x.data[:4]) != "DIRC" {
 		return nil, false
 	}
-	const statSize = 40
 	version, count, rest := binary.BigEndian.Uint32(x.data[4:]), binary.BigEndian.Uint32(x.data[8:]), x.data[12:]
 	var previous []byte
-	var entry IndexEntry
 	for range count {
 		if len(rest) < longestEntry {
 			rest = refill(rest)
@@ -152,16 +165,10 @@ func (x Index) walk(refill func(rest []byte) []byte, yield func(*IndexEntry) boo
 		if len(rest) < at+2 {
 			return nil, false
 		}
-		flags := binary.BigEndian.Uint16(rest[at-2:])
-		entry = IndexEntry{
-			Hash: rest[statSize : at-2], Mode: binary.BigEndian.Uint32(rest[24:]), stat: rest[:statSize],
-			Stage: int(flags >> 12 & 3), AssumeValid: flags&0x8000 != 0,
-		}
-		if flags&0x4000 != 0 {
-			entry.SkipWorktree, entry.IntentToAdd = rest[at]&0x40 != 0, rest[at]&0x20 != 0
+		if binary.BigEndian.Uint16(rest[at-2:])&extendedFlag != 0 {
 			at += 2
 		}
-		dropped := -1
+		head, dropped := rest[:at], -1
 		for more := version == 4; more && at < len(rest) && dropped < len(previous); at++ {
 			dropped, more = (dropped+1)<<7|int(rest[at]&0x7f), rest[at]&0x80 != 0
 		}
@@ -169,13 +176,13 @@ func (x Index) walk(refill func(rest []byte) []byte, yield func(*IndexEntry) boo
 		if length < 0 || dropped > len(previous) {
 			return nil, false
 		}
-		entry.Path = rest[at : at+length]
+		path := rest[at : at+length]
 		size := (at + length + 8) &^ 7
 		if version == 4 {
-			previous = append(previous[:len(previous)-dropped], entry.Path...)
-			entry.Path, size = previous, at+length+1
+			previous = append(previous[:len(previous)-dropped], path...)
+			path, size = previous, at+length+1
 		}
-		if size > len(rest) || !yield(&entry) {
+		if size > len(rest) || !yield(head, path) {
 			return nil, false
 		}
 		rest = rest[size:]

@@ -138,7 +138,8 @@ func FuzzIndex(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, wide bool) {
 		index := Index{data: data, hashSize: map[bool]int{false: 20, true: 32}[wide]}
-		extensions, _ := index.walk(func(rest []byte) []byte { return rest }, func(entry *IndexEntry) bool {
+		extensions, _ := index.walk(func(rest []byte) []byte { return rest }, func(head, path []byte) bool {
+			entry := index.entry(head, path)
 			if entry.Stat(); len(entry.Hash) != index.hashSize || len(entry.Path) > len(data) || slices.Contains(entry.Path, 0) {
 				t.Errorf("got %+v", entry)
 			}
@@ -232,8 +233,8 @@ func TestRemotesHoldNoPasswordHoweverItIsSpelt(t *testing.T) {
 func TestAKeptConfigFollowsItsFiles(t *testing.T) {
 	checkout := checkoutFrom(t, "git init -q; git config include.path ../later; git config includeIf.onbranch:topic.path ../topic; git config -f topic a.b topic")
 	dir := t.TempDir()
-	CacheConfigIn(dir)
-	defer configCache.Store(nil)
+	CacheIn(dir)
+	defer cacheDir.Store(nil)
 	after := func(change string) string {
 		sh(t, checkout.Root, change+"; sleep 0.05")
 		config, err := (&Git{Checkout: checkout}).readConfig()
@@ -252,5 +253,29 @@ func TestAKeptConfigFollowsItsFiles(t *testing.T) {
 	}
 	if kept := sh(t, dir, "cat *"); !strings.Contains(kept, "own") || strings.Contains(kept, "made-up") {
 		t.Errorf("the kept listing is %q", kept)
+	}
+}
+
+func TestAKeptSelectionFollowsItsIndex(t *testing.T) {
+	checkout := checkoutFrom(t, `git init -q; seq -f "100644 $(git hash-object -w /dev/null)	file%g" 5000 | git update-index --index-info`)
+	CacheIn(t.TempDir())
+	defer cacheDir.Store(nil)
+	for _, step := range []struct {
+		change, prefix string
+		want           int
+		read           bool
+	}{
+		{"true", "file500", 2, true}, {"true", "file500", 2, false}, {"true", "file499", 11, true},
+		{"git update-index --force-remove file4999", "file499", 10, true}, {"true", "file499", 10, false},
+	} {
+		sh(t, checkout.Root, step.change+"; sleep 0.05")
+		read := false
+		index, err := RecallIndex(checkout, step.prefix, func(path []byte, _ uint32) bool {
+			read = true
+			return strings.HasPrefix(string(path), step.prefix)
+		})
+		if got := len(slices.Collect(index.All())); err != nil || got != step.want || read != step.read {
+			t.Errorf("%+v: got %d entries, read %t, %v", step, got, read, err)
+		}
 	}
 }

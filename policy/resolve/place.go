@@ -57,7 +57,7 @@ func Locate(projectDir string) (*Place, error) {
 		Home: home, Project: project, Work: work,
 		Config: filepath.Join(home, ".config", "cplt"), State: xdg("XDG_STATE_HOME", home, ".local/state"), Cache: cache,
 	}}
-	repo.CacheConfigIn(filepath.Join(place.Dirs.State, "git-config"))
+	repo.CacheIn(filepath.Join(place.Dirs.State, "git"))
 	place.ConfigFile, err = filepath.Abs(config.Absolute(cmp.Or(os.Getenv("CPLT_CONFIG"), "~/.config/cplt/config.toml"), home, "."))
 	place.Store = trust.Store{ConfigDir: filepath.Dir(place.ConfigFile), StateDir: place.Dirs.State}
 	return place, err

@@ -74,7 +74,7 @@ func (w *Watch) inspect(dir string) {
 	covered, known := w.Known[dir]
 	changed := func(path string) bool {
 		now := stampOf(path)
-		fromBefore := known && now.Ctime < w.Started.Add(-tick).UnixNano()
+		fromBefore := known && now.Ctime < w.Started.Add(-repo.Tick).UnixNano()
 		if now == (stamp{}) || now == w.checked[path] || fromBefore {
 			return false
 		}
@@ -185,7 +185,7 @@ func (w *Watch) restoreHeads() {
 func (w *Watch) noteUnsearched(found found) {
 	for _, dir := range found.unreadable {
 		_, writable := w.writableTree(dir)
-		closedMeanwhile := stampOf(dir).Ctime > w.Started.Add(-tick).UnixNano()
+		closedMeanwhile := stampOf(dir).Ctime > w.Started.Add(-repo.Tick).UnixNano()
 		if writable && closedMeanwhile && w.covers[dir].Kind != Hidden {
 			w.attention(dir, "This folder cannot be listed, so it was not searched for anything that git would run.", "")
 		}

@@ -171,10 +171,17 @@ func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
 // heldByGit finds the files whose content is in the index: under their own
 // path, or as the copy of a tracked file that a build or a setup step makes.
 func (w *Watch) heldByGit(checkout policy.Checkout, index repo.Index, candidates []candidate) map[string]bool {
+	tracked := map[string]bool{}
+	for entry := range index.All() {
+		tracked[filepath.Base(string(entry.Path))] = true
+	}
 	byHash := map[string][]string{}
 	for _, c := range candidates {
+		if c.denied != "" || !w.running() && !tracked[filepath.Base(c.path)] {
+			continue
+		}
 		seen := stampOf(c.path)
-		if content, err := repo.ReadFile(c.path, maxSecret); err == nil && c.denied == "" {
+		if content, err := repo.ReadFile(c.path, maxSecret); err == nil {
 			hash := string(index.BlobHash(content))
 			byHash[hash] = append(byHash[hash], c.path)
 			w.visible[c.path] = seen

@@ -68,12 +68,16 @@ func (w *Watch) readIndex(checkout policy.Checkout, candidates []candidate) (rep
 	}
 	// Most entries can be passed over by their first letter.
 	var starts [256]bool
+	var criteria []string
 	for name, cover := range covered {
-		starts[name[0]] = starts[name[0]] || cover.Dir || !files.Secret(name)
+		if cover.Dir || !files.Secret(name) {
+			starts[name[0]], criteria = true, append(criteria, name)
+		}
 	}
-	return repo.SelectIndex(checkout, func(path []byte, mode uint32) bool {
+	running := w.running()
+	keep := func(path []byte, mode uint32) bool {
 		name := path[bytes.LastIndexByte(path, '/')+1:]
-		if mode == repo.ModeSymlink || files.Secret(string(name)) || w.running() && bytes.Contains(name, []byte("env")) {
+		if mode == repo.ModeSymlink || files.Secret(string(name)) || running && bytes.Contains(name, []byte("env")) {
 			return true
 		}
 		if len(path) == 0 || !starts[path[0]] {
@@ -81,7 +85,12 @@ func (w *Watch) readIndex(checkout policy.Checkout, candidates []candidate) (rep
 		}
 		_, ok := coverOver(covered, path)
 		return ok
-	})
+	}
+	if running {
+		return repo.SelectIndex(checkout, keep)
+	}
+	slices.Sort(criteria)
+	return repo.RecallIndex(checkout, cacheVersion+strings.Join(criteria, "\x00"), keep)
 }
 
 // pin takes up the tracked files that lie under a cover.

@@ -17,6 +17,7 @@ import (
 
 	"cplt/classify/files"
 	"cplt/policy"
+	"cplt/policy/repo"
 )
 
 // tree is a granted folder that is searched for secret files and git folders.
@@ -99,7 +100,7 @@ func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
 			}
 			return
 		}
-		if current.settled(w.began) {
+		if repo.Settled(time.Unix(0, current.Ctime), w.began) {
 			list.Stamp = current
 			w.reread.Add(1)
 		}

@@ -1,10 +1,6 @@
 package watch
 
-import (
-	"time"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // stamp changes whenever a file or a folder's entries do.
 type stamp struct {
@@ -21,17 +17,6 @@ func stampAt(dir int, name string) stamp {
 	}
 	return stamp{stat.Ino, stat.Ctim.Nano(), stat.Size}
 }
-
-// settled reports whether a later change is sure to get another ctime.
-func (s stamp) settled(now time.Time) bool {
-	if s.Ctime%int64(time.Second) == 0 {
-		now = now.Add(-2 * time.Second)
-	}
-	return s.Ctime < now.Add(-tick).UnixNano()
-}
-
-// tick is how far a file's ctime may lag behind the clock.
-const tick = 20 * time.Millisecond
 
 // exists follows no symlink.
 func exists(path string) bool { return stampOf(path) != stamp{} }

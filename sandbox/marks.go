@@ -12,6 +12,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
+	"cplt/policy/route"
 	"cplt/policy/snapshot/channel"
 	"cplt/sandbox/watch"
 )
@@ -48,8 +49,7 @@ func Marks(p *policy.Policy) (marks files.Marks, err error) {
 func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Access) classify.Verdict {
 	whole := *p
 	whole.Files.Grants = slices.Concat(defaults.Ambient(p, runtime.GOOS), p.Files.Grants)
-	target := policy.Grant{Path: path}
-	defaults.Locate(&target)
+	target := route.Of(path)
 	verdict := files.Judge(&whole, marks, target.Path, want)
 	for _, link := range slices.Backward(target.Links) {
 		// Inside, a cover may itself be a symlink.

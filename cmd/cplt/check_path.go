@@ -1,10 +1,11 @@
 package main
 
 import (
-	"path/filepath"
+	"os"
 
 	"cplt/policy"
 	"cplt/policy/defaults"
+	"cplt/policy/route"
 	"cplt/sandbox"
 )
 
@@ -23,10 +24,11 @@ func (cmd *checkPathCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	path, err := filepath.Abs(defaults.Expand(p, cmd.Path))
+	dir, err := os.Getwd()
 	if err != nil {
 		return err
 	}
+	path := route.Join(dir, defaults.Expand(p, cmd.Path))
 	marks, err := sandbox.Marks(p)
 	if err != nil {
 		return err

@@ -6,21 +6,21 @@ import "cplt/policy"
 func (b *builder) setApart(agent Agent) {
 	// gh's cache holds replies about other repositories.
 	cache := policy.Grant{Path: Expand(b.p, "$XDG_CACHE_HOME/gh"), Access: load, Rule: policy.RuleCache}
-	if b.finder.locate(&cache); cache.Dir && b.GrantAt(cache.Path).Rule == policy.RuleCache {
+	if b.finder.Locate(&cache); cache.Dir && b.GrantAt(cache.Path).Rule == policy.RuleCache {
 		b.standIn(cache, Expand(b.p, "$PROJECT_CACHE")+".gh")
 	}
 	for _, grant := range b.expand(row{policy.RuleTools, run, agent.Expected}) {
-		if b.finder.locate(&grant); grant.Missing {
+		if b.finder.Locate(&grant); grant.Missing {
 			grant.Dir = true
 			b.put(grant)
 		}
 	}
 	for _, grant := range b.expand(row{policy.RuleCache, build, agent.Programs}) {
-		b.finder.locate(&grant)
+		b.finder.Locate(&grant)
 		b.standIn(grant, Expand(b.p, "$AGENT_CACHE")+".programs")
 	}
 	for _, grant := range b.expand(row{policy.RuleAgent, load, agent.Apart}) {
-		b.finder.locate(&grant)
+		b.finder.Locate(&grant)
 		b.standIn(grant, b.p.Dirs.State+"/agents/"+agent.Name)
 	}
 }

@@ -11,13 +11,14 @@ import (
 	"cplt/policy"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 // Grants adds the repositories and the built-in paths to those that the user
 // asked for. The result is sorted, so a grant follows those that contain it.
 func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 	agent := AgentOf(p)
-	b := &builder{p: p, finder: newFinder()}
+	b := &builder{p: p, finder: route.Finder{}}
 	wanted := slices.Concat(asked, b.expand(repositoryRow(p)), b.expand(toolRows...), b.expand(agent.rows(p)...),
 		b.expand(switchRows(p.Allow)...), b.expand(systemRows()...))
 
@@ -47,7 +48,7 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 type builder struct {
 	policy.Files
 	p       *policy.Policy
-	finder  *finder
+	finder  route.Finder
 	hostRun []string
 }
 
@@ -96,7 +97,7 @@ func (b *builder) expand(rows ...row) []policy.Grant {
 // open adds a grant at the path that its symlinks lead to.
 func (b *builder) open(grant policy.Grant) {
 	named := grant.Path
-	b.finder.locate(&grant)
+	b.finder.Locate(&grant)
 	for _, link := range grant.Links {
 		if b.writable(filepath.Dir(link.Path)) && !b.GrantAt(grant.Path).Chosen() {
 			if grant.Chosen() {
@@ -195,7 +196,7 @@ func (b *builder) protect(agent Agent) {
 	paths := slices.Concat(b.hostRun, agent.Settings)
 	for _, path := range slices.Concat(paths, hostStartup, hostCaches) {
 		grant := policy.Grant{Path: Expand(b.p, path), Access: run, Rule: policy.RuleHostRun}
-		b.finder.locate(&grant)
+		b.finder.Locate(&grant)
 		outer, startup := b.GrantAt(grant.Path), slices.Contains(hostStartup, path)
 		switch {
 		case !b.writable(grant.Path), outer.Path == grant.Path && outer.Chosen():
@@ -213,7 +214,7 @@ func (b *builder) withhold(agentSecrets []string) error {
 	never := neverGrantedTo(b.p)
 	for _, path := range slices.Concat(never, credentialDirs, BuildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache}) {
 		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}
-		b.finder.locate(&secret)
+		b.finder.Locate(&secret)
 		shown := plain.Text(plain.Tilde(b.p.Dirs.Home, secret.Path))
 		opened := false
 		for _, grant := range b.Grants {

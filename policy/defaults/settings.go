@@ -21,7 +21,7 @@ var mentionsLogin = sync.OnceValue(func() *regexp.Regexp {
 // openPlainSettings opens the tools' settings files that show no sign of a login.
 func (b *builder) openPlainSettings() {
 	for _, grant := range b.expand(row{policy.RuleTools, read, plainSettings}) {
-		if b.finder.find(grant.Path, 0).missing {
+		if b.finder.Of(grant.Path).Missing {
 			continue
 		}
 		if content, err := os.ReadFile(grant.Path); err == nil && !mentionsLogin().Match(content) {

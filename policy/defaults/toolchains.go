@@ -8,25 +8,26 @@ import (
 	"strings"
 
 	"cplt/policy"
+	"cplt/policy/route"
 )
 
 // openToolchains opens each folder on PATH, and the installations that its programs belong to.
 func (b *builder) openToolchains() {
 	for _, dir := range searchPath() {
-		found := b.finder.find(filepath.Clean(dir), 0)
-		outer := b.GrantAt(found.path)
+		found := b.finder.Of(filepath.Clean(dir))
+		outer := b.GrantAt(found.Path)
 		// The system's own folders are large, and link only to each other.
-		if found.missing || outer.Rule == policy.RuleRepository || outer.Rule == policy.RuleSystem && found.path != "/usr/local/bin" && len(found.links) == 0 || isSystemBin(found.path) {
+		if found.Missing || outer.Rule == policy.RuleRepository || outer.Rule == policy.RuleSystem && found.Path != "/usr/local/bin" && len(found.Links) == 0 || isSystemBin(found.Path) {
 			continue
 		}
 		b.openProgram(dir)
-		if b.writable(found.path) {
+		if b.writable(found.Path) {
 			continue
 		}
-		entries, _ := os.ReadDir(found.path)
+		entries, _ := os.ReadDir(found.Path)
 		for _, entry := range entries {
 			if entry.Type() == fs.ModeSymlink {
-				b.openProgram(filepath.Join(found.path, entry.Name()))
+				b.openProgram(filepath.Join(found.Path, entry.Name()))
 			}
 		}
 	}
@@ -39,9 +40,9 @@ func isSystemBin(dir string) bool { return dir == "/usr/bin" || dir == "/usr/sbi
 
 // openProgram opens a program or a folder of programs, with its installation.
 func (b *builder) openProgram(path string) {
-	found := b.finder.find(filepath.Clean(path), 0)
+	found := b.finder.Of(filepath.Clean(path))
 	reached := func(path string) bool { return b.GrantAt(path).Access.Has(policy.Exec) }
-	if found.missing || reached(found.path) && !slices.ContainsFunc(found.links, func(l policy.Link) bool { return !reached(l.Path) }) {
+	if found.Missing || reached(found.Path) && !slices.ContainsFunc(found.Links, func(l policy.Link) bool { return !reached(l.Path) }) {
 		return
 	}
 	before := len(b.Grants)
@@ -53,16 +54,16 @@ func (b *builder) openProgram(path string) {
 
 // installation returns the folder that holds a program's libraries. A checkout
 // with a bin folder is somebody's work rather than a toolchain, and stays closed.
-func (b *builder) installation(program place) string {
-	if before, _, ok := strings.Cut(program.path, "/node_modules/"); ok {
+func (b *builder) installation(program route.Route) string {
+	if before, _, ok := strings.Cut(program.Path, "/node_modules/"); ok {
 		return before + "/node_modules"
 	}
-	bin := program.path
-	if !program.dir {
+	bin := program.Path
+	if !program.Dir {
 		bin = filepath.Dir(bin)
 	}
 	root := filepath.Dir(bin)
-	has := func(name string) bool { return !b.finder.find(filepath.Join(root, name), 0).missing }
+	has := func(name string) bool { return !b.finder.Of(filepath.Join(root, name)).Missing }
 	if name := filepath.Base(bin); name != "bin" && name != "sbin" && name != "shims" || has(".git") {
 		return ""
 	}

@@ -2,6 +2,8 @@ package repo
 
 import (
 	"strings"
+
+	"cplt/policy/route"
 )
 
 // Alternates returns the object folders that a git folder borrows from, as after git clone --reference.
@@ -13,7 +15,7 @@ func Alternates(commonDir string) (folders []string) {
 	for line := range strings.Lines(string(content)) {
 		line = strings.TrimRight(line, "\r\n")
 		if line != "" && line[0] != '#' {
-			folders = append(folders, anchor(commonDir+"/objects", line))
+			folders = append(folders, route.Join(commonDir+"/objects", line))
 		}
 	}
 	return folders

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cplt/policy"
+	"cplt/policy/route"
 )
 
 // ErrNotCheckout means that a folder is not in a git working tree.
@@ -34,7 +35,7 @@ func Find(dir string) (policy.Checkout, error) {
 func At(root string) (policy.Checkout, error) {
 	gitDir := filepath.Join(root, ".git")
 	if link, err := readLine(gitDir); err == nil {
-		gitDir = anchor(root, strings.TrimPrefix(link, "gitdir: "))
+		gitDir = route.Join(root, strings.TrimPrefix(link, "gitdir: "))
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return policy.Checkout{}, ErrNotCheckout
 	}
@@ -54,11 +55,4 @@ func At(root string) (policy.Checkout, error) {
 		}
 	}
 	return checkout, nil
-}
-
-func anchor(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

@@ -1,12 +1,14 @@
 package repo
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"cplt/policy"
+	"cplt/policy/route"
 )
 
 // Entry is one git setting. Section and name are lower case in Key.
@@ -36,7 +38,7 @@ func (g *Git) parseListing(listing []byte) (config Config) {
 	for fields := strings.Split(string(listing), "\x00"); len(fields) >= 2; fields = fields[2:] {
 		if file, ok := strings.CutPrefix(fields[0], "file:"); ok {
 			entry := ParseEntry(fields[1])
-			entry.File = anchor(g.Root, file)
+			entry.File = route.Join(g.Root, file)
 			config = append(config, entry)
 		}
 	}
@@ -88,9 +90,17 @@ func (e Entry) Split() (section, subsection, name string) {
 // Path reads the value as a path. A relative one starts in dir.
 func (e Entry) Path(dir string) string {
 	if rest, ok := strings.CutPrefix(e.Value, "~/"); ok {
-		return filepath.Join(os.Getenv("HOME"), rest)
+		return route.Join(os.Getenv("HOME"), rest)
 	}
-	return anchor(dir, e.Value)
+	return route.Join(dir, e.Value)
+}
+
+// UserRules returns the file that core.excludesFile or core.attributesFile names, or else git's default for it.
+func (c Config) UserRules(key, defaultName, root string) string {
+	if value := c.Get(key); value != "" {
+		return Entry{Value: value}.Path(root)
+	}
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "git", defaultName)
 }
 
 // drivers blanks every filter, and every diff or merge driver, that the config names.

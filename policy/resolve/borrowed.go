@@ -7,6 +7,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 // borrowedObjects opens the object folders without which a repository has no history.
@@ -33,7 +34,7 @@ func (l *Layers) borrowedObjects(members []member) (grants []policy.Grant, err e
 func (l *Layers) warnOfClosedObjects(p *policy.Policy) {
 	for _, r := range p.Repos {
 		for _, folder := range repo.Alternates(r.CommonDir) {
-			if p.Files.GrantAt(route(folder).target).Access == 0 {
+			if p.Files.GrantAt(route.Of(folder).Path).Access == 0 {
 				l.warn("%s borrows git objects from %s, which is missing or could be an agent's choice. If it is yours: %s",
 					r.Root, folder, plain.Shell("cplt", "config", "set", "--local", "allow.read", folder))
 			}

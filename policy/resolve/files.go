@@ -13,6 +13,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/config"
 	"cplt/policy/defaults"
+	"cplt/policy/route"
 )
 
 func (l *Layers) files(p *policy.Policy, members []member) error {
@@ -28,7 +29,7 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 	ask := func(key string, access policy.Access) {
 		for _, value := range l.Values[key] {
 			path := l.Absolute(value)
-			if value.Layer == policy.LayerRepo && !config.IsAnchored(value.Text) && !policy.Within(route(path).target, value.Dir) {
+			if value.Layer == policy.LayerRepo && !config.IsAnchored(value.Text) && !policy.Within(route.Of(path).Path, value.Dir) {
 				l.warn("%s: %s is not opened, because a symlink leads it out of the repository.", key, value.Text)
 				continue
 			}
@@ -54,7 +55,7 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 func denyPatterns(start, rest string) []string {
 	var patterns []string
 	add := func(literal, glob string) {
-		for _, base := range []string{literal, route(literal).target} {
+		for _, base := range []string{literal, route.Of(literal).Path} {
 			if pattern := filepath.Join(escape(base), glob); doublestar.ValidatePattern(pattern) && !slices.Contains(patterns, pattern) {
 				patterns = append(patterns, pattern)
 			}
@@ -92,7 +93,7 @@ func checkExec(asked, grants []policy.Grant) error {
 		if !exec.Access.Has(policy.Exec) {
 			continue
 		}
-		path := route(exec.Path).target
+		path := route.Of(exec.Path).Path
 		for _, write := range grants {
 			if write.Chosen() && write.Access.Has(policy.Write) && (policy.Within(path, write.Path) || policy.Within(write.Path, path)) {
 				return fmt.Errorf("allow.exec %s overlaps the writable %s. Remove one of them. "+
@@ -118,14 +119,13 @@ func (l *Layers) protectOwnFiles(p *policy.Policy) error {
 		if own.path == "" {
 			continue
 		}
-		way := route(own.path)
-		switch redirectable := slices.ContainsFunc(way.links, p.Files.Writable); {
-		case !redirectable && !p.Files.Writable(way.target):
+		way := route.Of(own.path)
+		switch redirectable := slices.ContainsFunc(way.Links, func(link policy.Link) bool { return p.Files.Writable(link.Path) }); {
+		case !redirectable && !p.Files.Writable(way.Path):
 		case !redirectable && policy.Within(own.path, l.Dirs.Config):
 			// A link into a checkout of dotfiles, which is the project today.
-			info, err := os.Stat(way.target)
 			p.Files.Grants = append(p.Files.Grants, policy.Grant{
-				Path: way.target, Access: policy.Read, Rule: policy.RuleHostRun, Missing: err != nil, Dir: err == nil && info.IsDir(),
+				Path: way.Path, Access: policy.Read, Rule: policy.RuleHostRun, Missing: way.Missing, Dir: way.Dir,
 			})
 			slices.SortFunc(p.Files.Grants, func(x, y policy.Grant) int { return cmp.Compare(x.Path, y.Path) })
 		default:

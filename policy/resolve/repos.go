@@ -15,6 +15,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 	"cplt/policy/trust"
 )
 
@@ -205,13 +206,13 @@ func (pl *Place) NamedCheckout(path string) (policy.Checkout, error) {
 
 // checkRoute refuses a path that passes a symlink which a session could have placed.
 func (pl *Place) checkRoute(path string) error {
-	for _, link := range route(path).links {
-		trees, err := pl.Store.Trees(filepath.Dir(link))
+	for _, link := range route.Of(path).Links {
+		trees, err := pl.Store.Trees(filepath.Dir(link.Path))
 		if err != nil {
 			return err
 		}
-		if len(trees) > 0 || policy.Within(link, pl.Dirs.Project) {
-			return fmt.Errorf("%s passes the symlink %s, which an agent could have placed. Name the checkout itself", path, link)
+		if len(trees) > 0 || policy.Within(link.Path, pl.Dirs.Project) {
+			return fmt.Errorf("%s passes the symlink %s, which an agent could have placed. Name the checkout itself", path, link.Path)
 		}
 	}
 	return nil

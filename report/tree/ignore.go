@@ -1,16 +1,12 @@
 package tree
 
 import (
-	"cmp"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"cplt/policy/repo"
 )
 
 const maxRuleFile = 8 << 20
@@ -94,12 +90,7 @@ func ruleFile(path string) string {
 
 // outerRules reads the user's rule file that a config key names, and then the checkout's own under info.
 func (b *baseline) outerRules(key, userFile, infoFile string) string {
-	home := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
-	path := filepath.Join(home, "git", userFile)
-	if config := b.config(); config.Get(key) != "" {
-		path = repo.Entry{Value: config.Get(key)}.Path(string(b.Root))
-	}
-	path, _ = filepath.EvalSymlinks(path) // Dotfiles are often links.
+	path, _ := filepath.EvalSymlinks(b.config().UserRules(key, userFile, string(b.Root))) // Dotfiles are often links.
 	return ruleFile(path) + "\n" + ruleFile(filepath.Join(string(b.CommonDir), "info", infoFile))
 }
 

@@ -13,6 +13,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 // privateCopy is a file that the agent edits in the session's folder, and whose changes are carried back.
@@ -44,7 +45,7 @@ func (w *Watch) conceal(path string) error {
 	if w.surveying() {
 		return nil
 	}
-	target := locate(path)
+	target := route.Of(path)
 	content, _ := repo.ReadFile(target.Path, maxConfig)
 	concealed := w.secrets.Conceal(content)
 	if bytes.Equal(content, concealed) || w.exposed(path) {

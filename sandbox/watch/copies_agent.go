@@ -14,6 +14,7 @@ import (
 
 	"cplt/policy/defaults"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 const maxAgentFile = 16 << 20
@@ -31,13 +32,13 @@ type mergedCopy struct {
 func (w *Watch) copyAgentFiles() error {
 	agent := defaults.AgentOf(w.policy)
 	for _, login := range agent.Logins {
-		if path := locate(defaults.Expand(w.policy, login)).Path; w.writable(path) {
+		if path := route.Of(defaults.Expand(w.policy, login)).Path; w.writable(path) {
 			w.logins = append(w.logins, path)
 		}
 	}
 	for _, setting := range slices.Concat(agent.Settings, agent.Home.Linked(w.policy)) {
 		// An MCP server's entry often holds a token.
-		if path := defaults.Expand(w.policy, setting); strings.HasPrefix(filepath.Ext(path), ".json") && !w.writable(locate(path).Path) {
+		if path := defaults.Expand(w.policy, setting); strings.HasPrefix(filepath.Ext(path), ".json") && !w.writable(route.Of(path).Path) {
 			if err := w.conceal(path); err != nil {
 				return err
 			}
@@ -49,7 +50,7 @@ func (w *Watch) copyAgentFiles() error {
 			return err
 		}
 		for _, name := range agent.Home.Copied {
-			if err := w.copyToMerge(locate(filepath.Join(dir, name)).Path, w.Scratch, filepath.Join(defaults.HomeFolder, name)); err != nil {
+			if err := w.copyToMerge(route.Of(filepath.Join(dir, name)).Path, w.Scratch, filepath.Join(defaults.HomeFolder, name)); err != nil {
 				return err
 			}
 		}

@@ -12,9 +12,9 @@ import (
 
 	"cplt/classify/files"
 	"cplt/policy"
-	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 // disarmedSuffix ends the name of what was disarmed. It stays where it was, so nothing is lost.
@@ -89,8 +89,7 @@ func (w *Watch) inspect(dir string) {
 		}
 	}
 	closed := func(folder string) bool {
-		target := policy.Grant{Path: folder}
-		defaults.Locate(&target)
+		target := route.Of(folder)
 		return !target.Missing && w.policy.Files.GrantAt(target.Path).Access == 0
 	}
 	if path := dir + "/objects/info/alternates"; changed(path) && slices.ContainsFunc(repo.Alternates(dir), closed) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"cplt/policy/defaults"
 	"cplt/policy/repo"
 	"cplt/policy/snapshot/channel"
 )
@@ -57,13 +56,8 @@ func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[stri
 const ExcludesFile = "excludes"
 
 func (w *Watch) writeExcludes() error {
-	path := defaults.Expand(w.policy, "$XDG_CONFIG_HOME/git/ignore")
 	config, _ := repo.Open(w.Pinned[0].Checkout).Config()
-	for _, entry := range config {
-		if entry.Key == "core.excludesfile" {
-			path = entry.Path(w.Pinned[0].Root)
-		}
-	}
+	path := config.UserRules("core.excludesfile", "ignore", w.Pinned[0].Root)
 	var content []byte
 	if !w.writable(path) {
 		content, _ = os.ReadFile(path)

@@ -15,11 +15,12 @@ import (
 	"cplt/policy"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 // redirectConfig lets git edit a private copy of its config, so that git push -u does not lie.
 func (w *Watch) redirectConfig(path string) error {
-	target := locate(path)
+	target := route.Of(path)
 	w.protect(path)
 	if target.Missing || w.surveying() {
 		return nil

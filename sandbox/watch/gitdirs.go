@@ -11,6 +11,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 const maxConfig = 4 << 20
@@ -137,7 +138,7 @@ func (w *Watch) protectHooks(dir string) {
 
 // protect makes a path read-only, with the symlinks that lead to it. One that is missing must stay so.
 func (w *Watch) protect(path string) {
-	target := locate(path)
+	target := route.Of(path)
 	for _, link := range target.Links {
 		if w.writable(link.Path) {
 			w.cover(Cover{Path: link.Path, Kind: ReadOnly})

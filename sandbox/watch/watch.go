@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"cplt/policy"
-	"cplt/policy/defaults"
 	"cplt/report/event"
 )
 
@@ -117,13 +116,6 @@ func (w *Watch) Start(secrets Secrets) error {
 func (w *Watch) running() bool { return w.apply != nil }
 
 func (w *Watch) writable(path string) bool { return w.policy.Files.Writable(path) }
-
-// locate resolves a path's symlinks, and says what is there.
-func locate(path string) policy.Grant {
-	target := policy.Grant{Path: path}
-	defaults.Locate(&target)
-	return target
-}
 
 // commit journals any index flags that are due, then sets them.
 func (w *Watch) commit() error {

@@ -17,6 +17,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/route"
 )
 
 // Logins are the user's, for one session.
@@ -43,28 +44,7 @@ func (l *Logins) writable(path string) bool {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		path = filepath.Join(l.policy.Dirs.Home, rest)
 	}
-	if !filepath.IsAbs(path) {
-		return false // Commands run in "/".
-	}
-	const maxLinks = 40
-	at, rest := "/", strings.Split(path, "/")
-	for links := 0; len(rest) > 0; {
-		next := filepath.Join(at, rest[0])
-		rest = rest[1:]
-		if links > maxLinks || l.policy.Files.Writable(next) {
-			return true
-		}
-		target, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		links, rest = links+1, append(strings.Split(target, "/"), rest...)
-		if filepath.IsAbs(target) {
-			at = "/"
-		}
-	}
-	return false
+	return filepath.IsAbs(path) && route.Of(path).Passes(l.policy.Files.Writable) // Commands run in "/".
 }
 
 // namesWritable reports whether a command line or a variable's value mentions such a path.

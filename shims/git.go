@@ -38,8 +38,11 @@ func gitShim(call *early.Call) {
 
 // hiddenPatterns returns the lines that keep git from the checkout's hidden files.
 func (g guard) hiddenPatterns(line gitline.Line) []string {
-	path := g.askGit(g.Cwd, line, "rev-parse", "--path-format=absolute", "--git-path", "info/exclude")
-	content, _ := readFile(strings.TrimSuffix(path, "\n"))
+	content, err := readFile(g.Dir + "/" + channel.ExcludesFile)
+	if err != nil {
+		path := g.askGit(g.Cwd, line, "rev-parse", "--path-format=absolute", "--git-path", "info/exclude")
+		content, _ = readFile(strings.TrimSuffix(path, "\n"))
+	}
 	_, patterns, _ := strings.Cut(string(content), channel.HiddenHeading)
 	return slices.DeleteFunc(strings.Split(patterns, "\n"), func(pattern string) bool { return len(pattern) < 2 || pattern[0] != '/' })
 }

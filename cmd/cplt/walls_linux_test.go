@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -127,4 +129,22 @@ func TestNothingIsPlantedAfterTheWardenIsKilled(t *testing.T) {
 	w.Sh(t, "kill -9 "+pid)
 	s.End()
 	w.Sh(t, "test ! -e nested/.git/hooks/pre-commit")
+}
+
+func TestAnotherSeccompListenerCostsOnlyTheDirectRoutes(t *testing.T) {
+	w, _ := githubWorld(t)
+	runtime.LockOSThread() // For good: the filter binds this thread, which ends with the test.
+	program := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		t.Fatal(err)
+	}
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		t.Fatal(errno)
+	}
+	defer unix.Close(int(listener))
+	result := w.Try(t, `S sh -c 'git ls-remote origin && ! curl -sm 5 --noproxy "*" https://github.com && ! unshare -U true && ! ls ../B && echo confined'`)
+	contains(t, result.Stdout, "refs/heads/main")
+	contains(t, result.Stdout, "confined")
+	contains(t, result.Stderr, "a seccomp listener")
 }

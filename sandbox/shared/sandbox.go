@@ -17,6 +17,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
+	"cplt/policy/snapshot/channel"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/gate"
 	"cplt/sandbox/warden"
@@ -108,8 +109,8 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	}
 	c.Marker = s.family().Marker
 	c.Env = append(c.Env, c.Marker, "BASH_ENV="+dir+"/bashenv", "ZDOTDIR="+dir)
-	if _, err := os.Stat(filepath.Join(dir, watch.ExcludesFile)); err == nil {
-		c.Env = defaults.WithGitConfig(c.Env, "core.excludesFile", filepath.Join(dir, watch.ExcludesFile))
+	if _, err := os.Stat(filepath.Join(dir, channel.ExcludesFile)); err == nil {
+		c.Env = defaults.WithGitConfig(c.Env, "core.excludesFile", filepath.Join(dir, channel.ExcludesFile))
 	}
 	var err error
 	if s.lost, err = s.Confine(&c, s.session, found.Marks, s.port); err != nil {

@@ -52,9 +52,6 @@ func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[stri
 	return err
 }
 
-// ExcludesFile stands in for git's core.excludesFile where nothing can be mounted. It is relative to the session's folder.
-const ExcludesFile = "excludes"
-
 func (w *Watch) writeExcludes() error {
 	config, _ := repo.Open(w.Pinned[0].Checkout).Config()
 	path := config.UserRules("core.excludesfile", "ignore", w.Pinned[0].Root)
@@ -62,8 +59,9 @@ func (w *Watch) writeExcludes() error {
 	if !w.writable(path) {
 		content, _ = os.ReadFile(path)
 	}
+	content = append(content, channel.HiddenHeading...)
 	for _, r := range w.Pinned {
-		content = append(append(content, '\n'), r.Excluded...)
+		content = append(content, r.Excluded...)
 	}
-	return os.WriteFile(filepath.Join(w.Folder, ExcludesFile), content, 0o600)
+	return os.WriteFile(filepath.Join(w.Folder, channel.ExcludesFile), content, 0o600)
 }

@@ -14,9 +14,10 @@ const (
 	BinDir       = "bin"
 	Socket       = "inbox"
 	SettingsFile = "cplt-shims"
+	ExcludesFile = "excludes" // Stands in for core.excludesFile where nothing can be mounted.
 )
 
-// HiddenHeading comes before the hidden files in the sandbox's copy of git's info/exclude.
+// HiddenHeading comes before the hidden files in ExcludesFile, and in the sandbox's copy of git's info/exclude.
 const HiddenHeading = "\n# Hidden by cplt:\n"
 
 // Settings is the part of the snapshot that the frequent commands need.

@@ -71,6 +71,9 @@ type session struct {
 
 // Run runs a session to its end. An error comes with an ExitCode, and with a Report if the session got that far.
 func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
+	if err := checkProject(p); err != nil {
+		return Outcome{ExitCode: 1}, err
+	}
 	s := &session{Options: o, policy: p, backend: chooseBackend(p, l.early)}
 	defer s.backend.Close()
 	watch.Recover(p, func(e event.Event) {

@@ -14,6 +14,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/resolve"
+	"cplt/sandbox"
 )
 
 type configCmd struct {
@@ -127,9 +128,7 @@ func (configValidateCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range l.Warnings {
-		warnf("%s", warning)
-	}
+	warnAll(l.Warnings)
 	for _, file := range []config.File{l.Global, l.Local, l.Managed, l.Repo.Shown()} {
 		if len(file.Problems) > 0 {
 			err = exitStatus(1)
@@ -140,8 +139,15 @@ func (configValidateCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	if err := l.CheckNamed(); err != nil {
-		return err
+	// Where no launch could start whatever the config, there is no more to check.
+	if !resolve.InSession() && !defaults.UnsafeRoot(l.Dirs.Home, l.Dirs.Project) {
+		p, err := c.policy(defaults.Shell)
+		if err == nil {
+			err = sandbox.Vet(p)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	if cmp.Or(l.Global.Path, l.Local.Path, l.Managed.Path, l.Repo.Shown().Path) == "" {
 		fmt.Println("No config file applies here.")

@@ -78,7 +78,8 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 	}
 	var values []string
 	for _, text := range cmd.Values {
-		if key.IsPath() && text != "" {
+		everywhere := key.Name == "deny.paths" && layer == policy.LayerGlobal && strings.Contains(text, "*") && !strings.HasPrefix(text, "./") && filepath.IsLocal(text)
+		if key.IsPath() && text != "" && !everywhere {
 			text = storedPath(place, layer, text)
 		}
 		value, err := key.ParseIn(layer, text)
@@ -168,6 +169,9 @@ func editLayer(place *resolve.Place, layer policy.Layer, change func(*config.Edi
 	origin, err := originOf(place.Checkout)
 	if err != nil {
 		return "", err
+	}
+	if old, _ := config.Read(path, layer); old.Meta["local.remote"] != "" && old.Meta["local.remote"] != origin && len(old.Settings) > 0 {
+		defer warnf("This local config was written for %s. It now applies here, with all that it holds: see `cplt config show`.", plain.Text(old.Meta["local.remote"]))
 	}
 	return path, config.Edit(path, layer, func(e *config.Editor) error {
 		if err := e.StampLocal(place.Checkout.Root, origin); err != nil {

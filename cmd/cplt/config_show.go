@@ -71,9 +71,8 @@ func (cmd configShowCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range l.Warnings {
-		warnf("%s", warning)
-	}
+	l.ShowNamed()
+	warnAll(l.Warnings)
 	var keys []shownKey
 	for i := range config.Keys {
 		if key := &config.Keys[i]; key.Inert == "" || len(l.Values[key.Name]) > 0 {
@@ -123,6 +122,10 @@ func (cmd configGetCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
+	if key.Name == "sandbox.repo_dirs" || strings.HasPrefix(key.Name, "deny.") {
+		l.ShowNamed()
+	}
+	warnAll(l.Warnings)
 	shown := showKey(l, key)
 	if cmd.JSON {
 		return printJSON(struct {
@@ -142,6 +145,12 @@ func (cmd configGetCmd) Run(c *cli) error {
 	notef("(%s)", cmp.Or(strings.Join(slices.Compact(layers), ", "), string(policy.LayerDefault)))
 	warnInert(key)
 	return nil
+}
+
+func warnAll(warnings []string) {
+	for _, warning := range warnings {
+		warnf("%s", warning)
+	}
 }
 
 func warnInert(key *config.Key) {

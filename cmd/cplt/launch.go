@@ -87,9 +87,7 @@ func (c *cli) session(agent string, choose func(*policy.Policy) (sandbox.Options
 	if err != nil {
 		return err
 	}
-	for _, warning := range p.Warnings {
-		warnf("%s", warning)
-	}
+	warnAll(p.Warnings)
 	if c.PrintProfile.Set {
 		profile, err := sandbox.Profile(p, c.PrintProfile.Value)
 		fmt.Print(profile)

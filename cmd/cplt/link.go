@@ -38,6 +38,7 @@ func (cmd linkCmd) Run(c *cli) error {
 	}
 	set := configSetCmd{Key: "sandbox.repo_dirs", layerFlags: layerFlags{Local: true}, Unset: cmd.Unlink}
 	if cmd.Unlink {
+		defer cmd.warnIfProposed(place)
 		set.Values, err = cmd.linkedPaths(place)
 	} else {
 		var link trust.Link
@@ -48,6 +49,16 @@ func (cmd linkCmd) Run(c *cli) error {
 		return err
 	}
 	return set.Run(c)
+}
+
+func (cmd linkCmd) warnIfProposed(place *resolve.Place) {
+	opened, err := place.Store.Open(place.Checkout)
+	if err == nil && slices.ContainsFunc(opened.Linked(), func(link trust.Link) bool {
+		_, name, _ := policy.SplitIdentity(link.Identity)
+		return strings.EqualFold(name, cmd.Repository)
+	}) {
+		warnf("%s stays in the sessions, since you approved it in .cplt.toml. To withdraw that: cplt trust revoke repos", cmd.Repository)
+	}
 }
 
 func (cmd linkCmd) linkedPaths(place *resolve.Place) ([]string, error) {
@@ -75,6 +86,12 @@ func (cmd linkCmd) linkedPaths(place *resolve.Place) ([]string, error) {
 func findCheckout(place *resolve.Place, name, dir string) (trust.Link, error) {
 	if dir != "" {
 		return checkoutOf(place, name, storedPath(place, policy.LayerLocal, dir))
+	}
+	local, _ := config.Read(place.LocalFile(), policy.LayerLocal)
+	for _, path := range local.Values("sandbox.repo_dirs") {
+		if link, err := checkoutOf(place, name, path); err == nil {
+			return link, nil
+		}
 	}
 	var found []trust.Link
 	for _, path := range nearbyFolders(place.Checkout, name) {

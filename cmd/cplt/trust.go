@@ -138,9 +138,7 @@ func (cmd trustShowCmd) Run(c *cli) error {
 }
 
 func warnProblems(file config.File) {
-	for _, problem := range file.Problems {
-		warnf("%s", problem)
-	}
+	warnAll(file.Problems)
 	for _, setting := range file.Settings {
 		warnInert(setting.Key)
 	}
@@ -161,7 +159,7 @@ func (cmd trustRevokeCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	opened, err := place.Store.Open(place.Checkout)
+	opened, err := place.Store.OpenApprovals(place.Checkout)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (cmd trustAcceptCmd) Run(c *cli) error {
 	}
 	if status.Command == nil {
 		notef("Nothing waits for your approval.")
-		return nil
+		return awaitCommit(opened)
 	}
 	waiting := slices.DeleteFunc(opened.Proposals(opened.Shown()), func(p trust.Proposal) bool { return p.Approved })
 	if !d.general && len(d.named) == 0 {
@@ -106,23 +106,18 @@ func askDecision(waiting []trust.Proposal, more bool) (decision, error) {
 func approve(place *resolve.Place, opened *trust.Repo, waiting []trust.Proposal, d decision) error {
 	var names, left []string
 	var linked []trust.Link
+	var notFound error
 	for _, proposal := range waiting {
 		if !d.covers(proposal) {
 			left = append(left, proposal.Key.TrustName())
 			continue
 		}
-		names = append(names, proposal.Key.TrustName())
-		if proposal.Key.Name != "repos" {
-			continue
-		}
-		for _, name := range proposal.Values {
-			link, err := findCheckout(place, name, "")
-			if err != nil {
-				return err
+		if proposal.Key.Name == "repos" {
+			if linked, notFound = findCheckouts(place, proposal.Values); notFound != nil {
+				continue
 			}
-			notef("%s is %s, a new read/write/exec tree.", name, plain.Tilde(place.Dirs.Home, link.Path))
-			linked = append(linked, link)
 		}
+		names = append(names, proposal.Key.TrustName())
 	}
 	if len(names) > 0 {
 		if opened.GitDir == "" {
@@ -136,11 +131,32 @@ func approve(place *resolve.Place, opened *trust.Repo, waiting []trust.Proposal,
 	if len(left) > 0 && d.general {
 		warnf("Left out what reaches outside the repository. To approve it: cplt trust accept %s", strings.Join(left, " "))
 	}
-	if len(names) > 0 && !opened.Committed() {
-		warnf("The approval applies once you commit the file as it is: git add .cplt.toml && git commit")
-		if !opened.IsDraft() { // A script must not take the grants to be in force.
-			return exitStatus(1)
-		}
+	if notFound != nil {
+		return notFound
 	}
-	return nil
+	return awaitCommit(opened)
+}
+
+func findCheckouts(place *resolve.Place, names []string) (linked []trust.Link, err error) {
+	for _, name := range names {
+		link, err := findCheckout(place, name, "")
+		if err != nil {
+			return nil, err
+		}
+		notef("%s is %s, a new read/write/exec tree.", name, plain.Tilde(place.Dirs.Home, link.Path))
+		linked = append(linked, link)
+	}
+	return linked, nil
+}
+
+// awaitCommit keeps a script from taking approved grants to be in force.
+func awaitCommit(opened *trust.Repo) error {
+	if opened.Committed() || !slices.ContainsFunc(opened.Proposals(opened.Shown()), func(p trust.Proposal) bool { return p.Approved }) {
+		return nil
+	}
+	warnf("The approval applies once you commit the file as it is: git add .cplt.toml && git commit")
+	if opened.IsDraft() {
+		return nil
+	}
+	return exitStatus(1)
 }

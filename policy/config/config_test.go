@@ -136,8 +136,8 @@ func TestFaults(t *testing.T) {
 		{policy.LayerGlobal, "[sandbox]\nrepo_dirs = ['/x']", "cplt config set --local", false},
 		{policy.LayerGlobal, "[sandbox]\npreset = 'strikt'", "not one of", true},
 		{policy.LayerGlobal, "[sandbox]\nquiet = [true]", "one value", true},
-		{policy.LayerGlobal, "[[git_guard.allow_push]]\nremote = 'a'\nbrnches = ['x']", "brnches", true},
-		{policy.LayerGlobal, "[[git_guard.allow_push]]", "is empty", true},
+		{policy.LayerGlobal, "[[git_guard.allow_push]]\nremote = 'a'\nbrnches = ['x']", "brnches", false},
+		{policy.LayerGlobal, "[[git_guard.allow_push]]", "is empty", false},
 		{policy.LayerRepo, strings.Repeat("[[a]]\n", 2001), "past the limit", true},
 		{policy.LayerLocal, "[allow]\nread = ['x']", "is relative", true},
 	} {

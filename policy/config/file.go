@@ -91,7 +91,7 @@ func Parse(path string, layer policy.Layer, data []byte) (File, error) {
 	}
 	file := File{Path: path, Layer: layer, Dir: filepath.Dir(path), Meta: map[string]string{}}
 	file.Hash = Hash(string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
-	unexplained := 0
+	unexplained, setBy := 0, map[*Key]string{}
 	for _, e := range entries {
 		key := lookupIn(layer, e.name)
 		denies := e.name == "deny" || strings.HasPrefix(e.name, "deny.")
@@ -101,8 +101,10 @@ func Parse(path string, layer policy.Layer, data []byte) (File, error) {
 			if key != nil {
 				return File{}, locate(path, text, e, fmt.Errorf("%s is a table, but must be %s", e.name, key.Kind))
 			}
+		case key != nil && !key.IsList() && setBy[key] != "":
+			fault = file.settle(key, setBy[key], e)
 		case key != nil:
-			fault = file.add(key, e)
+			fault, setBy[key] = file.add(key, e), e.name
 		case isMeta(layer, e.name) && e.kind == scalarEntry:
 			file.Meta[e.name] = e.items[0].text
 		case len(file.Problems) >= maxProblems && !denies:
@@ -112,7 +114,7 @@ func Parse(path string, layer policy.Layer, data []byte) (File, error) {
 		}
 		switch {
 		case fault == nil:
-		case denies || key != nil && layer != policy.LayerRepo:
+		case denies || key != nil && layer != policy.LayerRepo && key.Inert == "" && key.Kind != Rules && !errors.Is(fault, errOlderName):
 			return File{}, locate(path, text, e, fault)
 		case len(file.Problems) >= maxProblems:
 			unexplained++
@@ -128,6 +130,22 @@ func Parse(path string, layer policy.Layer, data []byte) (File, error) {
 
 func locate(path string, text []byte, e entry, fault error) error {
 	return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:e.start], []byte("\n")), fault)
+}
+
+var errOlderName = errors.New("the older name")
+
+// settle decides between two spellings of one key that disagree. The current name wins over the older one.
+func (f *File) settle(key *Key, first string, second entry) error {
+	other := File{Layer: f.Layer}
+	switch err := other.add(key, second); {
+	case err != nil || slices.Equal(other.Values(key.Name), f.Values(key.Name)):
+		return err
+	case first == second.name:
+		return fmt.Errorf("%s is set twice, in different case and to different values", first)
+	case first == key.Alias:
+		f.Add(key, other.Values(key.Name)...)
+	}
+	return fmt.Errorf("%s disagrees with %s, and is %w", key.Alias, key.Name, errOlderName)
 }
 
 func (f *File) add(key *Key, e entry) error {

@@ -19,6 +19,9 @@ import (
 func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 	agent := AgentOf(p)
 	b := &builder{p: p, finder: route.Finder{}}
+	if i := slices.IndexFunc(asked, func(g policy.Grant) bool { return b.finder.Of(g.Path).Path == "/" }); i >= 0 {
+		return nil, fmt.Errorf("%s cannot open the whole machine: name the folders that the agent needs instead of %s", asked[i].Rule, plain.Text(asked[i].Path))
+	}
 	wanted := slices.Concat(asked, b.expand(repositoryRow(p)), b.expand(toolRows...), b.expand(agent.rows(p)...),
 		b.expand(switchRows(p.Allow)...), b.expand(systemRows()...))
 

@@ -92,6 +92,8 @@ var projects = []struct {
 	{"Spring and Flyway", tree{"pom.xml": "<a>spring-boot-starter</a>", resources + "db/migration/h/V1.sql": ""}, "5432 8080 jvm_attach out:5432"},
 	{"Spring YAML", tree{resources + "application.yaml": "spring:\n  v: @project.version@\n  datasource:\n    url: ${DB_URL}\n---\nserver:\n  port: ${PORT:8081}\n"}, "5432 8080 8081 jvm_attach out:5432"},
 	{"Spring properties", tree{resources + "application.properties": "server.port = 9000\n#server.port=1\nspring.datasource.url=jdbc:mysql://db.example.org/x"}, "8080 9000 jvm_attach out:3306"},
+	{"a database named by variables", tree{resources + "application-local.yml": "url: jdbc:postgresql://${DB_HOST}:${DB_PORT}/x"}, "5432 out:5432"},
+	{"-p that is no port here", tree{"package.json": `{"scripts": {"a": "ssh -N -p 22 host & serve -p 4000", "b": "mkdir -p 2024"}}`}, "4000"},
 	{"local database", tree{resources + "application-local.yml": "url: jdbc:postgresql://localhost:5433/x", resources + "application-prod.yml": "url: jdbc:postgresql://a.example.org/x"}, "5433"},
 	{"Ktor", tree{"gradle/libs.versions.toml": `a = "io.ktor:ktor-server-netty"`, resources + "application.yaml": "ktor:\n  deployment:\n    port: 8090"}, "8080 8090"},
 	{"Ktor client", tree{"gradle/libs.versions.toml": `a = "io.ktor:ktor-client-cio"`}, ""},

@@ -27,7 +27,7 @@ func applicationPorts(f *file) ([]Finding, error) {
 	for _, url := range databases {
 		findings = append(findings, database(url[1], url[2], parsePort(url[3])))
 	}
-	if len(databases) == 0 && strings.Contains(code, "datasource") && !strings.Contains(code, "jdbc:") {
+	if unnamed := strings.Contains(code, "datasource") && !strings.Contains(code, "jdbc:"); len(databases) == 0 && (unnamed || strings.Contains(code, "dbc:postgresql:")) {
 		findings = append(findings, postgreSQL("the datasource")...)
 	}
 	if path.Ext(f.path) == ".properties" {

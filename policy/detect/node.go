@@ -38,6 +38,8 @@ func (p packageJSON) dependsOn(name string) bool {
 
 var (
 	portArgument = lazyRegexp(`(?:^|[\s"'])(?:--port[= ]+|-p[= ]*|PORT=)["']?(\d+)(?:$|[\s"':;&|)])`)
+	// For these programs -p is no port of this machine's.
+	otherP       = lazyRegexp(`\b(?:mkdir|tsc|cp|npx|node)\s+(?:-\S+\s+)*-p\b|\b(?:ssh|scp|sftp|rsync)\s[^;&|]*`)
 	portProperty = lazyRegexp(`\bport["']?\s*:\s*(\d+)\b`)
 )
 
@@ -45,7 +47,7 @@ func packageScripts(f *file) ([]Finding, error) {
 	manifest, err := f.packageJSON()
 	var findings []Finding
 	for _, name := range slices.Sorted(maps.Keys(manifest.Scripts)) {
-		ports := captures(portArgument(), withDefaults(manifest.Scripts[name]))
+		ports := captures(portArgument(), otherP().ReplaceAllString(withDefaults(manifest.Scripts[name]), ""))
 		findings = append(findings, localhostPorts("the script "+name, ports...)...)
 		if slices.Contains([]string{"preinstall", "install", "postinstall", "prepare"}, name) {
 			findings = append(findings, warn("install scripts such as postinstall and prepare do not run in the sandbox, since any dependency could run code that way: install outside cplt first"))

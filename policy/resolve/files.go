@@ -18,8 +18,10 @@ import (
 
 func (l *Layers) files(p *policy.Policy, members []member) error {
 	for _, value := range l.Values["deny.paths"] {
-		for _, pattern := range denyPatterns(config.Anchor(value.Text, l.Dirs.Home, startOf(value))) {
-			p.Files.Deny = append(p.Files.Deny, policy.Deny{Pattern: pattern, Entry: value.Text})
+		for _, reading := range denyReadings(value, p) {
+			for _, pattern := range denyPatterns(config.Anchor(reading.Text, l.Dirs.Home, startOf(reading))) {
+				p.Files.Deny = append(p.Files.Deny, policy.Deny{Pattern: pattern, Entry: value.Text})
+			}
 		}
 	}
 	asked, err := l.borrowedObjects(members)
@@ -48,6 +50,35 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 	}
 	l.warnOfClosedObjects(p)
 	return l.protectOwnFiles(p)
+}
+
+// denyReadings returns all that an entry may mean, since one that is read too narrowly protects nothing.
+func denyReadings(value config.Value, p *policy.Policy) []config.Value {
+	readings := []config.Value{value}
+	if inRepo, ok := fromTop(value); ok {
+		readings = append(readings, inRepo)
+	}
+	// In the user's own folder a relative path matches nothing that an agent can see.
+	if value.Layer == policy.LayerGlobal && !config.IsAnchored(value.Text) && filepath.IsLocal(value.Text) && filepath.Clean(value.Text) != "." {
+		readings = append(readings, config.Value{Text: value.Text, Dir: p.Dirs.Project})
+		for _, r := range p.Repos {
+			if r.Root != p.Dirs.Project {
+				readings = append(readings, config.Value{Text: value.Text, Dir: r.Root})
+			}
+		}
+	}
+	return readings
+}
+
+// fromTop reads a repository's "/secrets" as .gitignore would, unless the host has that path.
+func fromTop(value config.Value) (config.Value, bool) {
+	rest, absolute := strings.CutPrefix(value.Text, "/")
+	if value.Layer != policy.LayerRepo || !absolute {
+		return value, false
+	}
+	_, err := os.Lstat(value.Text)
+	value.Text = rest
+	return value, err != nil && filepath.IsLocal(rest)
 }
 
 // denyPatterns reads an entry as a literal path and, if it can be one, as a glob.
@@ -106,7 +137,6 @@ func checkExec(asked, grants []policy.Grant) error {
 
 // protectOwnFiles makes sure that the agent cannot edit what decides a launch.
 func (l *Layers) protectOwnFiles(p *policy.Policy) error {
-
 	for _, own := range []struct{ what, path string }{
 		{"the config file", l.ConfigFile},
 		{"the folder of local config", filepath.Dir(l.LocalFile())},

@@ -110,14 +110,24 @@ func (l *Layers) restrictWithin(named *trust.Repo) {
 	for _, value := range theirs["deny.paths"] {
 		if policy.Within(l.Absolute(value), named.Root) {
 			l.Values["deny.paths"] = append(l.Values["deny.paths"], value)
+		} else if inRepo, ok := fromTop(value); ok {
+			l.Values["deny.paths"] = append(l.Values["deny.paths"], inRepo)
 		}
 	}
 }
 
-// CheckNamed returns what a launch would say of the named repositories.
-func (l *Layers) CheckNamed() error {
-	_, err := l.namedRepos()
-	return err
+// ShowNamed adds to the values what other repositories bring to a launch, and warns of what would stop it.
+func (l *Layers) ShowNamed() {
+	named, err := l.namedRepos()
+	if err != nil {
+		l.warn("%v", err)
+	}
+	for _, m := range named {
+		l.restrictWithin(m.Repo)
+	}
+	for _, link := range l.Repo.Linked() {
+		l.Values["sandbox.repo_dirs"] = append(l.Values["sandbox.repo_dirs"], config.Value{Text: link.Path, Layer: policy.LayerRepo, File: l.Repo.Head.Path})
+	}
 }
 
 func (l *Layers) namedRepos() ([]member, error) {

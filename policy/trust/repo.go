@@ -50,6 +50,12 @@ func (s Store) Open(checkout policy.Checkout) (*Repo, error) {
 	return r, nil
 }
 
+// OpenApprovals reads only the approvals, so that they can be revoked even when the file is broken.
+func (s Store) OpenApprovals(checkout policy.Checkout) (*Repo, error) {
+	approved, err := load[approvals](s.approvalsPath(checkout))
+	return &Repo{Checkout: checkout, store: s, approvals: approved}, err
+}
+
 // Origin returns the identity of the remote called origin, or "".
 func (r *Repo) Origin() string { return policy.Repo{Remotes: r.Remotes}.Origin().ID }
 

@@ -10,7 +10,6 @@ import (
 	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/policy/defaults"
-	"cplt/policy/plain"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/warden"
 	"cplt/sandbox/watch"
@@ -46,9 +45,6 @@ func planView(p *policy.Policy, folder backend.Folder) (*view, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, err
-	}
-	if rule, denied := files.Denied(p.Files.Deny, p.Dirs.Project); denied {
-		return nil, fmt.Errorf("deny.paths entry %s covers the project itself: remove it, or name the files in the project", plain.Text(rule.Entry))
 	}
 	tmp := defaults.TempAccess(p)
 	v := &view{

@@ -1,0 +1,29 @@
+package sandbox
+
+import (
+	"fmt"
+
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/policy/plain"
+	"cplt/sandbox/gate"
+)
+
+// Vet returns what in a policy would stop its launch.
+func Vet(p *policy.Policy) error {
+	unlogged := *p
+	unlogged.Net.LogFile = "" // The gate would create it.
+	g, err := gate.New(&unlogged, nil)
+	if err != nil {
+		return err
+	}
+	g.Close()
+	return checkProject(p)
+}
+
+func checkProject(p *policy.Policy) error {
+	if rule, denied := files.Denied(p.Files.Deny, p.Dirs.Project); denied {
+		return fmt.Errorf("deny.paths entry %s covers the project itself: remove it, or name the files in the project", plain.Text(rule.Entry))
+	}
+	return nil
+}

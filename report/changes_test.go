@@ -1,6 +1,7 @@
 package report
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,9 @@ func TestReportAndUndoHoldAgainst(t *testing.T) {
 		{"a submodule", "git -c protocol.file.allow=always submodule -q add ~/src/B sub", "echo mine > sub/u", "echo x >> sub/README.md; rm sub/u"},
 		{"a removed nested checkout", "", "git clone -q --no-hardlinks ../B n", "rm -rf n"},
 		{"no checkout", sample, "rm -rf .git", "echo x >> g; rm -r src"},
+		{"files that cross the size limit", "head -c 17M /dev/zero > shrinks;" + sample, "head -c 17M /dev/zero > goes", "rm goes; echo x > shrinks; head -c 17M /dev/zero > g"},
+		{"an ignored worktree", "echo .wt > .gitignore", "git worktree add -q .wt/x", "echo x >> .wt/x/README.md"},
+		{"an ignored clone", "echo /b > .gitignore", "git clone -q --no-hardlinks ../B b", "echo x >> b/README.md"},
 		{"a huge sparse file", "", "", "dd if=/dev/null of=huge bs=1 seek=20000000"},
 		{"a large untracked file", "", "head -c 20000000 /dev/zero > big", "echo x >> big"},
 	} {
@@ -219,4 +223,38 @@ func TestSessionsAtOnce(t *testing.T) {
 	wantText(t, render(t, w.end(second).short80), "A f", "meanwhile", first.ID)
 	wantText(t, render(t, w.end(first).short80), "A f", "meanwhile", second.ID)
 	wantNoText(t, render(t, w.session("").short80), "meanwhile")
+}
+
+func TestUndoSparesAnIgnoredFileThatWasMoved(t *testing.T) {
+	w := newWorld(t, "mkdir app data; echo '*.db' > app/.gitignore; echo /data > .gitignore; echo mine | tee app/a.db > data/b"+settled)
+	w.session("git mv app web; mv data old; cp -p web/a.db copy")
+	text, err := w.undo()
+	check(t, err)
+	wantText(t, text, "web/a.db", "old/b", "moved here")
+	w.sh("test -f web/a.db -a -f old/b -a -f app/.gitignore -a ! -e web/.gitignore -a ! -e copy")
+}
+
+func TestUndoLeavesAGitFolderOfAnotherName(t *testing.T) {
+	w := newWorld(t, "mv .git .bare; echo 'gitdir: ./.bare' > .git")
+	r := w.session("echo x > f; git add f; git commit -qm f")
+	wantNoText(t, everyLayout(t, r), ".bare")
+	_, err := w.undo()
+	check(t, err)
+	w.sh("git cat-file -e HEAD:f; test ! -e f")
+}
+
+func TestADroppedStashIsNamed(t *testing.T) {
+	w := newWorld(t, "for i in 1 2; do echo $i >> README.md; git stash -q; done")
+	lost := w.sh("git rev-parse stash@{1}")[:7]
+	wantText(t, render(t, w.session("git stash drop -q stash@{1}").short80), "stash@{1}", "deleted, was "+lost)
+}
+
+func TestUndoNamesASessionThatOverlapped(t *testing.T) {
+	w := newWorld(t, "")
+	other := w.begin(true)
+	r := w.session("touch new")
+	undo, err := w.archive.PlanUndo(r.ID)
+	check(t, err)
+	wantText(t, render(t, func(out io.Writer) error { return undo.Preview(out, Style{}) }), other.ID)
+	w.end(other)
 }

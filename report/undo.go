@@ -63,6 +63,9 @@ func (u *Undo) Preview(w io.Writer, style Style) error {
 	if u.later > 0 {
 		s.wrapped("", yellow, fmt.Sprintf("It is the last session with a baseline; %s came after it.", count(u.later, "run")))
 	}
+	if overlap := u.of.archive.overlapping(u.of); len(overlap) > 0 {
+		s.wrapped("", yellow, fmt.Sprintf("Another session ran here meanwhile, and what it changed then is undone too: %s.", plain.Some(overlap, 2)))
+	}
 	var left []row
 	for _, p := range u.plans {
 		var rows []row

@@ -43,7 +43,7 @@ var rules = sync.OnceValue(func() []rule {
 		lazy("curl", `(curl\b.*? (?:-u ?|--user[ =]|--proxy-user[ =])["']?[^\s:]*:)`+word),
 		lazy("sig=|signature=|key=", `(?i)([?&](?:sig|[\w-]*signature|key)=)`+word),
 		lazy(secretHints, `(?i)(`+secretName+`=|(?:^|\s)--?[\w-]*`+secretName+` +)(?:`+quoted+`|[^\s"'$&=<-][^\s"'&]*)`),
-		lazy(secretHints, `(?im)(`+secretName+`["']? *(?::=|[:=]) *)(?:`+quoted+`|[\w+/=.!@#%^*~-]{6,}(?P<rest>["'\r]|$))`),
+		lazy(secretHints, `(?im)(`+secretName+`["']? *(?::=|[:=]) *)(?:`+quoted+`|[\w+/=.!@#%^*~-]{6,}(?P<rest>["'\r]|$|[ \t]+(?:#|//)))`),
 	}
 })
 

@@ -26,6 +26,7 @@ func TestText(t *testing.T) {
 		`{"apiKey": "abc", "n": 1}`:                   `{"apiKey": [masked], "n": 1}`,
 		"+  password: hunter22\r\n+  port: 1":         "+  password: [masked]\r\n+  port: 1",
 		"-----BEGIN EC PRIVATE KEY-----\nabc\nde":     "-----BEGIN EC PRIVATE KEY-----[masked]",
+		"password: hunter22 # prod":                   "password: [masked] # prod",
 		"fnr=01019012480, 010190 12480.":              "fnr=[masked], [masked].",
 		"/person/41019012393/x":                       "/person/[masked]/x",
 	} {

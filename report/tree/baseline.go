@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"cplt/policy"
 	"cplt/policy/repo"
 )
@@ -44,6 +46,7 @@ type baseline struct {
 	GitDir     Path // Empty when the tree is no checkout.
 	CommonDir  Path
 	Taken      time.Time
+	Clock      int64 // Taken by the file systems' clock, which lags behind.
 	Index      Stat
 	Skip       []Path // Folders that are trees of their own.
 	Excludes   string
@@ -83,14 +86,18 @@ func (b *baseline) warn(err error) {
 // take fills the baseline, and returns the roots of the checkouts that it came upon.
 func (b *baseline) take(root string, roots []string) (nested []string) {
 	b.Root, b.Taken, b.Ignores = Path(root), time.Now(), map[Path]string{}
-	for _, other := range append(slices.Clip(roots), filepath.Dir(b.store.Cache)) {
+	checkout, notCheckout := repo.At(root)
+	for _, other := range append(slices.Clip(roots), filepath.Dir(b.store.Cache), checkout.GitDir, checkout.CommonDir) {
 		if other != root && policy.Within(other, root) {
 			b.Skip = append(b.Skip, Path(other[len(root)+1:]+"/"))
 		}
 	}
 	b.warn(os.MkdirAll(b.private(""), 0o700))
+	var made unix.Stat_t
+	_ = unix.Stat(b.private(""), &made)
+	b.Clock = made.Ctim.Nano()
 	var background sync.WaitGroup
-	if checkout, err := repo.At(root); err == nil {
+	if notCheckout == nil {
 		b.GitDir, b.CommonDir = Path(checkout.GitDir), Path(checkout.CommonDir)
 		background.Go(func() { b.Refs = readRefs(b.git()) })
 		b.Index = b.indexStat()
@@ -102,6 +109,7 @@ func (b *baseline) take(root string, roots []string) (nested []string) {
 	b.Folders, b.Ignored, b.Unread = s.folders, s.ignored, s.unread
 	for _, prefix := range s.nested {
 		b.Skip, nested = append(b.Skip, Path(prefix)), append(nested, b.abs(prefix))
+		b.Ignored = slices.DeleteFunc(b.Ignored, func(path Path) bool { return path == Path(prefix) })
 	}
 	b.adopt(s)
 	b.distrustConverted()

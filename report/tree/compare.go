@@ -95,7 +95,19 @@ func (b *baseline) added(s *scan, unread []Path) (changed []candidate) {
 			changed = append(changed, candidate{Change: change})
 		}
 	}
+	parallel(len(changed), func(i int) { changed[i].Older = b.predates(changed[i].Change) })
 	return changed
+}
+
+// predates reports whether a file that looks new is the only name of one that no baseline has a copy of.
+func (b *baseline) predates(change *Change) bool {
+	var born int64
+	var names uint64
+	err := inParent(b.abs(string(change.Path)), func(dir int, name string) (err error) {
+		born, names, err = birthAt(dir, name)
+		return err
+	})
+	return err == nil && names == 1 && born != 0 && born < b.Clock && !b.store.knows(change.After.Inode)
 }
 
 // newlyStaged lists the paths of the index that the baseline lacks.

@@ -51,6 +51,7 @@ type Commit struct {
 type refs struct {
 	Head    Head
 	Tips    map[Path]string
+	Stashes []string // Newest first.
 	Problem string
 }
 
@@ -66,6 +67,10 @@ func readRefs(git *repo.Git) refs {
 		if line[0] == '*' {
 			r.Head = Head{strings.TrimPrefix(name, "refs/heads/"), id}
 		}
+	}
+	if r.Tips["refs/stash"] != "" {
+		out, _ = output(git.Command("rev-list", "--walk-reflogs", "refs/stash", "--"))
+		r.Stashes = strings.Fields(string(out))
 	}
 	if r.Head.Commit == "" {
 		out, _ = output(git.Command("rev-parse", "--quiet", "--verify", "HEAD"))
@@ -108,6 +113,11 @@ func (b *baseline) history() History {
 			move.Rewritten = move.From != "" && len(h.Refs) < rewriteChecks && !b.isAncestor(move.From, move.To)
 		}
 		h.Refs = append(h.Refs, move)
+	}
+	for i, id := range was.Stashes {
+		if !slices.Contains(is.Stashes, id) && (i > 0 || len(is.Stashes) > 0) {
+			h.Refs = append(h.Refs, RefMove{Name: "refs/stash@{" + strconv.Itoa(i) + "}", From: id})
+		}
 	}
 	if tips != "" {
 		var err error

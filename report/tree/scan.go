@@ -82,8 +82,14 @@ func (s *scan) list(f folder) (children []folder) {
 	defer dir.Close()
 	names, err := dir.ReadDir(-1)
 	s.trouble(f.prefix, err)
-	if f.ignored == 0 && !s.enter(&f, names) {
-		return nil
+	if s.first && f.prefix != "" && f.lo == f.hi && has(names, ".git") {
+		if _, err := repo.At(s.abs(f.prefix)); err == nil {
+			s.locked(func() { s.nested = append(s.nested, f.prefix) })
+			return nil
+		}
+	}
+	if f.ignored == 0 {
+		s.enter(&f, names)
 	}
 	fd := int(dir.Fd())
 	if self, err := statAt(fd, "."); err != nil {
@@ -105,26 +111,20 @@ func (s *scan) list(f folder) (children []folder) {
 	return children
 }
 
-// enter adds a folder's ignore rules, as they were at launch. It is false for a nested checkout.
-func (s *scan) enter(f *folder, names []fs.DirEntry) bool {
-	has := func(name string) bool {
-		return slices.ContainsFunc(names, func(item fs.DirEntry) bool { return item.Name() == name })
-	}
-	if s.first && f.prefix != "" && f.lo == f.hi && has(".git") {
-		if _, err := repo.At(s.abs(f.prefix)); err == nil {
-			s.locked(func() { s.nested = append(s.nested, f.prefix) })
-			return false
-		}
-	}
+func has(names []fs.DirEntry, name string) bool {
+	return slices.ContainsFunc(names, func(item fs.DirEntry) bool { return item.Name() == name })
+}
+
+// enter adds a folder's ignore rules, as they were at launch.
+func (s *scan) enter(f *folder, names []fs.DirEntry) {
 	var text string
 	if !s.first {
 		text = s.Ignores[Path(f.prefix)]
-	} else if has(".gitignore") {
+	} else if has(names, ".gitignore") {
 		text = ruleFile(s.abs(f.prefix + ".gitignore"))
 		s.locked(func() { s.Ignores[Path(f.prefix)] = text })
 	}
 	f.rules = f.rules.with(f.prefix, text)
-	return true
 }
 
 func (s *scan) subfolder(f folder, name string) (child folder, ok bool) {

@@ -34,6 +34,7 @@ type Store struct {
 	mu        sync.Mutex
 	baselines []*baseline
 	copied    atomic.Int64
+	inodes    map[uint64]bool // Of every baseline, once it has been asked for.
 }
 
 // Take notes the state of each tree and of the checkouts nested in it. The
@@ -64,6 +65,20 @@ func (s *Store) Take(roots []string) (warnings []string) {
 		b.objects.holdRest()
 	}
 	return warnings
+}
+
+func (s *Store) knows(inode uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inodes == nil {
+		s.inodes = map[uint64]bool{}
+		for _, b := range s.baselines {
+			for _, e := range b.entries {
+				s.inodes[e.Inode] = true
+			}
+		}
+	}
+	return s.inodes[inode]
 }
 
 // Finish compares the trees with their baselines, and saves the changes in place of them.

@@ -47,6 +47,8 @@ func (c *Changes) Plan() *Plan {
 		case c.matches(before, f, f.Before, now):
 		case f.Later || !c.matches(after, f, f.After, now):
 			p.Left = append(p.Left, Left{f.Path, editedSince})
+		case f.Older:
+			p.Left = append(p.Left, Left{f.Path, "it was moved here from a place that was not examined"})
 		case f.Before.Exists() && !f.Before.Kept:
 			p.Left = append(p.Left, Left{f.Path, "there is no copy from launch"})
 		default:
@@ -123,7 +125,7 @@ func (p *Plan) prepare(dir string) (*Changes, error) {
 			}
 		}
 		if f.After.Kept {
-			if err := linkOrCopy(p.copyOf(before, f), reverse.copyOf(after, f), f.After.Stat); err != nil {
+			if err := linkOrCopy(p.copyOf(before, step.Change), reverse.copyOf(after, f), f.After.Stat); err != nil {
 				return nil, err
 			}
 		}

@@ -12,11 +12,12 @@ import (
 	"cplt/sandbox/backend"
 	"cplt/sandbox/seatbelt"
 	"cplt/sandbox/shared"
+	"cplt/sandbox/watch"
 )
 
 // Profile returns the rules that a launch would enforce on a platform: "linux", "macos", or "" for this one.
 func Profile(p *policy.Policy, platform string) (string, error) {
-	marks, err := Marks(p)
+	marks, err := watch.Survey(p, false)
 	if err != nil {
 		return "", err
 	}

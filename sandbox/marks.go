@@ -35,7 +35,7 @@ func saveMarks(folder string, marks files.Marks) error {
 func Marks(p *policy.Policy) (marks files.Marks, err error) {
 	session, inside := channel.Locate()
 	if !inside {
-		return watch.Survey(p)
+		return watch.Survey(p, hasMounts(p))
 	}
 	text, err := os.ReadFile(filepath.Join(session.Dir, marksFile))
 	lists := []*[]string{&marks.Protected, &marks.Hidden, &marks.Visible}
@@ -45,10 +45,17 @@ func Marks(p *policy.Policy) (marks files.Marks, err error) {
 	return marks, err
 }
 
+func hasMounts(p *policy.Policy) bool {
+	return runtime.GOOS == "linux" && p.Launch.Isolation != policy.Landlock
+}
+
 // JudgePath says whether a session may use a path, following its symlinks as the sandbox would.
 func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Access) classify.Verdict {
 	whole := *p
 	whole.Files.Grants = slices.Concat(defaults.Ambient(p, runtime.GOOS), p.Files.Grants)
+	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty"} {
+		whole.Files.Grants = append(whole.Files.Grants, policy.Grant{Path: device, Access: policy.Read | policy.Write, Rule: policy.RuleSystem})
+	}
 	target := route.Of(path)
 	verdict := files.Judge(&whole, marks, target.Path, want)
 	for _, link := range slices.Backward(target.Links) {
@@ -59,6 +66,12 @@ func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Acc
 		if covered || !shown && whole.Files.GrantAt(link.Path).Access == 0 {
 			verdict = files.Judge(&whole, marks, link.Path, want)
 		}
+	}
+	_, inside := channel.Locate()
+	private := hasMounts(p) && !inside && target.Path != verdict.Element
+	if private && verdict.Passes() && verdict.Rule == "sandbox.allow_tmp_exec" && !target.Missing && !want.Has(policy.Write) {
+		verdict = files.Judge(p, marks, target.Path, want)
+		verdict.Reason = "The sandbox has a temporary folder of its own, so the host's file looks absent."
 	}
 	if !verdict.Passes() && !defaults.Grantable(p, target.Path) {
 		verdict.Rule, verdict.Reason, verdict.Fix = policy.RuleCredentials, "It holds credentials or cplt's own files, and no grant opens it.", ""

@@ -187,7 +187,7 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 			return err
 		}
 		found = backend.Found{Covers: s.watch.Covers(), Marks: s.watch.Marks(), Stubs: s.watch.StubPaths()}
-		hooks := inbox.Hooks{Record: s.record, BeforeGit: s.watch.BeforeGit()}
+		hooks := inbox.Hooks{Record: s.record, BeforeGit: s.watch.BeforeGit(), BeforeCheckout: s.watch.BeforeCheckout}
 		if s.backend.Power() != watch.Mounts {
 			hooks.SaveTracking = s.watch.SaveTracking
 		}

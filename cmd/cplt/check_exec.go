@@ -10,9 +10,13 @@ import (
 
 	"cplt/classify/git/gitline"
 	"cplt/classify/shell"
+	"cplt/policy"
+	"cplt/policy/defaults"
 	"cplt/policy/plain"
 	"cplt/policy/repo"
 	"cplt/policy/resolve"
+	"cplt/policy/route"
+	"cplt/sandbox"
 	"cplt/shims"
 )
 
@@ -47,6 +51,15 @@ func (cmd *checkExecCmd) Run(c *cli) error {
 		dir, _ = os.Getwd()
 	}
 	verdict := shims.NewJudge(p, askInertGit).Line(shell.Command{Argv: argv, Dir: dir, Env: map[string]string{"HOME": p.Dirs.Home}})
+	if program := route.Join(dir, defaults.Expand(p, argv[0])); verdict.Passes() && strings.Contains(argv[0], "/") && !route.Of(program).Missing {
+		marks, err := sandbox.Marks(p)
+		if err != nil {
+			return err
+		}
+		if runs := sandbox.JudgePath(p, marks, program, policy.Exec); !runs.Passes() {
+			verdict = runs
+		}
+	}
 	verdict.Subject, verdict.Reason = subject, cmp.Or(verdict.Reason, "No guard has a rule against it.")
 	return printVerdict(c, p, verdict)
 }

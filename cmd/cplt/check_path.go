@@ -1,7 +1,7 @@
 package main
 
 import (
-	"os"
+	"syscall"
 
 	"cplt/policy"
 	"cplt/policy/defaults"
@@ -24,7 +24,7 @@ func (cmd *checkPathCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.Getwd()
+	dir, err := syscall.Getwd() // Not $PWD, whose symlinks the sandbox may lack.
 	if err != nil {
 		return err
 	}

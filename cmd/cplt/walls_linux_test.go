@@ -148,3 +148,14 @@ func TestAnotherSeccompListenerCostsOnlyTheDirectRoutes(t *testing.T) {
 	contains(t, result.Stdout, "confined")
 	contains(t, result.Stderr, "a seccomp listener")
 }
+
+func TestAWorktreeThatTheUserAddsMeanwhileIsNotPruned(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	s := w.Start(t)
+	w.Sh(t, "git worktree add -q ../late")
+	sandboxtest.Eventually(t, "its git folder is protected", func() bool { return s.Try("test -w .git/worktrees/late").Code != 0 })
+	s.Sh("git worktree prune; git worktree add -q /tmp/own && sleep 0.2 && git -C /tmp/own commit -qm x --allow-empty")
+	s.End()
+	w.Sh(t, "git -C ../late status")
+}

@@ -110,10 +110,14 @@ func denyPatterns(start, rest string) []string {
 func escape(path string) string {
 	var b strings.Builder
 	for _, c := range []byte(path) {
-		if strings.IndexByte(`\*?[]{}`, c) >= 0 {
-			b.WriteByte('\\')
+		switch {
+		case c == '\\':
+			b.WriteString(`[\\]`) // doublestar does not unescape a plain one in the folders before a glob.
+		case strings.IndexByte("*?[]{}", c) >= 0:
+			b.Write([]byte{'\\', c})
+		default:
+			b.WriteByte(c)
 		}
-		b.WriteByte(c)
 	}
 	return b.String()
 }

@@ -28,6 +28,10 @@ func (in *Inbox) handle(m channel.Message) string {
 	switch {
 	case m.Op == channel.BeforeGit && in.hooks.BeforeGit != nil:
 		in.hooks.BeforeGit()
+	case m.Op == channel.BeforeCheckout && in.hooks.BeforeGit != nil:
+		if in.hooks.BeforeGit(); in.hooks.BeforeCheckout(m.Dir) {
+			return "sparse"
+		}
 	case m.Op == channel.Snapshot:
 		if err := snapshot.Write(in.hostDir, in.policy); err != nil {
 			return err.Error()

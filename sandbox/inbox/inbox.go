@@ -23,6 +23,9 @@ type Hooks struct {
 	Record    event.Recorder
 	BeforeGit func() // If set, git waits for it before reading or staging the working tree.
 
+	// BeforeCheckout follows BeforeGit when git will write the tree that holds dir. It reports whether git is to leave files out.
+	BeforeCheckout func(dir string) bool
+
 	// SaveTracking, if set, saves a pushed branch's upstream in git's place. Its arguments come from the agent.
 	SaveTracking func(dir, branch, remote, ref string) error
 }

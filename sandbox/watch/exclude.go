@@ -24,10 +24,9 @@ func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[stri
 		}
 	}
 	slices.Sort(names)
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	lines := ""
 	for _, name := range slices.Compact(names) {
-		lines += "/" + escape.Replace(name) + "\n"
+		lines += "/" + escapePattern(name) + "\n"
 	}
 	if lines == r.Excluded {
 		return nil
@@ -51,6 +50,8 @@ func (w *Watch) exclude(r *pinnedRepo, covered map[string]Cover, listed map[stri
 	w.cover(Cover{Path: path, Kind: Substitute, Copy: copyName})
 	return err
 }
+
+var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?").Replace
 
 func (w *Watch) writeExcludes() error {
 	config, _ := repo.Open(w.Pinned[0].Checkout).Config()

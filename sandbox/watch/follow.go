@@ -143,6 +143,7 @@ func (w *Watch) mend() found {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	found := w.scan()
+	w.protectNewWorktrees(found)
 	err := errors.Join(w.copyLogins(), w.hide(found), w.reconcile())
 	w.apply(w.Covers())
 	w.disarm(found)

@@ -56,11 +56,7 @@ func (w *Watch) protectGitDir(dir string) error {
 	if !w.writable(dir) {
 		return w.conceal(dir + "/config")
 	}
-	if back, err := repo.ReadFile(dir+"/gitdir", maxConfig); err == nil && filepath.Base(filepath.Dir(dir)) == "worktrees" {
-		tree := string(bytes.TrimSpace(back))
-		if !filepath.IsAbs(tree) {
-			tree = filepath.Join(dir, tree)
-		}
+	if tree := worktreeLink(dir); tree != "" {
 		if !w.writable(tree) {
 			// Seen from inside, that worktree is missing, and git would prune it.
 			w.protect(dir)
@@ -80,6 +76,32 @@ func (w *Watch) protectGitDir(dir string) error {
 	}
 	w.protectHooks(dir + "/hooks")
 	return w.redirectConfig(dir + "/config")
+}
+
+// worktreeLink returns the .git file of the linked worktree that a git folder serves, or "".
+func worktreeLink(dir string) string {
+	if filepath.Base(filepath.Dir(dir)) != "worktrees" {
+		return ""
+	}
+	back, err := repo.ReadFile(dir+"/gitdir", maxConfig)
+	if err != nil {
+		return ""
+	}
+	return route.Join(dir, string(bytes.TrimSpace(back)))
+}
+
+// protectNewWorktrees keeps git inside from pruning one that the user adds where the agent cannot see it.
+func (w *Watch) protectNewWorktrees(found found) {
+	for _, dir := range found.gitDirs {
+		if _, known := w.Known[dir.path]; known {
+			continue
+		}
+		if link := worktreeLink(dir.path); link != "" && !w.writable(link) {
+			if checkout, _ := repo.At(filepath.Dir(link)); checkout.GitDir == dir.path {
+				w.protect(dir.path)
+			}
+		}
+	}
 }
 
 func (w *Watch) protectWorktreeConfig(dir, common string) {

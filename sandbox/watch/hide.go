@@ -130,8 +130,17 @@ func (w *Watch) secret(name, path string) bool {
 	if seen, ok := w.visible[path]; ok && (seen == stamp{} || seen == stampOf(path)) {
 		return false
 	}
+	if was, ok := w.editable[stampOf(path).Inode]; ok && !exists(was) {
+		w.markEditable(path) // It has been moved.
+		return false
+	}
 	// There is no telling who made a new file. Tests make keys all the time, and env files seldom.
 	return !w.running() || files.EnvFile(name) && stampOf(path).Size > 0
+}
+
+// markEditable takes a secret file for a part of the project, which the agent may edit.
+func (w *Watch) markEditable(path string) {
+	w.visible[path], w.editable[stampOf(path).Inode] = stamp{}, path
 }
 
 func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
@@ -157,7 +166,11 @@ func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
 		}
 		w.cover(Cover{Path: c.path, Kind: Hidden, Dir: c.dir})
 	}
-	if checkout.Root == "" || !w.writable(checkout.GitDir) || w.surveying() || w.Power == Nothing {
+	if checkout.Root == "" || !w.writable(checkout.GitDir) || w.Power == Nothing {
+		return nil
+	}
+	if w.surveying() {
+		w.foreseeExclude(checkout, index)
 		return nil
 	}
 	pinned, err := w.pin(checkout, index)
@@ -194,7 +207,7 @@ func (w *Watch) heldByGit(checkout policy.Checkout, index repo.Index, candidates
 	for entry := range index.All() {
 		for _, path := range byHash[string(entry.Hash)] {
 			if path == checkout.Root+"/"+string(entry.Path) {
-				w.visible[path] = stamp{} // Part of the project, which the agent may edit.
+				w.markEditable(path)
 			}
 			sameName := strings.HasSuffix("/"+string(entry.Path), "/"+filepath.Base(path))
 			held[path] = held[path] || sameName || w.running()

@@ -21,6 +21,7 @@ type pinnedRepo struct {
 	Tips  []string               // The commits that refs named at launch.
 	Index stamp
 
+	Sparse   bool   // It has been given patterns for a sparse checkout.
 	Excluded string // What the private exclude file adds.
 }
 
@@ -162,16 +163,18 @@ func (w *Watch) compare(r *pinnedRepo, index repo.Index, adopt bool) error {
 		file := r.Files[name]
 		if file == nil {
 			file = &pinnedFile{Clean: !exists(r.Root + "/" + name)}
-			if adopt {
+			if adopt && (!r.Sparse || !entry.SkipWorktree) {
 				file = &pinnedFile{Launch: now, Now: now, Clean: onDisk(r.Root+"/"+name, index) == now.Hash}
 			}
 			r.Files[name], w.changed = file, true
 		}
+		returned := file.Now == blob{}
 		if err := w.follow(r, name, file, now, cover, index); err != nil {
 			return err
 		}
-		if file.Skip && !entry.SkipWorktree {
-			file.Skipped, w.changed = true, true
+		// Under our patterns git flags a file that comes back.
+		if file.Skip && !entry.SkipWorktree || returned && r.Sparse && entry.SkipWorktree {
+			file.Skip, file.Skipped, w.changed = true, true, true
 		}
 	}
 	for name, file := range r.Files {
@@ -190,7 +193,7 @@ func (w *Watch) follow(r *pinnedRepo, name string, file *pinnedFile, now blob, c
 	secret := cover.Kind == Hidden && !cover.Dir && !denied
 	switch {
 	case cover.Kind == Hidden && (!secret || now == blob{}), now.Mode == repo.ModeSymlink && moved, now.Mode == repo.ModeGitlink:
-		file.Skip = cover.Kind == Hidden || moved
+		file.Skip = file.Skip || cover.Kind == Hidden || moved
 		return nil
 	case moved && !exists(path), w.Power != Mounts && (secret || moved):
 		file.Skip = true

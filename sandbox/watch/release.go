@@ -18,6 +18,7 @@ import (
 func (w *Watch) releasePinned() (err error) {
 	for _, r := range w.Pinned {
 		if exists(r.GitDir) {
+			w.removePatterns(r)
 			if r.inUse() && stampOf(r.GitDir+"/index") != r.Index {
 				_, failure := w.indexWithoutMasks(r)
 				err = errors.Join(err, failure)

@@ -6,17 +6,32 @@ import (
 
 	"cplt/classify/files"
 	"cplt/policy"
+	"cplt/policy/repo"
 )
 
-// Survey returns the marks that a launch would find, and changes nothing.
-func Survey(p *policy.Policy) (files.Marks, error) {
+// Survey returns the marks that a launch would find, and changes nothing. mounts says whether that launch could mount.
+func Survey(p *policy.Policy, mounts bool) (files.Marks, error) {
 	w := newWatch(p, Options{Power: Denials})
+	w.foreseeMounts = mounts
 	err := w.survey()
 	return w.Marks(), err
 }
 
 // surveying reports whether there is no session, and so no folder for copies.
 func (w *Watch) surveying() bool { return w.Folder == "" }
+
+// foreseeExclude marks the exclude file where a launch would mount a copy over it.
+func (w *Watch) foreseeExclude(checkout policy.Checkout, index repo.Index) {
+	untracked := w.coversIn(checkout)
+	for entry := range index.All() {
+		delete(untracked, string(entry.Path))
+	}
+	for _, cover := range untracked {
+		if cover.Kind == Hidden && w.foreseeMounts {
+			w.cover(Cover{Path: checkout.CommonDir + "/info/exclude", Kind: ReadOnly})
+		}
+	}
+}
 
 func (w *Watch) survey() error {
 	for _, grant := range w.policy.Files.Grants {

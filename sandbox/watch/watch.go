@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,10 +56,13 @@ type Watch struct {
 	covers    map[string]Cover
 	apply     func([]Cover) // Nil until the agent runs.
 	visible   map[string]stamp
-	checked   map[string]stamp // Files that have been inspected, as they then stood.
+	editable  map[uint64]string // The visible files that git tracks, by inode.
+	checked   map[string]stamp  // Files that have been inspected, as they then stood.
 	stubs     []*os.File
 	copyCount int // Names the next copy.
 	Warnings  []string
+
+	foreseeMounts bool // Only in a survey.
 
 	gitlinks []string
 	loose    map[string][]string
@@ -96,7 +100,7 @@ func newWatch(p *policy.Policy, o Options) *Watch {
 			Power: o.Power, Known: map[string]bool{}, Restore: map[string][]byte{},
 		},
 		policy: p, record: o.Record,
-		covers: map[string]Cover{}, visible: map[string]stamp{}, checked: map[string]stamp{},
+		covers: map[string]Cover{}, visible: map[string]stamp{}, editable: map[uint64]string{}, checked: map[string]stamp{},
 	}
 }
 
@@ -138,6 +142,9 @@ func (w *Watch) Close() {
 	defer w.mutex.Unlock()
 	for _, stub := range w.stubs {
 		stub.Close()
+	}
+	if slices.ContainsFunc(w.Pinned, func(r *pinnedRepo) bool { return r.Sparse }) {
+		w.complain(w.reconcile()) // To learn of the flags that the last git set.
 	}
 	w.finish()
 }

@@ -72,7 +72,14 @@ func (c *Call) log(dir string) {
 
 // AwaitTree lets the supervisor put protected files in order before git looks at them.
 func (c *Call) AwaitTree(line gitline.Line) {
-	if c.BeforeGit && line.ReadsTree() {
+	switch {
+	case !c.BeforeGit:
+	case line.ChecksOut():
+		if answer, _ := c.Ask(channel.Message{Op: channel.BeforeCheckout, Dir: line.Dir(c.Cwd)}); answer != "" {
+			sparse := []string{"-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=false", "-c", "sparse.expectFilesOutsideOfPatterns=true"}
+			c.Args = append(sparse, c.Args...)
+		}
+	case line.ReadsTree():
 		_, _ = c.Ask(channel.Message{Op: channel.BeforeGit})
 	}
 }

@@ -83,6 +83,11 @@ const (
 // Local reports whether the command is one of git's own and cannot push.
 func (l Line) Local() bool { return !l.ReadsTree() || lite.Has(readsTree, ' ', l.Command) }
 
+// ChecksOut reports whether the command may bring the working tree to another commit.
+func (l Line) ChecksOut() bool {
+	return lite.Has("am bisect checkout cherry-pick merge pull rebase reset revert switch", ' ', l.Command)
+}
+
 // Sweeps reports whether the command may remove untracked files.
 func (l Line) Sweeps() bool { return l.Command == "clean" || l.Command == "stash" }
 

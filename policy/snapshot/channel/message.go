@@ -15,11 +15,12 @@ type Op string
 
 // The operations. The supervisor hangs up when it has done its part.
 const (
-	Ran       Op = "ran"        // A command line that needed no judging.
-	Event     Op = "event"      // One event, as JSON. The answer is how often it has been refused.
-	Snapshot  Op = "snapshot"   // None: the policy's file is needed. The answer is why it could not be written.
-	Track     Op = "track"      // A remote, then each branch with its ref there. The answer is why one was not saved.
-	BeforeGit Op = "before-git" // None: git is about to read the working tree.
+	Ran            Op = "ran"             // A command line that needed no judging.
+	Event          Op = "event"           // One event, as JSON. The answer is how often it has been refused.
+	Snapshot       Op = "snapshot"        // None: the policy's file is needed. The answer is why it could not be written.
+	Track          Op = "track"           // A remote, then each branch with its ref there. The answer is why one was not saved.
+	BeforeGit      Op = "before-git"      // None: git is about to read the working tree.
+	BeforeCheckout Op = "before-checkout" // None: git is about to write it. Any answer says to make that a sparse checkout.
 )
 
 // Message is all that a shim writes on one connection.

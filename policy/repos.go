@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -28,11 +29,39 @@ type Remote struct {
 	ID            string // The Identity of URL.
 	PushID        string
 	DefaultBranch string // Empty when the checkout does not know it.
+	AliasOf       string // The GitHub host that the user's ssh config has the URL's host stand for.
 }
 
 // Is reports whether the remote fetches from, or pushes to, the repository with this Identity.
 func (r Remote) Is(id string) bool {
 	return strings.EqualFold(r.ID, id) || strings.EqualFold(r.PushID, id)
+}
+
+// OnForge returns the host and the "owner/name" that a forge knows the remote by.
+func (r Remote) OnForge() (host, name string, ok bool) {
+	host, name, ok = SplitIdentity(r.ID)
+	return cmp.Or(r.AliasOf, ForgeHost(host)), name, ok
+}
+
+// ForgeHost spells a host in one way, since GitHub answers under several names.
+func ForgeHost(host string) string {
+	host = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(host), "www."), "ssh.")
+	if strings.HasSuffix(host, ".github.com") {
+		return "github.com"
+	}
+	return host
+}
+
+// Unalias returns the GitHub host that an ssh alias of a remote stands for, or "".
+func (p *Policy) Unalias(alias string) string {
+	for _, repo := range p.Repos {
+		for _, remote := range repo.Remotes {
+			if host, _, _ := SplitIdentity(remote.ID); remote.AliasOf != "" && strings.EqualFold(host, alias) {
+				return remote.AliasOf
+			}
+		}
+	}
+	return ""
 }
 
 // LaunchCheckout returns the first repository's checkout, or the zero Checkout.
@@ -90,7 +119,7 @@ func Identity(url string) string {
 		if host, path, ok = strings.Cut(url, ":"); !ok || strings.Contains(host, "/") {
 			return url
 		}
-	case scheme == "http" || scheme == "https" || scheme == "ssh":
+	case scheme == "http" || scheme == "https" || IsSSH(scheme):
 		host, path, _ = strings.Cut(rest, "/")
 	default:
 		return url
@@ -101,6 +130,9 @@ func Identity(url string) string {
 	}
 	return strings.ToLower(host) + "/" + strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 }
+
+// IsSSH reports whether git takes a URL's scheme to mean SSH.
+func IsSSH(scheme string) bool { return scheme == "ssh" || scheme == "git+ssh" || scheme == "ssh+git" }
 
 // SplitIdentity parts an Identity into host and path. It is not ok for a local path.
 func SplitIdentity(id string) (host, path string, ok bool) {

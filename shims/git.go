@@ -21,6 +21,8 @@ func gitShim(call *early.Call) {
 	g.enforce(event.Command, verdict, g.command)
 	if line.Command != "push" {
 		call.AwaitTree(line)
+	} else if err := g.supplyLFSHook(line); err != nil {
+		fail(call, err)
 	}
 	if line.Command == "init" {
 		os.Exit(g.initKeepingFileMode())

@@ -17,9 +17,6 @@ import (
 	"cplt/shims/early"
 )
 
-// retries is how often a refusal is explained before the agent is told to stop.
-const retries = 2
-
 // guard is a call with the policy that it is judged by.
 type guard struct {
 	*early.Call
@@ -74,10 +71,8 @@ func (g guard) enforce(kind event.Kind, verdict classify.Verdict, c shell.Comman
 	case verdict.Decision == classify.Warned:
 		fmt.Fprintf(os.Stderr, "⚠️ sandbox warning: `%s` runs, but breaks a rule.\n%s\n", plain.Text(verdict.Subject), verdict.Explain())
 	case verdict.Passes():
-	case times > retries:
-		early.Exit(1, verdict.Message()+fmt.Sprintf("Stop retrying: this has now been refused %d times, and no other spelling will be allowed.\n", times))
 	default:
-		early.Exit(1, verdict.Message())
+		early.Exit(1, verdict.MessageAfter(times))
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 
 func npmShim(call *early.Call) {
 	g := newGuard(call)
-	plan := npm.Judge(g.policy, npm.Call{Program: call.Tool, Args: call.Args, Getenv: os.Getenv})
+	plan := NewJudge(g.policy, g.askGit).Packages(g.command, os.Getenv)
 	g.enforce(event.Command, plan.Verdict, g.command)
 
 	project := plan.Prefix
@@ -30,6 +30,9 @@ func npmShim(call *early.Call) {
 	env := os.Environ()
 	if !npm.ScriptsAllowed(g.policy) {
 		env = scriptsEnv(env, npm.Manager(call.Tool), plan, project)
+	}
+	if npm.Manager(call.Tool) == "yarn" {
+		env = append(env, unsetTokenVariables(project)...)
 	}
 	if !plan.Installs {
 		call.Exec(env)
@@ -68,7 +71,7 @@ func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []s
 	}
 	env = append(env, "YARN_ENABLE_SCRIPTS=false")
 	// Only this stops yarn 1, and yarn 4.0 refuses to start with it.
-	if !usesModernYarn(project) {
+	if !usesModernYarn(project) && (manager != "yarn" || !plan.Packs) {
 		env = append(env, "YARN_IGNORE_SCRIPTS=true")
 	}
 	// A manager's own variable also stops pre and post scripts. An install
@@ -81,6 +84,21 @@ func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []s
 	}
 	// Or pnpm would install by itself before the script.
 	return early.SetEnv(env, "pnpm_config_verify_deps_before_run", "warn")
+}
+
+// unsetTokenVariables fills in the withheld ones that an .npmrc names, since yarn 1 would not start without them.
+func unsetTokenVariables(project string) (pairs []string) {
+	for dir := range upwards(project) {
+		text, _ := readFile(filepath.Join(dir, ".npmrc"))
+		for line := range strings.Lines(string(text)) {
+			key, value, _ := strings.Cut(line, "=")
+			name, isVariable := strings.CutPrefix(strings.Trim(value, " \t\r\n\"'}"), "${")
+			if _, set := os.LookupEnv(name); isVariable && !set && npm.IsTokenName(name) && strings.Contains(key, "_auth") {
+				pairs = append(pairs, name+"=withheld-by-cplt")
+			}
+		}
+	}
+	return pairs
 }
 
 func (g guard) tellSkipped(packages []string) {

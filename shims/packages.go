@@ -70,13 +70,16 @@ func skippedScripts(project string, since time.Time, own bool) []string {
 	return names
 }
 
-// newWithScripts searches a node_modules folder, a scope in one, or pnpm's store in one. It follows no link.
+// newWithScripts searches a node_modules folder, a scope in one, or pnpm's store in one.
 func newWithScripts(folder string, since time.Time) []string {
 	var names []string
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		dir := filepath.Join(folder, entry.Name())
 		switch name := entry.Name(); {
+		case entry.Type() == os.ModeSymlink:
+			names = append(names, newWorkspaceWithScripts(dir, entry, since)...)
+			continue
 		case !entry.IsDir():
 			continue
 		case name == ".pnpm" || name[0] == '@' && filepath.Base(folder) != ".pnpm":
@@ -92,4 +95,19 @@ func newWithScripts(folder string, since time.Time) []string {
 		names = append(names, newWithScripts(filepath.Join(dir, "node_modules"), since)...)
 	}
 	return names
+}
+
+// newWorkspaceWithScripts names a package of the project's own that has just been linked.
+func newWorkspaceWithScripts(link string, entry os.DirEntry, since time.Time) []string {
+	if info, err := entry.Info(); err != nil || !info.ModTime().After(since) {
+		return nil
+	}
+	dir, err := filepath.EvalSymlinks(link)
+	if err != nil || strings.Contains(dir, "/node_modules/") {
+		return nil
+	}
+	if m, _ := readManifest(dir); m.hasInstallScript() || m.Scripts.Prepare != "" {
+		return []string{m.Name}
+	}
+	return nil
 }

@@ -24,6 +24,11 @@ func sshShim(call *early.Call) {
 	if err != nil {
 		fail(call, err)
 	}
+	// This is how gh asks what an alias stands for.
+	if len(call.Args) == 2 && call.Args[0] == "-G" && p.Unalias(call.Args[1]) != "" {
+		fmt.Println("hostname", p.Unalias(call.Args[1]))
+		os.Exit(0)
+	}
 	if _, ok := ssh.Relayed(p, call.Args); !ok {
 		if len(call.Args) == 4 && call.Args[0] == ssh.FolderHost {
 			fail(call, errors.New("this remote has another address than it had at launch: add the new one as a remote of its own"))

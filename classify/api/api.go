@@ -166,8 +166,8 @@ func (j judge) scope(name string) (root string, ok bool) {
 
 // nameOf is "owner/name" for a repository on the request's host.
 func (j judge) nameOf(repo policy.Repo) string {
-	host, name, _ := policy.SplitIdentity(repo.Main().ID)
-	if strings.TrimPrefix(host, "ssh.") != j.Host {
+	host, name, _ := repo.Main().OnForge()
+	if host != policy.ForgeHost(j.Host) {
 		return ""
 	}
 	return name

@@ -111,7 +111,8 @@ func mintsCredential(segments, below []string, query string) bool {
 }
 
 func revealsPeople(segments []string) bool {
-	return match("orgs|organizations|enterprises|teams/*/**", segments) && slices.ContainsFunc(segments[2:], func(segment string) bool {
+	namesASetting := match("orgs/*/actions|dependabot|codespaces|agents/secrets|variables/*", segments)
+	return !namesASetting && match("orgs|organizations|enterprises|teams/*/**", segments) && slices.ContainsFunc(segments[2:], func(segment string) bool {
 		return strings.Contains(segment, "member") || strings.HasPrefix(segment, "audit-log") ||
 			slices.Contains([]string{"invitations", "failed_invitations", "outside_collaborators", "credential-authorizations", "seats"}, segment)
 	})

@@ -3,7 +3,6 @@
 package command
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -27,9 +26,12 @@ type Judge struct {
 	GHAlias  func(name string) string
 	ReadFile func(path string) ([]byte, error)
 
-	branch string // What an earlier command in the line has switched to.
-	depth  int
+	switched switched
+	depth    int
 }
+
+// switched is where an earlier command in the line has changed branch.
+type switched struct{ root, branch string }
 
 // Line judges everything that a command line would run, and returns the strictest verdict.
 func (j Judge) Line(c shell.Command) classify.Verdict {
@@ -59,7 +61,11 @@ func (j Judge) Program(c shell.Command) classify.Verdict {
 		if dir := c.Env["GIT_DIR"]; dir != "" {
 			args = append([]string{"--git-dir=" + dir}, args...)
 		}
-		verdict, script := git.Judge(p.Guards.Git, p.Repos, git.Call{Args: args, Dir: c.Dir, Branch: j.branch, Ask: j.Git})
+		call := git.Call{Args: args, Dir: c.Dir, Ask: j.Git}
+		if j.switched.branch != "" && j.switched.root == j.rootOf(call) {
+			call.Branch = j.switched.branch
+		}
+		verdict, script := git.Judge(p.Guards.Git, p.Repos, call)
 		if script != "" {
 			c.Argv, c.Dir = []string{"sh", "-c", script}, gitline.Parse(args).Dir(c.Dir)
 			return j.alias(verdict, c)
@@ -79,19 +85,35 @@ func (j Judge) Program(c shell.Command) classify.Verdict {
 		}
 		return verdict
 	case npm.Manager(name) != "":
-		return npm.Judge(p, npm.Call{Program: name, Args: args, Getenv: getenv}).Verdict
+		return j.Packages(c, getenv).Verdict
 	}
 	return shell.Risk(p.Guards.Shell, c)
 }
 
-// alias judges the script of an alias, since git runs it past the shims. Only what is plain in it counts.
+// Packages judges a package manager's command line.
+func (j Judge) Packages(c shell.Command, getenv func(string) string) npm.Plan {
+	scripts := func(prefix string) map[string]string {
+		if !filepath.IsAbs(prefix) {
+			prefix = filepath.Join(c.Dir, prefix)
+		}
+		return npm.Scripts(prefix, j.ReadFile)
+	}
+	plan := npm.Judge(j.Policy, npm.Call{Program: c.Name(), Args: c.Argv[1:], Getenv: getenv, Scripts: scripts})
+	for _, script := range plan.Unshimmed {
+		c.Argv = []string{"sh", "-c", script}
+		plan.Verdict = j.alias(plan.Verdict, c)
+	}
+	return plan
+}
+
+// alias judges a script that git or yarn runs past the shims. Only what is plain in it counts.
 func (j Judge) alias(verdict classify.Verdict, script shell.Command) classify.Verdict {
 	j.depth++
 	if j.depth > maxAliasDepth {
 		return verdict
 	}
 	for _, inner := range shell.Commands(script) {
-		if name := inner.Name(); !inner.Dynamic && (name == "git" || name == "gh") {
+		if name := inner.Name(); !inner.Dynamic && (name == "git" || name == "gh" || npm.Manager(name) == "yarn") {
 			verdict = stricter(verdict, j.Program(inner))
 			j.follow(inner)
 		}
@@ -100,9 +122,17 @@ func (j Judge) alias(verdict classify.Verdict, script shell.Command) classify.Ve
 }
 
 func (j *Judge) follow(c shell.Command) {
-	if c.Name() == "git" {
-		j.branch = cmp.Or(git.SwitchesTo(c.Argv[1:]), j.branch)
+	if c.Name() != "git" {
+		return
 	}
+	call := git.Call{Args: c.Argv[1:], Dir: c.Dir, Ask: j.Git}
+	if branch := git.SwitchesTo(call); branch != "" {
+		j.switched = switched{j.rootOf(call), branch}
+	}
+}
+
+func (j Judge) rootOf(call git.Call) string {
+	return j.Git(call.Dir, gitline.Parse(call.Args), "rev-parse", "--show-toplevel")
 }
 
 // stricter prefers the first of two equal verdicts, unless only the second has something to say.

@@ -96,16 +96,10 @@ func (j judge) isGitHub(host string) bool {
 func (j judge) fromURL(url string) string {
 	id := policy.Identity(url)
 	if host, name, ok := policy.SplitIdentity(id); ok {
-		return identity(host, name)
+		return identity(cmp.Or(j.policy.Unalias(host), host), name)
 	}
 	return id
 }
 
-// identity spells a repository in one way. GitHub ignores case, and answers under several host names.
-func identity(host, name string) string {
-	host = strings.TrimPrefix(strings.ToLower(host), "www.")
-	if strings.HasSuffix(host, ".github.com") {
-		host = "github.com"
-	}
-	return host + "/" + strings.ToLower(name)
-}
+// identity spells a repository in one way. GitHub ignores case.
+func identity(host, name string) string { return policy.ForgeHost(host) + "/" + strings.ToLower(name) }

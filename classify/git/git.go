@@ -155,15 +155,16 @@ func (c *checkout) isScratch(folder string, repos []policy.Repo) bool {
 }
 
 // SwitchesTo returns the branch that a git command line checks out, if it plainly does.
-func SwitchesTo(args []string) string {
-	line := gitline.Parse(args)
-	if line.Command != "switch" && line.Command != "checkout" || slices.Contains(line.Args, "--") {
+func SwitchesTo(call Call) string {
+	line := gitline.Parse(call.Args)
+	operands := slices.DeleteFunc(slices.Clone(line.Args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+	switch {
+	case line.Command != "switch" && line.Command != "checkout", len(operands) == 0, slices.Contains(line.Args, "--"):
 		return ""
+	case line.Command == "switch" || slices.Contains(line.Args, "-b") || slices.Contains(line.Args, "-B"):
+		return operands[0]
+	case call.Ask(call.Dir, line, "ls-files", "--", operands[len(operands)-1]) != "" && call.Ask(call.Dir, line, "for-each-ref", heads+operands[len(operands)-1]) == "":
+		return "" // It restores files.
 	}
-	for _, arg := range line.Args {
-		if !strings.HasPrefix(arg, "-") && arg != "." {
-			return arg
-		}
-	}
-	return ""
+	return operands[0]
 }

@@ -51,6 +51,7 @@ type Call struct {
 	Program string
 	Args    []string
 	Getenv  func(string) string
+	Scripts func(prefix string) map[string]string // Those of the project, by name.
 }
 
 // Plan is a verdict, and how to run the command if it passes.
@@ -63,6 +64,8 @@ type Plan struct {
 	Packages   []string // Those that it names to add.
 	ScriptsOff bool     // Install scripts must be skipped.
 	OwnScripts bool     // It runs the project's scripts, so their pre and post scripts must run too.
+	Packs      bool     // It packs the project, whose scripts for that must run.
+	Unshimmed  []string // The scripts in which yarn 1 will put a yarn of its own ahead of the shim.
 }
 
 // ScriptsFix turns install scripts on.
@@ -89,6 +92,11 @@ func Skipped(packages string) classify.Verdict {
 // Judge judges a package manager's command line.
 func Judge(p *policy.Policy, call Call) Plan {
 	l := parse(call.Program, call.Args)
+	// A script of one of these names beats the built-in command, but only in some versions.
+	if at := slices.Index(call.Args, l.command); Manager(call.Program) != "npm" && l.is("rebuild setup") && at >= 0 && call.Scripts(l.options["prefix"])[l.command] != "" {
+		call.Args = slices.Insert(slices.Clone(call.Args), at, "run")
+		l = parse(call.Program, call.Args)
+	}
 	subject := strings.TrimSpace(Manager(call.Program) + " " + l.command)
 	plan := Plan{Verdict: classify.Allow(subject), Args: call.Args, Prefix: l.options["prefix"], ScriptsOff: !ScriptsAllowed(p)}
 	if l.options["usage"] == "true" {
@@ -99,7 +107,16 @@ func Judge(p *policy.Policy, call Call) Plan {
 		plan.Packages = l.operands
 	}
 	plan.OwnInstall = l.is("install install-test install-ci-test ci") && len(l.operands) == 0
-	plan.OwnScripts = l.is("run test start stop restart version") || l.command == "pack" && len(l.operands) == 0
+	plan.Packs = l.command == "pack" && len(l.operands) == 0
+	plan.OwnScripts = l.is("run test start stop restart version") || plan.Packs
+	if Manager(call.Program) == "yarn" && l.command == "run" && len(l.operands) > 0 {
+		scripts := call.Scripts(plan.Prefix)
+		for _, when := range []string{"pre", "", "post"} {
+			if script := scripts[when+l.operands[0]]; strings.Contains(script, "yarn") {
+				plan.Unshimmed = append(plan.Unshimmed, script)
+			}
+		}
+	}
 
 	if refusal, refused := l.refusal(call, plan.ScriptsOff); refused {
 		refusal.Subject = subject + refusal.Subject
@@ -108,7 +125,12 @@ func Judge(p *policy.Policy, call Call) Plan {
 		return plan
 	}
 	if inner, ok := l.nested(call); ok {
-		plan.Verdict = Judge(p, inner).Verdict
+		nested := Judge(p, inner)
+		plan.Verdict = nested.Verdict
+		if own := len(call.Args) - len(inner.Args); slices.Equal(call.Args[own:], inner.Args) {
+			call.Args = slices.Concat(call.Args[:own], nested.Args)
+			plan.Args = call.Args
+		}
 	}
 	if plan.ScriptsOff && !plan.OwnScripts && plan.Passes() {
 		plan.keepScriptsOff(p.Guards.NPM, call, l)
@@ -131,7 +153,8 @@ func (l line) refusal(call Call, scriptsOff bool) (classify.Verdict, bool) {
 	v := classify.Verdict{Rule: "npm_guard.mode"}
 	lists := len(l.operands) == 0 || l.operands[0] == "ls" || l.operands[0] == "list"
 	switch {
-	case l.is("publish") && l.options["dry-run"] == "true", l.is("dist-tag owner stage") && lists:
+	// Yarn 1 takes --dry-run, and publishes.
+	case l.is("publish") && l.options["dry-run"] == "true" && Manager(call.Program) != "yarn", l.is("dist-tag owner stage") && lists:
 		return v, false
 	case l.is("publish unpublish deprecate undeprecate dist-tag stage"):
 		v.Reason = "The npm guard blocks changes to what a registry publishes."

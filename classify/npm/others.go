@@ -14,6 +14,9 @@ type dialect struct {
 	valued   string
 }
 
+// Common switches that take no value, so that the word after one is the command.
+const switches = "s silent r recursive w workspace-root stream parallel if-present verbose non-interactive offline frozen-lockfile"
+
 var pnpm = dialect{
 	commands: `access adduser approve-scripts=approve-builds=approve audit bin bugs cache ci=clean-install=ic=install-clean config=c dedupe deploy
 		deprecate dist-tag=dist-tags docs doctor env exec=dlx fetch get help import init=create install=add=i install-test=it licenses link=ln
@@ -106,5 +109,5 @@ func (d dialect) set(l *line, arg string, rest []string) (used int, known bool) 
 		value = strconv.FormatBool(negated == (value == "false"))
 	}
 	l.options[name] = value
-	return used, valued || name == "global"
+	return used, valued || name == "global" || slices.Contains(strings.Fields(switches), name)
 }

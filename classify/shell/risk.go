@@ -138,7 +138,10 @@ func runsInput(c Command) bool {
 			return !strings.HasPrefix(arg, "--") && isOption(arg) && strings.Contains(arg, "s")
 		})
 		return fromStdin || len(operands) == 0 || isStream(operands[0])
-	case slices.Contains([]string{"python", "python3", "node", "perl", "ruby"}, name):
+	case slices.Contains([]string{"python", "node", "perl", "ruby"}, strings.TrimRight(name, "0123456789.")):
+		for len(args) > 0 && slices.Contains([]string{"-u", "-B", "-I", "-O", "-s", "-w"}, args[0]) {
+			args = args[1:]
+		}
 		return len(args) == 0 || args[0] == "-" || isStream(args[0])
 	}
 	return false

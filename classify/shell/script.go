@@ -81,6 +81,8 @@ func (w *walker) run(c Command) {
 		}
 	case name == "eval":
 		w.read(c, strings.Join(c.Argv[1:], " "), w.params)
+	case name == "trap" && len(c.Argv) > 2:
+		w.read(c, c.Argv[1], w.params)
 	case isShell(name) && (!w.inScript || !w.skip(c.Argv[0])):
 		if operands, hasScript := shellOperands(c.Argv[1:]); hasScript && len(operands) > 0 {
 			w.read(c, operands[0], operands[1:])

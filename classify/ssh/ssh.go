@@ -82,7 +82,7 @@ func trustedOf(p *policy.Policy, repo policy.Repo) (remotes []policy.Remote) {
 func serverOf(remote string) (s Server, ok bool) {
 	if strings.Contains(remote, "://") {
 		parsed, err := url.Parse(remote)
-		if err != nil || parsed.Scheme != "ssh" {
+		if err != nil || !policy.IsSSH(parsed.Scheme) {
 			return s, false
 		}
 		return Server{parsed.User.Username(), strings.ToLower(parsed.Hostname()), parsed.Port()}, true

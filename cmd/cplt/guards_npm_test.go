@@ -60,3 +60,15 @@ func TestNpmShimPassesOnStatusAndSignals(t *testing.T) {
 		t.Error("a failed install was logged as adding a package")
 	}
 }
+
+func TestScriptsBehindOtherCommands(t *testing.T) {
+	sandboxtest.Need(t, "yarn")
+	s := newShimmed(t, nil)
+	s.Env = append(s.Env, "PM=npm", "npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_ignore_scripts=true")
+	s.Sh(t, npmProject+`
+		npm pkg set scripts.prepack='echo prepack >> ~/ran' workspaces[0]=member private=true
+		mkdir member; echo '{"name": "member", "version": "1.0.0", "scripts": {"prepare": "true"}}' > member/package.json
+		echo '//npm.pkg.github.com/:_authToken=${NODE_AUTH_TOKEN}' >> .npmrc`)
+	s.want(t, `npm install --offline 2>&1 | grep -o 'of this project, member'`, "of this project, member")
+	s.want(t, `npx --offline -- npm install --offline --ignore-scripts=false ~/dep.tgz >&2; yarn pack >&2; cat ~/ran`, "prepack")
+}

@@ -89,7 +89,7 @@ func (l *Layers) readLocal() error {
 	switch written := file.Meta["local.remote"]; {
 	case file.Path == "":
 		return l.inheritLocal()
-	case written != "" && written != l.Repo.Origin():
+	case written != "" && written != l.Repo.Origin() && policy.Identity(written) != l.Repo.Origin():
 		l.warn("%s was written for %s, and this checkout's origin is now %q. Nothing in it applies. "+
 			"To use it here, set any key with `cplt config set --local`.", file.Path, written, l.Repo.Origin())
 	default:

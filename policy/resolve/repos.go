@@ -50,8 +50,8 @@ func (l *Layers) repositories(p *policy.Policy) ([]member, error) {
 	whole := l.Checkout.GitDir != "" && l.Checkout.Root == l.Dirs.Project
 	for i, m := range members {
 		vouch := "cplt -d " + plain.Shell(plain.Tilde(l.Dirs.Home, m.Root)) + " trust accept"
-		scoped := policy.Repo{Checkout: m.Checkout, Source: m.source, Remotes: m.Remotes, Nested: i > 0 && policy.Within(m.Root, l.Dirs.Project)}
-		host, _, _ := policy.SplitIdentity(m.Origin())
+		scoped := policy.Repo{Checkout: m.Checkout, Source: m.source, Remotes: l.resolveAliases(m.Remotes), Nested: i > 0 && policy.Within(m.Root, l.Dirs.Project)}
+		host, _, _ := scoped.Origin().OnForge()
 		switch {
 		case m.standing == trust.Borrowed:
 			return nil, fmt.Errorf("%s/.git points at %s, which does not point back, so an agent could have placed it. "+

@@ -36,7 +36,7 @@ func (x *exchange) judged(v classify.Verdict, repo string, write bool) (passes b
 		x.record(event.Event{Kind: event.Request, Verdict: v, Repo: repo, Detail: x.r.Method + " " + x.target.Name + x.r.URL.EscapedPath()})
 	}
 	if !v.Passes() {
-		x.say(http.StatusForbidden, v.Message())
+		x.say(http.StatusForbidden, v.MessageAfter(x.refusals.Count(v)))
 	}
 	return v.Passes()
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"cplt/classify"
 	"cplt/classify/host"
 	"cplt/policy"
 	"cplt/policy/snapshot/channel"
@@ -40,7 +41,8 @@ type Broker struct {
 	open      context.Context // Ends with Close.
 	close     context.CancelFunc
 	running   sync.WaitGroup
-	javaStore func()        // Writes it.
+	javaStore func() // Writes it.
+	refusals  classify.Repeats
 	sshSlots  chan struct{} // Holds a value for each ssh that runs.
 }
 

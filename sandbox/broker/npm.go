@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"cplt/classify/npm"
 	"cplt/policy"
 	"cplt/policy/repo"
 	"cplt/sandbox/broker/login"
@@ -41,7 +42,7 @@ func (s *setup) fillTokenVariables() {
 		for key, value := range projectNPMRC(r.Root) {
 			name, ok := login.Variable(value)
 			registry, _, _ := strings.Cut(strings.TrimPrefix(key, "//"), "/")
-			namesToken := ok && isTokenName(name) && slices.Contains(s.policy.Net.Registries, registry)
+			namesToken := ok && npm.IsTokenName(name) && slices.Contains(s.policy.Net.Registries, registry)
 			if namesToken && s.get(name) == "" && !slices.Contains(s.policy.Env.Deny, name) {
 				s.set(name, s.own)
 			}
@@ -52,9 +53,4 @@ func (s *setup) fillTokenVariables() {
 func projectNPMRC(dir string) login.NPMRC {
 	data, _ := repo.ReadFile(filepath.Join(dir, ".npmrc"), 1<<20) // Most projects have none.
 	return login.ParseNPMRC(data)
-}
-
-// isTokenName keeps a repository from setting any variable that it likes.
-func isTokenName(name string) bool {
-	return (strings.Contains(name, "TOKEN") || strings.HasSuffix(name, "_PAT")) && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
 }

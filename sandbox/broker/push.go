@@ -76,7 +76,7 @@ func (b *Broker) judgePush(request *push.Request, id, url string, askDefaultBran
 				record(i, "")
 			}
 		}
-		judged.rejection = request.Rejection(reasons, verdicts[first].Message())
+		judged.rejection = request.Rejection(reasons, verdicts[first].MessageAfter(b.refusals.Count(verdicts[first])))
 	}
 	return judged, nil
 }

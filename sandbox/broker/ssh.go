@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -21,6 +20,7 @@ import (
 	"cplt/classify"
 	"cplt/classify/host"
 	"cplt/classify/ssh"
+	"cplt/policy"
 	"cplt/policy/snapshot/channel"
 	"cplt/report/event"
 	"cplt/sandbox/broker/push"
@@ -110,7 +110,8 @@ func (s *relay) run(protocol string) (err error) {
 		return errors.New(verdict.Message())
 	case s.Service == ssh.LFSLogin:
 		// The real answer is a token. This one sends LFS through the broker.
-		_, err := fmt.Fprintf(s.stdout, `{"href":%q}`, "https://"+strings.TrimPrefix(s.Identity(), "ssh.")+".git/info/lfs")
+		host, name, _ := policy.SplitIdentity(s.Identity())
+		_, err := fmt.Fprintf(s.stdout, `{"href":%q}`, "https://"+policy.ForgeHost(host)+"/"+name+".git/info/lfs")
 		return err
 	}
 	return s.serve(protocol)

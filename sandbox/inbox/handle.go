@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"encoding/json"
-	"hash/fnv"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,9 +18,6 @@ import (
 	"cplt/policy/snapshot/channel"
 	"cplt/report/event"
 )
-
-// maxRefusals bounds the memory that distinct refusals take.
-const maxRefusals = 4096
 
 // handle acts on a message and returns its answer, if it has one.
 func (in *Inbox) handle(m channel.Message) string {
@@ -55,7 +51,7 @@ func (in *Inbox) handle(m channel.Message) string {
 		}
 		in.record(m.Dir, sent.Kind, sent.Verdict, sent.Detail)
 		if !sent.Passes() {
-			return strconv.Itoa(in.countRefusal(sent.Verdict))
+			return strconv.Itoa(in.refusals.Count(sent.Verdict))
 		}
 	}
 	return ""
@@ -105,15 +101,4 @@ func (in *Inbox) record(dir string, kind event.Kind, verdict classify.Verdict, d
 	if in.hooks.Record != nil {
 		in.hooks.Record(e)
 	}
-}
-
-// countRefusal returns how often the same thing has been refused for the same reason.
-func (in *Inbox) countRefusal(v classify.Verdict) int {
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(v.Subject + "\x00" + v.Reason))
-	if len(in.refusals) >= maxRefusals {
-		clear(in.refusals)
-	}
-	in.refusals[hash.Sum64()]++
-	return in.refusals[hash.Sum64()]
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"cplt/classify"
 	"cplt/policy"
 	"cplt/policy/snapshot/channel"
 	"cplt/report/event"
@@ -37,13 +38,13 @@ type Inbox struct {
 	hostDir  string
 	binDir   string // As the sandbox sees it.
 	linked   []string
-	refusals map[uint64]int
+	refusals classify.Repeats
 	listener *listener
 }
 
 // Open sets up the shims in hostDir, which the sandbox sees as insideDir.
 func Open(p *policy.Policy, hostDir, insideDir string, hooks Hooks) (*Inbox, error) {
-	in := &Inbox{policy: p, hooks: hooks, hostDir: hostDir, binDir: filepath.Join(insideDir, channel.BinDir), refusals: map[uint64]int{}}
+	in := &Inbox{policy: p, hooks: hooks, hostDir: hostDir, binDir: filepath.Join(insideDir, channel.BinDir)}
 	settings := channel.Settings{
 		ShellWaits:   p.Guards.Shell != policy.Audit && p.Guards.Shell != policy.Off,
 		BeforeGit:    hooks.BeforeGit != nil,

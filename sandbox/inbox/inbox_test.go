@@ -131,7 +131,7 @@ func FuzzMessage(f *testing.F) {
 	f.Add([]byte("ran\x00"))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		in := Inbox{hostDir: dir, policy: &policy.Policy{Guards: policy.Guards{Shell: policy.Audit}}, refusals: map[uint64]int{}}
+		in := Inbox{hostDir: dir, policy: &policy.Policy{Guards: policy.Guards{Shell: policy.Audit}}}
 		in.hooks.Record = func(e event.Event) {
 			if e.Kind != event.Command && e.Kind != event.Risk && e.Kind != event.Package || e.Fix != "" && !strings.HasPrefix(e.Fix, "cplt ") {
 				t.Errorf("recorded %+v", e)

@@ -1,0 +1,39 @@
+package resolve
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kevinburke/ssh_config"
+
+	"cplt/policy"
+)
+
+// resolveAliases finds the GitHub host behind each remote that names it by an alias of the user's ssh config.
+func (l *Layers) resolveAliases(remotes []policy.Remote) []policy.Remote {
+	remotes, forges := slices.Clone(remotes), l.Values.List("gh_guard.hosts")
+	for i, remote := range remotes {
+		alias, _, ok := policy.SplitIdentity(remote.ID)
+		if !ok || slices.Contains(forges, alias) || strings.HasPrefix(remote.URL, "http") {
+			continue
+		}
+		// The identity is in lower case, and ssh compares aliases as they are written.
+		at := strings.Index(strings.ToLower(remote.URL), alias)
+		if host := l.sshHostName(remote.URL[at : at+len(alias)]); slices.Contains(forges, host) {
+			remotes[i].AliasOf = host
+		}
+	}
+	return remotes
+}
+
+// sshHostName reads the config rather than asking ssh -G, which would run its Match commands.
+func (l *Layers) sshHostName(alias string) string {
+	text, _ := os.ReadFile(l.Dirs.Home + "/.ssh/config")
+	config, err := ssh_config.DecodeBytes(text)
+	if err != nil {
+		return ""
+	}
+	host, _ := config.Get(alias, "HostName")
+	return policy.ForgeHost(host)
+}

@@ -158,7 +158,8 @@ func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {
 	}
 	held := w.heldByGit(checkout, index, candidates)
 	for _, c := range candidates {
-		if held[c.path] {
+		// Git may have removed one of its own since the scan.
+		if held[c.path] || w.running() && !exists(c.path) {
 			continue
 		}
 		if w.running() && w.Power == Mounts {

@@ -187,7 +187,10 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 			return err
 		}
 		found = backend.Found{Covers: s.watch.Covers(), Marks: s.watch.Marks(), Stubs: s.watch.StubPaths()}
-		hooks := inbox.Hooks{Record: s.record, BeforeGit: s.watch.BeforeGit(), BeforeCheckout: s.watch.BeforeCheckout}
+		hooks := inbox.Hooks{Record: s.record}
+		if s.watch.NeedsGitCalls() {
+			hooks.AroundGit = s.watch.AroundGit
+		}
 		if s.backend.Power() != watch.Mounts {
 			hooks.SaveTracking = s.watch.SaveTracking
 		}

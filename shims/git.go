@@ -27,6 +27,9 @@ func gitShim(call *early.Call) {
 	if line.Command == "init" {
 		os.Exit(g.initKeepingFileMode())
 	}
+	if call.BeforeGit && (line.Merges() || line.Unstages()) {
+		g.runAnnounced(line)
+	}
 	if line.Sweeps() {
 		call.Args = git.SpareHidden(git.Call{Args: call.Args, Dir: call.Cwd, Ask: g.askGit}, g.hiddenPatterns(line))
 	}
@@ -37,6 +40,29 @@ func gitShim(call *early.Call) {
 	}
 	passThrough(call)
 }
+
+// runAnnounced tells the supervisor when git starts and ends, for the sake of the covered files. It returns if there is no need.
+func (g guard) runAnnounced(line gitline.Line) {
+	message := channel.Message{Op: channel.BeforeUnstage, Dir: g.command.Dir}
+	if line.Merges() {
+		message.Op = channel.BeforeMerge
+	}
+	if answer, _ := g.Ask(message); answer == "" {
+		return
+	}
+	if line.Merges() {
+		// For this git folder alone, since hooks hand the setting on to git in other repositories.
+		gitDir := strings.TrimSuffix(g.askGit(g.Cwd, line, "rev-parse", "--absolute-git-dir"), "\n")
+		g.Args = append([]string{"--config-env=" + git.IncludeKey(gitDir) + "=" + sparseVar}, g.Args...)
+	}
+	status := runChild(g.Call, append(os.Environ(), sparseVar+"="+g.Dir+"/"+channel.SparseConfig))
+	message.Op = channel.AfterGit
+	_, _ = g.Ask(message)
+	os.Exit(status)
+}
+
+// sparseVar carries the value, since a key given to -c cannot hold "=".
+const sparseVar = "__CPLT_SPARSE"
 
 // hiddenPatterns returns the lines that keep git from the checkout's hidden files.
 func (g guard) hiddenPatterns(line gitline.Line) []string {

@@ -34,6 +34,9 @@ func npmShim(call *early.Call) {
 	if npm.Manager(call.Tool) == "yarn" {
 		env = append(env, unsetTokenVariables(project)...)
 	}
+	if plan.Packs && plan.ScriptsOff && npm.Manager(call.Tool) == "yarn" && !usesModernYarn(project) {
+		os.Exit(packWithScripts(*call, env, project))
+	}
 	if !plan.Installs {
 		call.Exec(env)
 	}
@@ -71,7 +74,7 @@ func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []s
 	}
 	env = append(env, "YARN_ENABLE_SCRIPTS=false")
 	// Only this stops yarn 1, and yarn 4.0 refuses to start with it.
-	if !usesModernYarn(project) && (manager != "yarn" || !plan.Packs) {
+	if !usesModernYarn(project) {
 		env = append(env, "YARN_IGNORE_SCRIPTS=true")
 	}
 	// A manager's own variable also stops pre and post scripts. An install
@@ -84,6 +87,20 @@ func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []s
 	}
 	// Or pnpm would install by itself before the script.
 	return early.SetEnv(env, "pnpm_config_verify_deps_before_run", "warn")
+}
+
+// packWithScripts runs the scripts around yarn 1's pack itself, since the variable that stops install scripts stops them too.
+func packWithScripts(call early.Call, env []string, project string) (status int) {
+	scripts, pack := npm.Scripts(project, readFile), call.Args
+	for _, name := range []string{"prepack", "", "postpack"} {
+		if call.Args = []string{"--cwd", project, "--silent", "run", name}; name == "" {
+			call.Args = pack
+		}
+		if status == 0 && (name == "" || scripts[name] != "") {
+			status = runChild(&call, env)
+		}
+	}
+	return status
 }
 
 // unsetTokenVariables fills in the withheld ones that an .npmrc names, since yarn 1 would not start without them.

@@ -155,3 +155,8 @@ func folder(url, root string) string {
 	}
 	return filepath.Clean(strings.TrimSuffix(filepath.Clean(path), ".git"))
 }
+
+// IncludeKey is the config key that includes a file for one git folder.
+func IncludeKey(gitDir string) string {
+	return "includeIf.gitdir:" + strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(gitDir) + ".path"
+}

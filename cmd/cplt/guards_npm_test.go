@@ -66,7 +66,7 @@ func TestScriptsBehindOtherCommands(t *testing.T) {
 	s := newShimmed(t, nil)
 	s.Env = append(s.Env, "PM=npm", "npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_ignore_scripts=true")
 	s.Sh(t, npmProject+`
-		npm pkg set scripts.prepack='echo prepack >> ~/ran' workspaces[0]=member private=true
+		npm pkg set scripts.prepack='echo prepack >> ~/ran; yarn add -W --offline ~/dep.tgz' workspaces[0]=member private=true
 		mkdir member; echo '{"name": "member", "version": "1.0.0", "scripts": {"prepare": "true"}}' > member/package.json
 		echo '//npm.pkg.github.com/:_authToken=${NODE_AUTH_TOKEN}' >> .npmrc`)
 	s.want(t, `npm install --offline 2>&1 | grep -o 'of this project, member'`, "of this project, member")

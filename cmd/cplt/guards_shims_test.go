@@ -13,6 +13,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/snapshot/channel"
 	"cplt/report/event"
 	"cplt/sandbox/inbox"
 	"cplt/sandbox/sandboxtest"
@@ -131,7 +132,10 @@ func TestShimRunsTheNextOnPath(t *testing.T) {
 
 func TestShimWaitsBeforeGitReadsTheTree(t *testing.T) {
 	s := newShimmed(t, func(p *policy.Policy, hooks *inbox.Hooks) {
-		hooks.BeforeGit = func() { _ = exec.Command("sh", "-c", `sleep 0.1; touch "$0/late"`, p.Repos[0].Root).Run() }
+		hooks.AroundGit = func(channel.Op, string) bool {
+			_ = exec.Command("sh", "-c", `sleep 0.1; touch "$0/late"`, p.Repos[0].Root).Run()
+			return false
+		}
 	})
 	s.want(t, `git config alias.s 'status -s'; git log -1 --format=%s; ls; git status -s; rm late; git s`, "init README.md ?? late ?? late")
 }

@@ -159,3 +159,27 @@ func TestAWorktreeThatTheUserAddsMeanwhileIsNotPruned(t *testing.T) {
 	s.End()
 	w.Sh(t, "git -C ../late status")
 }
+
+func TestAKillDuringARebaseLeavesNoFlag(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	got := w.Sh(t, `
+		git config core.hooksPath hooks; mkdir hooks; touch hooks/a; git add .; git commit -qm a
+		git switch -qc more; echo new > hooks/b; git add .; git commit -qm b
+		git switch -q main; git commit -q --allow-empty -m c
+		cplt exec -- git rebase -q more -x 'touch .git/ready; sleep 30' 2>/dev/null &
+		until test -e .git/ready; do sleep 0.01; done; kill -9 $!; wait $! || true
+		S true; git ls-files -v hooks; ls .git/info; cat hooks/b`)
+	if want := "H hooks/a\nH hooks/b\nexclude\nnew\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestANewEnvFileIsNotTakenForOneThatWasMoved(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	w.Sh(t, "echo K=1 > .env.test; git add .; git commit -qm env")
+	s := w.Start(t)
+	w.Sh(t, "rm .env.test; echo K=made-up > .env") // On ext4 it tends to get the same inode.
+	sandboxtest.Eventually(t, "it is hidden", func() bool { return s.Try("cat .env").Code != 0 })
+}

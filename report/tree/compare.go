@@ -104,7 +104,7 @@ func (b *baseline) predates(change *Change) bool {
 	var born int64
 	var names uint64
 	err := inParent(b.abs(string(change.Path)), func(dir int, name string) (err error) {
-		born, names, err = birthAt(dir, name)
+		born, names, err = repo.BirthAt(dir, name)
 		return err
 	})
 	return err == nil && names == 1 && born != 0 && born < b.Clock && !b.store.knows(change.After.Inode)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"cplt/classify/git"
 	"cplt/classify/ssh"
 	"cplt/policy/defaults"
 	"cplt/policy/plain"
@@ -21,7 +22,6 @@ const relayDir = "relay"
 // configureFolders sends git through the ssh shim for each remote that is a folder out of its reach.
 func (s *setup) configureFolders() error {
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 	settings := map[string]string{} // By git folder, since other repositories have remotes of the same name.
 	for _, f := range ssh.Folders(s.policy) {
 		key := strings.ReplaceAll(strings.TrimPrefix(f.Service, "git-"), "-", "")
@@ -38,8 +38,9 @@ func (s *setup) configureFolders() error {
 	err := errors.Join(os.Mkdir(dir, 0o755), os.Symlink("../"+channel.Binary, dir+"/ssh"))
 	for i, gitDir := range slices.Sorted(maps.Keys(settings)) {
 		name := fmt.Sprint("gitconfig-", i)
-		for _, below := range []string{"", "/worktrees/*"} {
-			s.env = defaults.WithGitConfig(s.env, "includeIf.gitdir:"+literal.Replace(gitDir)+below+".path", s.inside(relayDir+"/"+name))
+		key := git.IncludeKey(gitDir)
+		for _, key := range []string{key, strings.TrimSuffix(key, ".path") + "/worktrees/*.path"} {
+			s.env = defaults.WithGitConfig(s.env, key, s.inside(relayDir+"/"+name))
 		}
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(settings[gitDir]), 0o644))
 	}

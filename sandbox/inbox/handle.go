@@ -22,11 +22,9 @@ import (
 // handle acts on a message and returns its answer, if it has one.
 func (in *Inbox) handle(m channel.Message) string {
 	switch {
-	case m.Op == channel.BeforeGit && in.hooks.BeforeGit != nil:
-		in.hooks.BeforeGit()
-	case m.Op == channel.BeforeCheckout && in.hooks.BeforeGit != nil:
-		if in.hooks.BeforeGit(); in.hooks.BeforeCheckout(m.Dir) {
-			return "sparse"
+	case slices.Contains([]channel.Op{channel.BeforeGit, channel.BeforeMerge, channel.BeforeUnstage, channel.AfterGit}, m.Op):
+		if in.hooks.AroundGit != nil && in.hooks.AroundGit(m.Op, m.Dir) {
+			return "follow up"
 		}
 	case m.Op == channel.Snapshot:
 		if err := snapshot.Write(in.hostDir, in.policy); err != nil {

@@ -21,11 +21,10 @@ const batchTime = 25 * time.Millisecond
 
 // Hooks are called one at a time, in the order that the shims called.
 type Hooks struct {
-	Record    event.Recorder
-	BeforeGit func() // If set, git waits for it before reading or staging the working tree.
+	Record event.Recorder
 
-	// BeforeCheckout follows BeforeGit when git will write the tree that holds dir. It reports whether git is to leave files out.
-	BeforeCheckout func(dir string) bool
+	// AroundGit, if set, is waited for by a git that reads or writes the working tree. It reports whether AfterGit is due.
+	AroundGit func(op channel.Op, dir string) bool
 
 	// SaveTracking, if set, saves a pushed branch's upstream in git's place. Its arguments come from the agent.
 	SaveTracking func(dir, branch, remote, ref string) error
@@ -47,7 +46,7 @@ func Open(p *policy.Policy, hostDir, insideDir string, hooks Hooks) (*Inbox, err
 	in := &Inbox{policy: p, hooks: hooks, hostDir: hostDir, binDir: filepath.Join(insideDir, channel.BinDir)}
 	settings := channel.Settings{
 		ShellWaits:   p.Guards.Shell != policy.Audit && p.Guards.Shell != policy.Off,
-		BeforeGit:    hooks.BeforeGit != nil,
+		BeforeGit:    hooks.AroundGit != nil,
 		SaveTracking: hooks.SaveTracking != nil,
 	}
 	pause := batchTime

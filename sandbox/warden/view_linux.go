@@ -12,9 +12,6 @@ import (
 	"cplt/policy"
 )
 
-// SessionDir is where the sandbox sees the session's folder.
-const SessionDir = "/run/cplt"
-
 // view is the root of the sandbox. It starts empty, and gets only what is granted.
 type view struct {
 	root      int

@@ -15,6 +15,9 @@ import (
 	"cplt/policy"
 )
 
+// SessionDir is where a sandbox with namespaces sees the session's folder.
+const SessionDir = "/run/cplt"
+
 // MountKind says what a Mount puts at its target.
 type MountKind uint8
 

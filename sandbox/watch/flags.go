@@ -17,8 +17,9 @@ func (w *Watch) setFlags() error {
 		err := w.exclusively(func(lock *os.File) error {
 			shared := w.flaggedByOthers(r, false)
 			return r.updateFlags(lock, "--skip-worktree", func(name string, file *pinnedFile, flagged bool) bool {
-				file.Skipped = file.Skipped || file.Skip && (!flagged || shared[name])
-				return file.Skip && !flagged
+				due := file.Skip || r.Spared != nil
+				file.Skipped = file.Skipped || due && (!flagged || shared[name])
+				return due && !flagged
 			}, w.save)
 		})
 		if err != nil {
@@ -35,16 +36,27 @@ func (w *Watch) clearFlags(r *pinnedRepo) error {
 	}
 	// A session that ends next must not leave the flags to this one.
 	_ = w.file.Chmod(endedMode)
-	err := w.exclusively(func(lock *os.File) error {
-		needed := w.flaggedByOthers(r, true)
-		return r.updateFlags(lock, "--no-skip-worktree", func(name string, file *pinnedFile, flagged bool) bool {
-			return file.Skipped && flagged && !needed[name]
-		}, func() error { return nil })
-	})
+	err := w.dropFlags(r, func(*pinnedFile) bool { return true })
 	if err != nil && exists(r.Root) {
 		return laterError{err}
 	}
 	return nil
+}
+
+// dropFlags gives up our flag on some files.
+func (w *Watch) dropFlags(r *pinnedRepo, done func(*pinnedFile) bool) error {
+	err := w.exclusively(func(lock *os.File) error {
+		needed := w.flaggedByOthers(r, true)
+		return r.updateFlags(lock, "--no-skip-worktree", func(name string, file *pinnedFile, flagged bool) bool {
+			return file.Skipped && flagged && !needed[name] && done(file)
+		}, func() error { return nil })
+	})
+	for _, file := range r.Files {
+		if err == nil && done(file) {
+			file.Skipped, w.changed = false, true
+		}
+	}
+	return err
 }
 
 func (r *pinnedRepo) wantsFlags() bool {
@@ -53,7 +65,7 @@ func (r *pinnedRepo) wantsFlags() bool {
 			return true
 		}
 	}
-	return false
+	return r.Spared != nil
 }
 
 // flaggedByOthers returns the flags that other sessions have set or shared, or only those that running ones have.

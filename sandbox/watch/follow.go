@@ -28,6 +28,7 @@ func (w *Watch) Follow(apply func([]Cover)) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.apply, w.stop, w.stopped = apply, make(chan struct{}), make(chan struct{})
+	close(w.following)
 	go func() {
 		defer close(w.stopped)
 		if w.sleep(firstLook, nil) {

@@ -130,7 +130,7 @@ func (w *Watch) secret(name, path string) bool {
 	if seen, ok := w.visible[path]; ok && (seen == stamp{} || seen == stampOf(path)) {
 		return false
 	}
-	if was, ok := w.editable[stampOf(path).Inode]; ok && !exists(was) {
+	if was, ok := w.editable[identityOf(path)]; ok && identityOf(path).born != 0 && !exists(was) {
 		w.markEditable(path) // It has been moved.
 		return false
 	}
@@ -140,7 +140,7 @@ func (w *Watch) secret(name, path string) bool {
 
 // markEditable takes a secret file for a part of the project, which the agent may edit.
 func (w *Watch) markEditable(path string) {
-	w.visible[path], w.editable[stampOf(path).Inode] = stamp{}, path
+	w.visible[path], w.editable[identityOf(path)] = stamp{}, path
 }
 
 func (w *Watch) hideIn(checkout policy.Checkout, candidates []candidate) error {

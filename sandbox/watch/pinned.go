@@ -3,7 +3,6 @@ package watch
 import (
 	"bytes"
 	"encoding/hex"
-	"errors"
 	"io/fs"
 	"slices"
 	"strings"
@@ -21,13 +20,15 @@ type pinnedRepo struct {
 	Tips  []string               // The commits that refs named at launch.
 	Index stamp
 
-	Sparse   bool   // It has been given patterns for a sparse checkout.
-	Excluded string // What the private exclude file adds.
+	Spared    []string // While git runs as a sparse checkout, the names that it leaves out.
+	Unstaging bool     // Git is moving the index, and is meant to leave the files as they are.
+	Excluded  string   // What the private exclude file adds.
 }
 
 // pinnedFile is a covered file that git tracks, or has come to track.
 type pinnedFile struct {
 	Launch, Now blob // As the index had it; zero when untracked.
+	Wanted      blob // As git would have left the file. It is Now, but for after an unstaging.
 	Clean       bool // At launch, the host's file was as the index had it.
 	Skip        bool // It needs git's skip-worktree flag.
 	Skipped     bool // The flag is ours, or shared with another session.
@@ -111,25 +112,6 @@ func (w *Watch) pin(checkout policy.Checkout, index repo.Index) (*pinnedRepo, er
 	return r, err
 }
 
-// BeforeGit returns what must run before git looks at the working tree, or nil.
-func (w *Watch) BeforeGit() func() {
-	if !slices.ContainsFunc(w.Pinned, (*pinnedRepo).inUse) {
-		return nil
-	}
-	return func() {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		if !w.running() {
-			return
-		}
-		err := w.reconcile()
-		if w.changed {
-			w.apply(w.Covers())
-		}
-		w.complain(errors.Join(err, w.commit()))
-	}
-}
-
 // reconcile follows the index where git has moved it.
 func (w *Watch) reconcile() error {
 	for _, r := range w.Pinned {
@@ -163,23 +145,24 @@ func (w *Watch) compare(r *pinnedRepo, index repo.Index, adopt bool) error {
 		file := r.Files[name]
 		if file == nil {
 			file = &pinnedFile{Clean: !exists(r.Root + "/" + name)}
-			if adopt && (!r.Sparse || !entry.SkipWorktree) {
-				file = &pinnedFile{Launch: now, Now: now, Clean: onDisk(r.Root+"/"+name, index) == now.Hash}
+			if adopt && r.Spared == nil {
+				file = &pinnedFile{Launch: now, Now: now, Wanted: now, Clean: onDisk(r.Root+"/"+name, index) == now.Hash}
 			}
 			r.Files[name], w.changed = file, true
 		}
-		returned := file.Now == blob{}
 		if err := w.follow(r, name, file, now, cover, index); err != nil {
 			return err
 		}
-		// Under our patterns git flags a file that comes back.
-		if file.Skip && !entry.SkipWorktree || returned && r.Sparse && entry.SkipWorktree {
-			file.Skip, file.Skipped, w.changed = true, true, true
+		if file.Skip && !entry.SkipWorktree {
+			file.Skipped, w.changed = true, true
 		}
 	}
 	for name, file := range r.Files {
 		if !listed[name] && file.Now != (blob{}) {
 			file.Now, file.Skip, w.changed = blob{}, false, true
+			if !r.Unstaging {
+				file.Wanted = blob{}
+			}
 		}
 	}
 	return w.exclude(r, covered, listed)
@@ -189,6 +172,11 @@ func (w *Watch) compare(r *pinnedRepo, index repo.Index, adopt bool) error {
 func (w *Watch) follow(r *pinnedRepo, name string, file *pinnedFile, now blob, cover Cover, index repo.Index) error {
 	path, moved := r.Root+"/"+name, file.Now != now
 	file.Now, w.changed = now, w.changed || moved
+	if moved && r.Unstaging {
+		return nil
+	} else if moved {
+		file.Wanted = now
+	}
 	_, denied := files.Denied(w.policy.Files.Deny, path)
 	secret := cover.Kind == Hidden && !cover.Dir && !denied
 	switch {

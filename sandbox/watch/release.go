@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cplt/policy"
@@ -18,7 +19,7 @@ import (
 func (w *Watch) releasePinned() (err error) {
 	for _, r := range w.Pinned {
 		if exists(r.GitDir) {
-			w.removePatterns(r)
+			err = errors.Join(err, w.endSparse(r))
 			if r.inUse() && stampOf(r.GitDir+"/index") != r.Index {
 				_, failure := w.indexWithoutMasks(r)
 				err = errors.Join(err, failure)
@@ -46,16 +47,23 @@ func (w *Watch) settle(r *pinnedRepo) error {
 		}
 	}
 	git := repo.Open(r.Checkout)
-	base, _ := git.Run(append([]string{"merge-base", "HEAD"}, r.Tips...)...)
+	bases, _ := git.Run(append([]string{"merge-base", "--all", "HEAD"}, r.Tips...)...)
+	genuine := func(name string, version blob) bool {
+		return slices.ContainsFunc(strings.Fields(string(bases)), func(base string) bool {
+			old, err := git.Run("ls-tree", "-z", base, "--", name)
+			return err == nil && (len(old) == 0 && version == blob{} || bytes.HasPrefix(old, fmt.Appendf(nil, "%06o blob %s\t", version.Mode, version.Hash)))
+		})
+	}
 	for name, file := range r.Files {
 		path, want := r.Root+"/"+name, now[name]
+		if unstaged := (want == file.Now || r.Unstaging) && want != file.Wanted; unstaged && (want == file.Launch || genuine(name, want)) {
+			want = file.Wanted
+		}
 		if want == file.Launch || onDisk(path, index) == want.Hash {
 			continue
 		}
-		old, lookup := git.Run("ls-tree", "-z", strings.TrimSpace(string(base)), "--", name)
-		genuine := len(old) == 0 && want == blob{} || bytes.HasPrefix(old, fmt.Appendf(nil, "%06o blob %s\t", want.Mode, want.Hash))
 		untouched := file.Clean && onDisk(path, index) == file.Launch.Hash
-		if lookup == nil && genuine && untouched && want.Mode != repo.ModeSymlink {
+		if untouched && want.Mode != repo.ModeSymlink && genuine(name, want) {
 			err = errors.Join(err, checkOut(r.Checkout, name, want))
 		} else {
 			w.attention(path, "Git now has another version of this protected file than the one on disk. Read it before you check it out.",

@@ -1,6 +1,10 @@
 package watch
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"cplt/policy/repo"
+)
 
 // stamp changes whenever a file or a folder's entries do.
 type stamp struct {
@@ -20,3 +24,14 @@ func stampAt(dir int, name string) stamp {
 
 // exists follows no symlink.
 func exists(path string) bool { return stampOf(path) != stamp{} }
+
+// identity stays with a file when it is moved. An inode alone is given out again.
+type identity struct {
+	inode uint64
+	born  int64
+}
+
+func identityOf(path string) identity {
+	born, _, _ := repo.BirthAt(unix.AT_FDCWD, path)
+	return identity{stampOf(path).Inode, born}
+}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,8 +55,8 @@ type Watch struct {
 	covers    map[string]Cover
 	apply     func([]Cover) // Nil until the agent runs.
 	visible   map[string]stamp
-	editable  map[uint64]string // The visible files that git tracks, by inode.
-	checked   map[string]stamp  // Files that have been inspected, as they then stood.
+	editable  map[identity]string // The visible files that git tracks.
+	checked   map[string]stamp    // Files that have been inspected, as they then stood.
 	stubs     []*os.File
 	copyCount int // Names the next copy.
 	Warnings  []string
@@ -73,7 +72,7 @@ type Watch struct {
 	// mounted is read by the notifier, which must not wait for a scan.
 	mounted atomic.Pointer[map[string]Cover]
 
-	stop, stopped chan struct{}
+	following, stop, stopped chan struct{}
 }
 
 // Open journals a session's folders, then makes them. Close is due even after an error.
@@ -99,8 +98,8 @@ func newWatch(p *policy.Policy, o Options) *Watch {
 			Version: journalVersion, ID: o.ID, Started: time.Now(), State: p.Dirs.State, Folder: o.Folder, Scratch: o.Scratch,
 			Power: o.Power, Known: map[string]bool{}, Restore: map[string][]byte{},
 		},
-		policy: p, record: o.Record,
-		covers: map[string]Cover{}, visible: map[string]stamp{}, editable: map[uint64]string{}, checked: map[string]stamp{},
+		policy: p, record: o.Record, following: make(chan struct{}),
+		covers: map[string]Cover{}, visible: map[string]stamp{}, editable: map[identity]string{}, checked: map[string]stamp{},
 	}
 }
 
@@ -142,9 +141,6 @@ func (w *Watch) Close() {
 	defer w.mutex.Unlock()
 	for _, stub := range w.stubs {
 		stub.Close()
-	}
-	if slices.ContainsFunc(w.Pinned, func(r *pinnedRepo) bool { return r.Sparse }) {
-		w.complain(w.reconcile()) // To learn of the flags that the last git set.
 	}
 	w.finish()
 }

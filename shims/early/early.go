@@ -39,7 +39,7 @@ func init() {
 	switch {
 	case !found:
 	case tool == "git":
-		if line := gitline.Parse(c.Args); line.Local() && !line.Sweeps() && line.Command != "init" {
+		if line := gitline.Parse(c.Args); line.Local() && !line.Sweeps() && (!c.BeforeGit || !line.Merges() && !line.Unstages()) && line.Command != "init" {
 			c.log(line.Dir(cwd))
 			c.AwaitTree(line)
 			c.Exec(syscall.Environ())
@@ -72,14 +72,7 @@ func (c *Call) log(dir string) {
 
 // AwaitTree lets the supervisor put protected files in order before git looks at them.
 func (c *Call) AwaitTree(line gitline.Line) {
-	switch {
-	case !c.BeforeGit:
-	case line.ChecksOut():
-		if answer, _ := c.Ask(channel.Message{Op: channel.BeforeCheckout, Dir: line.Dir(c.Cwd)}); answer != "" {
-			sparse := []string{"-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=false", "-c", "sparse.expectFilesOutsideOfPatterns=true"}
-			c.Args = append(sparse, c.Args...)
-		}
-	case line.ReadsTree():
+	if c.BeforeGit && line.ReadsTree() {
 		_, _ = c.Ask(channel.Message{Op: channel.BeforeGit})
 	}
 }

@@ -2,7 +2,11 @@
 // before most git commands, so it imports nothing heavy.
 package gitline
 
-import "cplt/policy/snapshot/lite"
+import (
+	"slices"
+
+	"cplt/policy/snapshot/lite"
+)
 
 // Line is a git command line.
 type Line struct {
@@ -83,9 +87,18 @@ const (
 // Local reports whether the command is one of git's own and cannot push.
 func (l Line) Local() bool { return !l.ReadsTree() || lite.Has(readsTree, ' ', l.Command) }
 
-// ChecksOut reports whether the command may bring the working tree to another commit.
-func (l Line) ChecksOut() bool {
-	return lite.Has("am bisect checkout cherry-pick merge pull rebase reset revert switch", ' ', l.Command)
+// Merges reports whether the command moves the working tree to another commit, and gives up at a file that it cannot replace.
+func (l Line) Merges() bool {
+	return lite.Has("am cherry-pick merge pull rebase revert", ' ', l.Command) || l.Command == "reset" && l.has("--hard --merge --keep")
+}
+
+// Unstages reports whether the command moves the index, and leaves the working tree alone.
+func (l Line) Unstages() bool {
+	return l.Command == "reset" && !l.Merges() || l.Command == "restore" && l.has("--staged -S") && !l.has("--worktree -W") || l.Command == "rm" && l.has("--cached")
+}
+
+func (l Line) has(options string) bool {
+	return slices.ContainsFunc(l.Args, func(arg string) bool { return lite.Has(options, ' ', arg) })
 }
 
 // Sweeps reports whether the command may remove untracked files.

@@ -15,12 +15,16 @@ type Op string
 
 // The operations. The supervisor hangs up when it has done its part.
 const (
-	Ran            Op = "ran"             // A command line that needed no judging.
-	Event          Op = "event"           // One event, as JSON. The answer is how often it has been refused.
-	Snapshot       Op = "snapshot"        // None: the policy's file is needed. The answer is why it could not be written.
-	Track          Op = "track"           // A remote, then each branch with its ref there. The answer is why one was not saved.
-	BeforeGit      Op = "before-git"      // None: git is about to read the working tree.
-	BeforeCheckout Op = "before-checkout" // None: git is about to write it. Any answer says to make that a sparse checkout.
+	Ran       Op = "ran"        // A command line that needed no judging.
+	Event     Op = "event"      // One event, as JSON. The answer is how often it has been refused.
+	Snapshot  Op = "snapshot"   // None: the policy's file is needed. The answer is why it could not be written.
+	Track     Op = "track"      // A remote, then each branch with its ref there. The answer is why one was not saved.
+	BeforeGit Op = "before-git" // None: git is about to read the working tree.
+
+	// These have no words. Any answer to the first two says that AfterGit is due.
+	BeforeMerge   Op = "before-merge"   // Git is about to merge, rebase or reset the tree. The answer has it include SparseConfig.
+	BeforeUnstage Op = "before-unstage" // Git is about to move the index alone.
+	AfterGit      Op = "after-git"
 )
 
 // Message is all that a shim writes on one connection.

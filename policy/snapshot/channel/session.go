@@ -14,6 +14,7 @@ const (
 	BinDir       = "bin"
 	Socket       = "inbox"
 	SettingsFile = "cplt-shims"
+	SparseConfig = "sparse"   // Git config that turns on the patterns in info/sparse-checkout.
 	ExcludesFile = "excludes" // Stands in for core.excludesFile where nothing can be mounted.
 )
 

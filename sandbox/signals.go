@@ -15,8 +15,9 @@ const hangUpGrace = 2 * time.Second
 
 // signalRelay makes the session behave as one job of the user's shell.
 type signalRelay struct {
-	tty    *terminal.Relay // Nil without a terminal.
-	caught chan os.Signal
+	tty         *terminal.Relay // Nil without a terminal.
+	caught      chan os.Signal
+	interrupted bool // SIGINT killed the agent.
 }
 
 func catchSignals(tty *terminal.Relay) *signalRelay {
@@ -44,6 +45,7 @@ func (r *signalRelay) relayUntilExit(w *warden.Client) int {
 	for {
 		switch status := w.Wait(); {
 		case status.Signaled():
+			r.interrupted = status.Signal() == syscall.SIGINT
 			return 128 + int(status.Signal())
 		case !status.Stopped():
 			return status.ExitStatus()
@@ -52,6 +54,17 @@ func (r *signalRelay) relayUntilExit(w *warden.Client) int {
 			r.suspend(w, 0, syscall.SIGTSTP)
 		}
 	}
+}
+
+// interrupt has SIGINT kill cplt too, or its whole job if the raw terminal kept a Ctrl-C from that.
+func (r *signalRelay) interrupt() {
+	target := os.Getpid()
+	if r.tty != nil && r.tty.SawInterrupt() {
+		target = 0
+	}
+	signal.Reset(syscall.SIGINT)
+	_ = syscall.Kill(target, syscall.SIGINT)
+	time.Sleep(200 * time.Millisecond) // Another thread may take the signal.
 }
 
 func (r *signalRelay) relay(w *warden.Client) {

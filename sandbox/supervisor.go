@@ -52,8 +52,9 @@ type Options struct {
 
 // Outcome is how a session went.
 type Outcome struct {
-	ExitCode int
-	Report   *report.Session
+	ExitCode  int
+	Report    *report.Session
+	Interrupt func() // Set if SIGINT killed the agent. It passes that on, so call it last.
 
 	Attention []event.Event // The supervisor's own, which even a quiet session shows.
 }
@@ -67,6 +68,7 @@ type session struct {
 	watch     *watch.Watch
 	log       *report.Session
 	attention attentionList
+	interrupt func()
 }
 
 // Run runs a session to its end. An error comes with an ExitCode, and with a Report if the session got that far.
@@ -94,7 +96,7 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 	if failure := s.log.End(code); failure != nil {
 		s.Warn(failure.Error())
 	}
-	return Outcome{ExitCode: code, Report: s.log, Attention: s.attention.events}, err
+	return Outcome{ExitCode: code, Report: s.log, Interrupt: s.interrupt, Attention: s.attention.events}, err
 }
 
 // probeState names a folder for a probe's log, and removes those of probes that were killed.
@@ -153,6 +155,9 @@ func (s *session) run() (code int, err error) {
 		defer tty.Close()
 	}
 	code = relay.relayUntilExit(s.backend.Warden())
+	if relay.interrupted {
+		s.interrupt = relay.interrupt
+	}
 	if code == 128+int(syscall.SIGKILL) {
 		// If it was the warden that was killed, processes may be left, and none may plant after the last look.
 		s.backend.Close()

@@ -3,6 +3,7 @@ package files
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"cplt/classify"
 	"cplt/policy"
@@ -48,6 +49,8 @@ func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) cla
 	switch {
 	case grant.Rule == policy.RuleCredentials:
 		return refuse(grant.Rule, "It holds credentials, so only a grant on this very path opens it.", key, shown)
+	case grant.Access == 0 && want.Has(policy.Exec):
+		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", "allow.exec", execGrant(p, target), "--force")
 	case grant.Access == 0:
 		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", key, shown)
 	case under(marks.Hidden), HiddenAsSecret(p, target, target) && !slices.Contains(marks.Visible, target):
@@ -59,9 +62,22 @@ func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) cla
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Rule == "sandbox.allow_tmp_exec":
 		return refuse(grant.Rule, "No program may run from /tmp, though one may from $TMPDIR.", grant.Rule, "true", "--force")
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Access.Has(policy.Write):
-		return refuse(grant.Rule, "A writable folder runs no programs, unless it is a repository in scope or sandbox.allow_cache_exec names it.")
+		const reason = "A writable folder runs no programs, unless it is a repository in scope or sandbox.allow_cache_exec names it."
+		if below, ok := strings.CutPrefix(target, path.Dir(p.Dirs.Cache)+"/"); ok && strings.Contains(below, "/") {
+			name, _, _ := strings.Cut(below, "/")
+			return refuse(grant.Rule, reason, "sandbox.allow_cache_exec", name, "--force")
+		}
+		return refuse(grant.Rule, reason)
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec):
-		return refuse(grant.Rule, "Its grant lets no program run.", "allow.exec", plain.Tilde(p.Dirs.Home, path.Dir(target)), "--force")
+		return refuse(grant.Rule, "Its grant lets no program run.", "allow.exec", execGrant(p, target), "--force")
 	}
 	return classify.Verdict{Decision: classify.Allowed, Subject: shown, Rule: grant.Rule, Element: grant.Path, Reason: "It lies in " + plain.Tilde(p.Dirs.Home, grant.Path) + "."}
+}
+
+// execGrant is a program's folder, unless that would open the whole home.
+func execGrant(p *policy.Policy, program string) string {
+	if dir := path.Dir(program); !policy.Within(p.Dirs.Home, dir) {
+		program = dir
+	}
+	return plain.Tilde(p.Dirs.Home, program)
 }

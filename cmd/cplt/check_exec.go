@@ -30,11 +30,7 @@ func (checkExecCmd) Help() string {
 }
 
 func (cmd *checkExecCmd) Run(c *cli) error {
-	argv := cmd.Command
-	if len(argv) > 0 && c.passthrough != nil {
-		argv = append(argv, "--")
-	}
-	argv = append(argv, c.passthrough...)
+	argv := c.withPassthrough(cmd.Command)
 	if len(argv) == 0 {
 		return errors.New("name the command to check, as in: cplt check exec git push origin main")
 	}

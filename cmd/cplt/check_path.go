@@ -1,8 +1,6 @@
 package main
 
 import (
-	"syscall"
-
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/route"
@@ -24,11 +22,7 @@ func (cmd *checkPathCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	dir, err := syscall.Getwd() // Not $PWD, whose symlinks the sandbox may lack.
-	if err != nil {
-		return err
-	}
-	path := route.Join(dir, defaults.Expand(p, cmd.Path))
+	path := route.Join(route.Here(), defaults.Expand(p, cmd.Path))
 	marks, err := sandbox.Marks(p)
 	if err != nil {
 		return err

@@ -62,6 +62,14 @@ func (c *cli) policy(agent string) (*policy.Policy, error) {
 	return p, err
 }
 
+// withPassthrough joins a command to the words after "--". One that has begun keeps the "--" as its own.
+func (c *cli) withPassthrough(command []string) []string {
+	if len(command) > 0 && c.passthrough != nil {
+		command = append(command, "--")
+	}
+	return append(command, c.passthrough...)
+}
+
 func (c *cli) request() resolve.Request {
 	return resolve.Request{
 		ProjectDir:       c.ProjectDir,

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/sandbox"
@@ -19,7 +17,7 @@ func (*execCmd) Help() string {
 }
 
 func (e *execCmd) Run(c *cli) error {
-	words := slices.Concat(e.Command, c.passthrough)
+	words := c.withPassthrough(e.Command)
 	if e.Script == nil && len(words) == 0 {
 		return usagef("exec needs a command, as in: cplt exec -- go test ./...")
 	}

@@ -8,11 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
 	"cplt/policy"
 	"cplt/policy/defaults"
+	"cplt/policy/resolve"
+	"cplt/policy/route"
 	"cplt/report"
 	"cplt/sandbox"
 )
@@ -112,21 +115,38 @@ func (c *cli) session(agent string, choose func(*policy.Policy) (sandbox.Options
 			defer stop()
 		}
 	}
+	var hosts *os.File
+	if c.ObserveDomainsOut != "" {
+		if hosts, err = createUnredirected(p, c.ObserveDomainsOut); err != nil {
+			return fmt.Errorf("--observe-domains-out: %w", err)
+		}
+		defer hosts.Close()
+	}
 	options.Warn = func(message string) { warnf("%s", message) }
 	outcome, err := launch.Run(p, options)
 	if err != nil {
 		say(red, err.Error())
 	} else {
-		c.conclude(p, outcome)
+		c.conclude(p, outcome, hosts)
 	}
-	if outcome.ExitCode != 0 {
+	if outcome.Interrupt != nil {
+		return interrupted(outcome.Interrupt)
+	} else if outcome.ExitCode != 0 {
 		return exitStatus(outcome.ExitCode)
 	}
 	return nil
 }
 
+// createUnredirected is for before the agent starts, since it could put a symlink in the file's place.
+func createUnredirected(p *policy.Policy, path string) (*os.File, error) {
+	if err := resolve.CheckOutput(p, route.Join(route.Here(), path)); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK, 0o644)
+}
+
 // conclude prints the report, or else what even a quiet session must not keep to itself.
-func (c *cli) conclude(p *policy.Policy, outcome sandbox.Outcome) {
+func (c *cli) conclude(p *policy.Policy, outcome sandbox.Outcome, hosts *os.File) {
 	var err error
 	if p.Launch.Report {
 		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
@@ -136,8 +156,8 @@ func (c *cli) conclude(p *policy.Policy, outcome sandbox.Outcome) {
 			warnf("%s", sandbox.Describe(p, e))
 		}
 	}
-	if c.ObserveDomainsOut != "" {
-		err = os.WriteFile(c.ObserveDomainsOut, []byte(strings.Join(append(outcome.Report.Hosts(), ""), "\n")), 0o644)
+	if hosts != nil {
+		_, err = hosts.WriteString(strings.Join(append(outcome.Report.Hosts(), ""), "\n"))
 	} else if c.ObserveDomains {
 		notef("Hosts contacted:\n%s", strings.Join(outcome.Report.Hosts(), "\n"))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 
 	"cplt/policy/snapshot/channel"
 )
@@ -13,6 +14,11 @@ import (
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// interrupted ends cplt as the agent ended. A shell stops a loop or a script only for a command that SIGINT killed.
+type interrupted func()
+
+func (interrupted) Error() string { return "interrupted" }
 
 // usageError is a command line that makes no sense. It ends cplt with status 2.
 type usageError struct{ error }
@@ -26,6 +32,10 @@ func main() {
 	err := new(cli).run(os.Args[1:])
 	if err == nil {
 		return
+	}
+	if raise, ok := errors.AsType[interrupted](err); ok {
+		raise()
+		err = exitStatus(128 + int(syscall.SIGINT))
 	}
 	status, silent := errors.AsType[exitStatus](err)
 	if !silent {

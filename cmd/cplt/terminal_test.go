@@ -141,3 +141,28 @@ func TestThePromptIsAskedOncePerPolicy(t *testing.T) {
 	s.send(fmt.Sprintf(launch, "")).expect("ran2").expect("status 0")
 	s.send(fmt.Sprintf(launch, "--allow-env-files")).expect(`\[y/N\]`).send("n\n").expect("status 1")
 }
+
+func TestCtrlCEndsTheLoopOrScriptAround(t *testing.T) {
+	t.Parallel()
+	const loop = `for i in 1 2; do cplt exec -c "echo up\$((1+$i)); exec sleep 100"; done`
+	for _, line := range []string{loop, "bash -c '" + loop + "'"} {
+		s := openScreen(t, sandboxtest.New(t))
+		s.send(line + "\n").expect("up2").send("\x03").expect("host> ").send("echo status $?\n").expect("status 130")
+	}
+}
+
+func TestABackgroundStartGetsTheForegroundsModes(t *testing.T) {
+	t.Parallel()
+	s := openScreen(t, sandboxtest.New(t))
+	// A line editor leaves the terminal like this while it waits.
+	s.send(`stty -icanon -echo; cplt exec -c 'echo up$((1+1)); read line; stty -a' &` + "\n").expect("up2")
+	s.send("stty icanon echo; fg\n").expect("read line").send("text\n").expect(" icanon")
+}
+
+func TestOverlappingSessionsLeaveTheTerminalAsItWas(t *testing.T) {
+	t.Parallel()
+	s := openScreen(t, sandboxtest.New(t))
+	s.send(`stty -g > before; sh -c 'cplt exec -c "touch one; until test -e two; do sleep 0.02; done" </dev/tty &` +
+		` until test -e one; do sleep 0.02; done; sleep 0.1; cplt exec -c "sleep 0.1; touch two; sleep 0.5"'` + "\n").expect("host> ")
+	s.send("stty -g | cmp - before && echo restored$((1+1))\n").expect("restored2")
+}

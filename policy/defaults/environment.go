@@ -173,7 +173,8 @@ func (e environment) route(port uint16) {
 	}
 	e.set(fmt.Sprint("http://127.0.0.1:", port), proxies...)
 	e.set("1", "NODE_USE_ENV_PROXY")
-	e.values["NO_PROXY"], e.values["no_proxy"] = "localhost,127.0.0.1,::1", "localhost,127.0.0.1,::1"
+	const own = "localhost,127.0.0.1,::1,0.0.0.0"
+	e.values["NO_PROXY"], e.values["no_proxy"] = own, own
 	for _, scheme := range []string{"http", "https"} {
 		e.addJavaOptions("-D"+scheme+".proxyHost=127.0.0.1", fmt.Sprint("-D", scheme, ".proxyPort=", port))
 	}

@@ -38,6 +38,9 @@ func variable(p *policy.Policy, name string) string {
 		return pnpmStore(p)
 	}
 	value := os.Getenv(name)
+	if value == "" && (name == "GOPATH" || name == "GOMODCACHE") {
+		value = setting(Expand(p, "$XDG_CONFIG_HOME/go/env"), name+"=") // As go env -w stores it.
+	}
 	if name == "GOPATH" {
 		value, _, _ = strings.Cut(value, ":")
 	}

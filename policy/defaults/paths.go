@@ -38,7 +38,7 @@ var toolRows = []row{
 	{policy.RuleTools, run, []string{
 		"~/.local/bin", "~/.local/lib", "~/.mise", "$MISE_DATA_DIR", "~/.asdf", "~/.nvm", "~/.pyenv", "~/.volta", "~/.nodenv",
 		"~/.rbenv", "$CARGO_HOME/bin", "$RUSTUP_HOME", "~/.sdkman", "~/.jenv", "~/.deno", "~/.bun", "$GOPATH/bin",
-		"$XDG_DATA_HOME/fnm", "$XDG_DATA_HOME/uv/python", "$XDG_DATA_HOME/uv/tools", "$XDG_DATA_HOME/kubebuilder-envtest",
+		"~/miniconda3", "~/anaconda3", "~/miniforge3", "~/.conda/envs", "$XDG_DATA_HOME/fnm", "$XDG_DATA_HOME/uv/python", "$XDG_DATA_HOME/uv/tools", "$XDG_DATA_HOME/kubebuilder-envtest",
 		"$GRADLE_USER_HOME/jdks", "$GRADLE_USER_HOME/wrapper/dists", "$PNPM_HOME",
 		"$JAVA_HOME", "$GOROOT", "$GOBIN", "$GRADLE_HOME", "$MAVEN_HOME", "$M2_HOME", "$DOTNET_ROOT", "$VIRTUAL_ENV",
 		"$PYENV_ROOT", "$NVM_DIR", "$ASDF_DATA_DIR", "$SDKMAN_DIR",

@@ -13,6 +13,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/config"
 	"cplt/policy/defaults"
+	"cplt/policy/plain"
 	"cplt/policy/route"
 )
 
@@ -48,8 +49,23 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 	if err := checkExec(asked, p.Files.Grants); err != nil {
 		return err
 	}
+	if p.Net.LogFile != "" {
+		if err := CheckOutput(p, p.Net.LogFile); err != nil {
+			return fmt.Errorf("proxy.log_file: %w", err)
+		}
+	}
 	l.warnOfClosedObjects(p)
 	return l.protectOwnFiles(p)
+}
+
+// CheckOutput refuses a file for cplt to write if an agent could have led its path elsewhere.
+func CheckOutput(p *policy.Policy, path string) error {
+	for _, link := range route.Of(path).Links {
+		if p.Files.Writable(link.Path) {
+			return fmt.Errorf("%s is a symlink that an agent could have placed: name a plain file", plain.Text(link.Path))
+		}
+	}
+	return nil
 }
 
 // denyReadings returns all that an entry may mean, since one that is read too narrowly protects nothing.

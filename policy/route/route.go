@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"cplt/policy"
 )
@@ -101,4 +102,10 @@ func Join(dir, path string) string {
 		return clean
 	}
 	return path
+}
+
+// Here is the working folder itself. $PWD may name it by a symlink.
+func Here() string {
+	dir, _ := syscall.Getwd()
+	return dir
 }

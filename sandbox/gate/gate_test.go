@@ -257,3 +257,16 @@ func BenchmarkTunnel256MiB(b *testing.B) {
 		finish(conn)
 	})
 }
+
+func TestPlainHTTPOutlastsAHalfClose(t *testing.T) {
+	port := serve(t, func(conn net.Conn) {
+		r := must(http.ReadRequest(bufio.NewReader(conn)))
+		time.Sleep(100 * time.Millisecond)
+		fmt.Fprint(conn, "HTTP/1.0 200 OK\r\n\r\nfor ", r.Header.Get("X-Forwarded-For"))
+	})
+	conn := must(net.Dial("tcp", start(t, policy.Net{}, port).address)).(*net.TCPConn)
+	fmt.Fprintf(conn, "GET http://direct.test:%d/ HTTP/1.0\r\nX-Forwarded-For: me\r\n\r\n", port)
+	if got := finish(conn); !strings.HasSuffix(got, "for me") {
+		t.Errorf("got %q", got)
+	}
+}

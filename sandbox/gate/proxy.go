@@ -29,23 +29,24 @@ func (g *Gate) serveRequest(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "cplt: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	fail := func(w http.ResponseWriter, _ *http.Request, err error) {
+	fail := func(w http.ResponseWriter, r *http.Request, err error) {
 		if r.Context().Err() != nil {
-			return
+			panic(http.ErrAbortHandler) // Or the server would answer 200.
 		}
 		g.log.outcome(r.Method, t, err)
 		if conn, _, hijackErr := http.NewResponseController(w).Hijack(); hijackErr == nil {
 			answer(conn, t, err)
 		}
 	}
-	switch _, err := g.admit(r.Context(), t); {
+	switch _, err := g.admit(g.open, t); {
 	case err != nil:
-		fail(w, r, err)
+		fail(w, r.WithContext(g.open), err)
 	case g.claimed(t):
 		g.log.outcome(r.Method, t, nil)
 		g.interceptor.ServeHTTP(w, r)
 	default:
-		g.Forward(w, r, func(*http.Response) error {
+		// The request's own context ends when the client has merely finished sending.
+		g.Forward(w, r.WithContext(g.open), func(*http.Response) error {
 			g.log.outcome(r.Method, t, nil)
 			return nil
 		}, fail)

@@ -64,11 +64,21 @@ func (g *Gate) Forward(w http.ResponseWriter, r *http.Request, inspect func(*htt
 	// Without this, the first byte of an early response would discard the rest of the upload.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	proxy := httputil.ReverseProxy{
-		Rewrite:   func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
+		Rewrite:   keepAsSent,
 		Transport: g.transport(), FlushInterval: -1, BufferPool: &buffers,
 		ModifyResponse: inspect, ErrorHandler: fail, ErrorLog: quiet(),
 	}
 	proxy.ServeHTTP(w, r)
+}
+
+// keepAsSent undoes what ReverseProxy does for a server's sake.
+func keepAsSent(p *httputil.ProxyRequest) {
+	p.Out.URL.RawQuery = p.In.URL.RawQuery
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values := p.In.Header[name]; values != nil {
+			p.Out.Header[name] = values
+		}
+	}
 }
 
 type buffer = [64 << 10]byte

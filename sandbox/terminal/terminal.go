@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -30,6 +31,10 @@ type Relay struct {
 	keys    *os.File    // The user's terminal, opened anew so that a read can be cancelled.
 	restore *term.State // Set while the user's terminal is raw.
 	paused  bool
+	guessed bool // State.Modes were read in the background, so they are the shell's line editor's.
+	wasRaw  bool // Another session has made the terminal raw, and will restore it.
+
+	interruptKey atomic.Bool
 }
 
 // Find returns nil when no standard descriptor is a terminal.
@@ -51,8 +56,17 @@ func Find() *Relay {
 	if size, err := unix.IoctlGetWinsize(int(r.output.Fd()), unix.TIOCGWINSZ); err == nil {
 		r.State.Size = *size
 	}
+	r.guessed = r.inBackground()
 	return r
 }
+
+func (r *Relay) inBackground() bool {
+	group, err := unix.IoctlGetInt(int(r.output.Fd()), unix.TIOCGPGRP)
+	return err == nil && group != syscall.Getpgrp()
+}
+
+// SawInterrupt reports whether the last key that was relayed was Ctrl-C.
+func (r *Relay) SawInterrupt() bool { return r.interruptKey.Load() }
 
 // Interactive reports whether both input and output are the terminal.
 func (r *Relay) Interactive() bool { return r != nil && r.Replaced[0] && r.Replaced[1] }
@@ -95,8 +109,12 @@ func (r *Relay) takeKeys() bool {
 		return true
 	}
 	fd := int(r.output.Fd())
-	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group != syscall.Getpgrp() {
+	modes, err := unix.IoctlGetTermios(fd, getTermios)
+	if err != nil || r.inBackground() {
 		return false
+	}
+	if r.guessed {
+		r.adopt(*modes)
 	}
 	if !r.Interactive() && !r.wantsKeys() {
 		return false
@@ -108,11 +126,29 @@ func (r *Relay) takeKeys() bool {
 	r.keys = keys
 	typed := r.typedAhead()
 	r.restore, _ = term.MakeRaw(fd)
+	r.wasRaw = modes.Oflag&unix.OPOST == 0 && modes.Lflag&(unix.ISIG|unix.ICANON|unix.ECHO) == 0
 	go func() {
 		_, _ = r.master.Write(typed)
-		_, _ = io.Copy(r.master, keys)
+		for buffer := make([]byte, 4096); ; {
+			n, err := keys.Read(buffer)
+			if err != nil {
+				return
+			}
+			r.interruptKey.Store(buffer[n-1] == modes.Cc[unix.VINTR])
+			_, _ = r.master.Write(buffer[:n])
+		}
 	}()
 	return true
+}
+
+// adopt gives the session the modes of a foreground job, unless it has chosen its own.
+func (r *Relay) adopt(modes unix.Termios) {
+	control(r.master, func(fd int) {
+		if now, err := unix.IoctlGetTermios(fd, getTermios); err == nil && now.Lflag == r.State.Modes.Lflag && now.Iflag == r.State.Modes.Iflag {
+			_ = unix.IoctlSetTermios(fd, setTermios, &modes)
+		}
+	})
+	r.State.Modes, r.guessed = modes, false
 }
 
 // typedAhead reads the whole lines that are waiting. Going raw would turn a waiting Ctrl-D into a NUL.
@@ -158,7 +194,9 @@ func (r *Relay) Pause() {
 	r.paused = true
 	if r.restore != nil {
 		r.keys.Close()
-		_ = term.Restore(int(r.output.Fd()), r.restore)
+		if !r.wasRaw {
+			_ = term.Restore(int(r.output.Fd()), r.restore)
+		}
 		r.restore = nil
 	}
 }

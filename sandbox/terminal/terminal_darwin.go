@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const getTermios = unix.TIOCGETA
+const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
 
 // reopen finds the device itself, because kqueue cannot wait on /dev/tty.
 func reopen(fd int) (*os.File, error) {

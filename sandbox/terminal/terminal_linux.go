@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const getTermios = unix.TCGETS
+const getTermios, setTermios = unix.TCGETS, unix.TCSETS
 
 // reopen prefers /dev/tty, which a user who came by su may open and the device itself not.
 func reopen(fd int) (*os.File, error) {

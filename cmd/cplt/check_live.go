@@ -152,7 +152,8 @@ func (b *battery) probeNetwork(service uint16) {
 		b.count(item)
 	}
 	if proxy, err := url.Parse(os.Getenv("HTTPS_PROXY")); err == nil && proxy.Host != "" {
-		target := host.Target{Name: "cplt-check." + defaults.Blocklist[0], Port: 443}
+		// A name that leads nowhere, should the gate let it by.
+		target := host.Target{Name: "cplt-check.invalid", Port: 9}
 		b.add("network", "reach", judgeHost(p, target, false), !refuses(proxy.Host, target.String()))
 	}
 	if service != 0 {

@@ -22,8 +22,8 @@ func TestTheSharedGateServesOnlyItsSession(t *testing.T) {
 	w := withoutNamespaces(t)
 	s := w.Start(t)
 	proxy := strings.TrimSpace(s.Sh(`echo ${HTTPS_PROXY#*@}`))
-	ask := "curl -si -x " + proxy + " http://pastebin.com/"
-	contains(t, s.Sh("curl -si http://pastebin.com/"), "sandbox restriction")
+	ask := "curl -si -x " + proxy + " http://closed.test:9/"
+	contains(t, s.Sh("curl -si http://closed.test:9/"), "sandbox restriction")
 	contains(t, s.Sh(ask), "sandbox restriction") // With no password, as from Java.
 	contains(t, w.Sh(t, ask), "serves only its own cplt session")
 }

@@ -97,7 +97,7 @@ func TestCtrlCEndsOnlyTheInnerJob(t *testing.T) {
 	s := openScreen(t, sandboxtest.New(t))
 	s.send("stty -g > before; cplt exec -- env PS1=inner\\>\\  bash --norc -i\n").expect("inner> ")
 	s.send("sh -c 'echo sleep$((1+1)); exec sleep 100'\n").expect("sleep2").send("\x03").expect("inner> ")
-	s.send("curl -s http://pastebin.com/\n").expect("sandbox restriction")
+	s.send("curl -s http://closed.test:9/\n").expect("sandbox restriction")
 	s.send("exit\n").expect("host> ")
 	s.send("stty -g | cmp - before && echo restored$((1+1))\n").expect("restored2")
 }

@@ -23,6 +23,9 @@ const (
 
 // probe prints one or more medians.
 func probe(kind string, args []string) error {
+	if kind == "curl" || kind == "connect" || kind == "download" {
+		awaitProxy()
+	}
 	switch kind {
 	case "shim": // The real tool's path, then the command.
 		return printMedians(shimRounds,
@@ -52,6 +55,16 @@ func probe(kind string, args []string) error {
 		elapsed, err := get("/large")
 		return downloadMiB / elapsed.Seconds(), err
 	})
+}
+
+// awaitProxy is for srt, which starts the command before its proxy listens.
+func awaitProxy() {
+	for range 100 {
+		if _, err := get("/"); err == nil {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 func printMedians(rounds int, measures ...func() (float64, error)) error {

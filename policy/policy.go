@@ -4,7 +4,10 @@
 // Every shim links this package, so it imports nothing heavy.
 package policy
 
-import "strings"
+import (
+	"runtime"
+	"strings"
+)
 
 // Variables that tell a process that it runs in a session.
 const (
@@ -118,3 +121,6 @@ func Within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && (rest == "" || rest[0] == '/' || dir == "/")
 }
+
+// HasMounts reports whether a session here gets a file system of its own.
+func (p *Policy) HasMounts() bool { return runtime.GOOS == "linux" && p.Launch.Isolation != Landlock }

@@ -35,7 +35,7 @@ func saveMarks(folder string, marks files.Marks) error {
 func Marks(p *policy.Policy) (marks files.Marks, err error) {
 	session, inside := channel.Locate()
 	if !inside {
-		return watch.Survey(p, hasMounts(p))
+		return watch.Survey(p, p.HasMounts())
 	}
 	text, err := os.ReadFile(filepath.Join(session.Dir, marksFile))
 	lists := []*[]string{&marks.Protected, &marks.Hidden, &marks.Visible}
@@ -43,10 +43,6 @@ func Marks(p *policy.Policy) (marks files.Marks, err error) {
 		*lists[i] = strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
 	}
 	return marks, err
-}
-
-func hasMounts(p *policy.Policy) bool {
-	return runtime.GOOS == "linux" && p.Launch.Isolation != policy.Landlock
 }
 
 // JudgePath says whether a session may use a path, following its symlinks as the sandbox would.
@@ -68,7 +64,7 @@ func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Acc
 		}
 	}
 	_, inside := channel.Locate()
-	private := hasMounts(p) && !inside && target.Path != verdict.Element
+	private := p.HasMounts() && !inside && target.Path != verdict.Element
 	if private && verdict.Passes() && verdict.Rule == "sandbox.allow_tmp_exec" && !target.Missing && !want.Has(policy.Write) {
 		verdict = files.Judge(p, marks, target.Path, want)
 		verdict.Reason = "The sandbox has a temporary folder of its own, so the host's file looks absent."

@@ -60,10 +60,8 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 
 // CheckOutput refuses a file for cplt to write if an agent could have led its path elsewhere.
 func CheckOutput(p *policy.Policy, path string) error {
-	for _, link := range route.Of(path).Links {
-		if p.Files.Writable(link.Path) {
-			return fmt.Errorf("%s is a symlink that an agent could have placed: name a plain file", plain.Text(link.Path))
-		}
+	if link := route.Of(path).LinkIn(p.Files.Writable); link != "" {
+		return fmt.Errorf("%s is a symlink that an agent could have placed: name a plain file", plain.Text(link))
 	}
 	return nil
 }
@@ -170,7 +168,7 @@ func (l *Layers) protectOwnFiles(p *policy.Policy) error {
 			continue
 		}
 		way := route.Of(own.path)
-		switch redirectable := slices.ContainsFunc(way.Links, func(link policy.Link) bool { return p.Files.Writable(link.Path) }); {
+		switch redirectable := way.LinkIn(p.Files.Writable) != ""; {
 		case !redirectable && !p.Files.Writable(way.Path):
 		case !redirectable && policy.Within(own.path, l.Dirs.Config):
 			// A link into a checkout of dotfiles, which is the project today.

@@ -40,6 +40,14 @@ func (r Route) Passes(test func(path string) bool) bool {
 	return false
 }
 
+// LinkIn returns the first symlink on the way that passes a test, or "".
+func (r Route) LinkIn(test func(path string) bool) string {
+	if i := slices.IndexFunc(r.Links, func(link policy.Link) bool { return test(link.Path) }); i >= 0 {
+		return r.Links[i].Path
+	}
+	return ""
+}
+
 // Of follows one path.
 func Of(path string) Route { return Finder{}.Of(path) }
 

@@ -130,12 +130,21 @@ func (w *Watch) secret(name, path string) bool {
 	if seen, ok := w.visible[path]; ok && (seen == stamp{} || seen == stampOf(path)) {
 		return false
 	}
-	if was, ok := w.editable[identityOf(path)]; ok && identityOf(path).born != 0 && !exists(was) {
-		w.markEditable(path) // It has been moved.
+	if w.isMovedEditable(path) {
+		w.markEditable(path)
 		return false
 	}
 	// There is no telling who made a new file. Tests make keys all the time, and env files seldom.
 	return !w.running() || files.EnvFile(name) && stampOf(path).Size > 0
+}
+
+func (w *Watch) isMovedEditable(path string) bool {
+	if len(w.editable) == 0 {
+		return false
+	}
+	file := identityOf(path)
+	was, ok := w.editable[file]
+	return ok && file.born != 0 && !exists(was)
 }
 
 // markEditable takes a secret file for a part of the project, which the agent may edit.

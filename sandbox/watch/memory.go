@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 
 	"cplt/policy"
 	"cplt/policy/config"
@@ -18,8 +21,7 @@ import (
 // Losing it hides more of git's files, and none of the user's less, unless one lies in a dependency folder.
 type memory struct {
 	file, root string
-	read       stamp
-	text       []byte
+	text       []byte           // The file, as this session last read or wrote it.
 	held       map[string]stamp // Files that git wrote, as it left them.
 	hidden     map[string]place // Secret files, which can move with their folders.
 	sought     map[string]bool  // Those that this session has searched the whole tree for, in vain.
@@ -49,14 +51,13 @@ func blankMemory() *memory {
 const heldLine, hiddenLine = "held %q %d %d %d\n", "hidden %q %d %d\n"
 const usableLine, encryptedLine = "usable %q\n", "encrypted %q\n"
 
-// load adds what other sessions have learnt. Call it before save too, or that would be lost.
+// load adds what other sessions have learnt.
 func (m *memory) load() {
-	now := stampOf(m.file)
-	if now == m.read {
+	text, _ := os.ReadFile(m.file)
+	if bytes.Equal(text, m.text) {
 		return
 	}
-	m.read = now
-	m.text, _ = os.ReadFile(m.file)
+	m.text = text
 	for line := range strings.Lines(string(m.text)) {
 		var path string
 		var s stamp
@@ -75,9 +76,27 @@ func (m *memory) load() {
 	}
 }
 
+// save writes what has changed. Sessions take turns, or one could drop what another has just added.
 func (m *memory) save() error {
+	if m.load(); bytes.Equal(m.encode(), m.text) {
+		return nil
+	}
+	dir := filepath.Dir(m.file)
+	turn := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if err := cmp.Or(os.MkdirAll(dir, 0o700), turn.Lock()); err != nil {
+		return fmt.Errorf("noting the hidden files: %w", err)
+	}
+	defer turn.Close()
 	m.load()
-	var text []byte
+	text := m.encode()
+	if err := replaceBelow(dir, filepath.Base(m.file), text); err != nil {
+		return fmt.Errorf("noting the hidden files: %w", err)
+	}
+	m.text = text
+	return nil
+}
+
+func (m *memory) encode() (text []byte) {
 	for _, path := range slices.Sorted(maps.Keys(m.held)) {
 		s := m.held[path]
 		text = fmt.Appendf(text, heldLine, path, s.Inode, s.Ctime, s.Size)
@@ -85,15 +104,7 @@ func (m *memory) save() error {
 	for _, path := range slices.Sorted(maps.Keys(m.hidden)) {
 		text = fmt.Appendf(text, hiddenLine, path, m.hidden[path].file, m.hidden[path].folder)
 	}
-	text = appendExisting(appendExisting(text, usableLine, m.usable), encryptedLine, m.encrypted)
-	if bytes.Equal(text, m.text) {
-		return nil
-	}
-	if err := replaceBelow(filepath.Dir(m.file), filepath.Base(m.file), text); err != nil {
-		return fmt.Errorf("noting the hidden files: %w", err)
-	}
-	m.text, m.read = text, stampOf(m.file)
-	return nil
+	return appendExisting(appendExisting(text, usableLine, m.usable), encryptedLine, m.encrypted)
 }
 
 func appendExisting(text []byte, format string, paths map[string]bool) []byte {

@@ -37,6 +37,19 @@ type Verdict struct {
 // Allow passes a subject that needs no explanation.
 func Allow(subject string) Verdict { return Verdict{Decision: Allowed, Subject: subject} }
 
+// RuleMalformed refuses what cannot be judged.
+const RuleMalformed = "malformed request"
+
+// Malformed refuses a request that cannot be read.
+func Malformed(subject, reason string) Verdict {
+	return Verdict{Decision: Refused, Subject: subject, Rule: RuleMalformed, Reason: reason}
+}
+
+// Ambiguous refuses a request that a server might read otherwise than cplt does.
+func Ambiguous(subject string) Verdict {
+	return Malformed(subject, "The request could be read in more than one way.")
+}
+
 // Passes reports whether the action may go ahead.
 func (v Verdict) Passes() bool {
 	return v.Decision == Allowed || v.Decision == Warned || v.Decision == Audited

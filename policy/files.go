@@ -64,6 +64,35 @@ const (
 	RuleCredentials = "credentials"
 )
 
+// The config keys behind grants.
+const (
+	RuleRead             = "allow.read"
+	RuleWrite            = "allow.write"
+	RuleExec             = "allow.exec"
+	RuleSocket           = "allow.socket"
+	RuleTempExec         = "sandbox.allow_tmp_exec"
+	RuleDocker           = "sandbox.allow_docker"
+	RuleBuildCredentials = "sandbox.allow_build_credentials"
+)
+
+// AccessOf returns what the paths of an allow key are opened for, and nothing for any other rule.
+func AccessOf(rule string) Access {
+	switch rule {
+	case RuleRead:
+		return Read
+	case RuleWrite:
+		return Read | Write
+	case RuleExec:
+		return Read | Load | Exec
+	case RuleSocket:
+		return Read | Connect
+	}
+	return 0
+}
+
+// Devices are the host's devices that every session can read and write.
+var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
 // Deny is a deny.paths entry. It beats every grant.
 type Deny struct {
 	Pattern string // An absolute doublestar pattern; literal parts are escaped.
@@ -115,6 +144,13 @@ func (f Files) Writable(path string) bool { return f.GrantAt(path).Writable() }
 func (g Grant) Writable() bool { return g.Access.Has(Write) || g.GitWrites }
 
 // Chosen reports whether the user picked the path, as a repository or with an allow key.
-func (g Grant) Chosen() bool {
-	return g.Rule == RuleRepository || strings.HasPrefix(g.Rule, "allow.")
-}
+func (g Grant) Chosen() bool { return g.Rule == RuleRepository || g.Named() }
+
+// Named reports whether the user named the path in an allow key.
+func (g Grant) Named() bool { return AccessOf(g.Rule) != 0 }
+
+// BySwitch reports whether a switch opened the path, which is then open even if it holds credentials.
+func (g Grant) BySwitch() bool { return g.Rule == RuleDocker || g.Rule == RuleBuildCredentials }
+
+// Searched reports whether the grant is a folder in which secret files are hidden.
+func (g Grant) Searched() bool { return g.Chosen() && g.Dir && g.Rule != RuleExec }

@@ -4,7 +4,10 @@
 // Every shim links this package, so it imports nothing heavy.
 package policy
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Variables that tell a process that it runs in a session.
 const (
@@ -82,6 +85,11 @@ type Env struct {
 	Inherit bool
 	Pass    []string
 	Deny    []string
+}
+
+// RunsInstallScripts reports whether the user has switched packages' install scripts on, or left that to npm's variable.
+func (p *Policy) RunsInstallScripts() bool {
+	return p.Allow.LifecycleScripts || slices.Contains(p.Env.Pass, "npm_config_ignore_scripts")
 }
 
 // Layer is where a setting came from.

@@ -49,7 +49,7 @@ func (o *outline) grants() (rows []row) {
 		if g.Number != 0 {
 			r.tail += ", #" + strconv.Itoa(g.Number)
 		}
-		if g.Rule == "allow.write" {
+		if g.Rule == policy.RuleWrite {
 			r.note = "Changes outside the trees above are neither listed nor undone."
 		}
 		rows = append(rows, r)

@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ import (
 type Options struct {
 	Command  []string
 	Baseline bool // Note the state of the writable trees, for the list of changes and for undo.
+
+	State string // The folder that keeps the record, if not the policy's.
 }
 
 // Session is the record of a session that is running.
@@ -65,7 +68,9 @@ func Begin(p *policy.Policy, o Options) (*Session, error) {
 	}
 	var roots []string
 	header.Scope, roots = scope(p, o.Baseline)
-	s, err := Archive{p.Dirs}.create(header)
+	archive := Archive{p.Dirs}
+	archive.State = cmp.Or(o.State, p.Dirs.State)
+	s, err := archive.create(header)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +100,7 @@ func scope(p *policy.Policy, baseline bool) (places []Place, roots []string) {
 		add(r.Name(), r.Root)
 	}
 	for _, grant := range p.Files.Grants {
-		if grant.Rule != "allow.write" || !grant.Access.Has(policy.Write) {
+		if grant.Rule != policy.RuleWrite || !grant.Access.Has(policy.Write) {
 			continue
 		}
 		path := grant.Path

@@ -58,7 +58,7 @@ func (s *session) widen(next *policy.Policy, g live.Grant) error {
 	now := s.rules.Now()
 	if key, _ := config.Lookup(g.Key); key.IsPath() {
 		named := config.Absolute(g.Value, next.Dirs.Home, "/")
-		if err := s.openPath(next, symlinks.Of(named).Path, g.Key == "allow.write"); err != nil {
+		if err := s.openPath(next, symlinks.Of(named).Path, g.Key == policy.RuleWrite); err != nil {
 			return err
 		}
 	} else if next.Allow.EnvFiles != now.Allow.EnvFiles {

@@ -11,7 +11,6 @@ import (
 	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/policy/defaults"
-	"cplt/policy/display"
 	"cplt/policy/snapshot/ipc"
 	"cplt/policy/symlinks"
 	"cplt/sandbox/home"
@@ -52,38 +51,18 @@ func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Acc
 	if name, ok := strings.CutPrefix(path, symlinks.Of(home.Folder(p)).Path+"/"); ok && !p.Can().Mounts {
 		path = home.PathOf(p.Dirs.Home, name)
 	}
-	whole := *p
-	whole.Files.Grants = slices.Concat(defaults.Ambient(p, runtime.GOOS), p.Files.Grants)
-	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty"} {
-		whole.Files.Grants = append(whole.Files.Grants, policy.Grant{Path: device, Access: policy.Read | policy.Write, Rule: policy.RuleSystem})
-	}
 	target := symlinks.Of(path)
-	verdict := files.Judge(&whole, marks, target.Path, want)
-	for _, link := range slices.Backward(target.Links) {
-		// Inside, a cover may itself be a symlink.
-		outOfReach := whole.Files.GrantAt(target.Path).Access == 0
-		covered := slices.Contains(marks.Hidden, link.Path) || slices.Contains(marks.Protected, link.Path) && outOfReach
-		shown := slices.ContainsFunc(p.Files.Grants, func(g policy.Grant) bool { return slices.Contains(g.Links, link) })
-		if covered || !shown && whole.Files.GrantAt(link.Path).Access == 0 {
-			verdict = files.Judge(&whole, marks, link.Path, want)
-		}
-	}
 	_, inside := ipc.Locate()
-	private := p.Can().PrivateTemp && !inside && target.Path != verdict.Element
-	if private && verdict.Passes() && verdict.Rule == "sandbox.allow_tmp_exec" && !target.Missing && !want.Has(policy.Write) {
-		verdict = files.Judge(p, marks, target.Path, want)
-		verdict.Reason = "The sandbox has a temporary folder of its own, so the host's file looks absent."
-	}
-	if !verdict.Passes() && verdict.Rule == policy.RuleClosed {
-		if reason := foundInHome(p, path, want, inside); reason != "" {
-			verdict = classify.Verdict{Decision: classify.Allowed, Rule: policy.RuleHome, Reason: reason}
-		}
-	}
-	if !verdict.Passes() && !defaults.Grantable(p, target.Path) {
-		verdict.Rule, verdict.Reason, verdict.Fix = policy.RuleCredentials, "It holds credentials or cplt's own files, and no grant opens it.", ""
-	}
-	verdict.Subject = display.Tilde(p.Dirs.Home, path)
-	return verdict
+	return files.JudgeLookup(p, marks, files.Lookup{
+		Path:      path,
+		Target:    target.Path,
+		Links:     target.Links,
+		Missing:   target.Missing,
+		Grantable: defaults.Grantable(p, target.Path),
+		Outside:   !inside,
+		Ambient:   defaults.Ambient(p, runtime.GOOS),
+		InHome:    func() string { return foundInHome(p, path, want, inside) },
+	}, want)
 }
 
 // foundInHome says how the session's own home serves a path that no grant covers, or "" if it does not.

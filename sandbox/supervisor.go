@@ -126,13 +126,13 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 		s.Warn("After a session that was killed: " + Describe(p, e))
 	})
 	containers.Recover(p, s.Warn)
-	logged := *p
+	logging := report.Options{Command: o.Args, Baseline: o.Baseline}
 	if o.Unlogged {
-		logged.Dirs.State = probeState(p.Dirs.State)
-		defer os.RemoveAll(logged.Dirs.State)
+		logging.State = probeState(p.Dirs.State)
+		defer os.RemoveAll(logging.State)
 	}
 	var err error
-	if s.log, err = beginLog(&logged, o); err != nil {
+	if s.log, err = beginLog(p, logging, o.Warn); err != nil {
 		return Outcome{ExitCode: 1}, err
 	}
 	if editor != nil {
@@ -162,14 +162,14 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 }
 
 // beginLog opens the log, and tells a user who is kept waiting for the baseline why.
-func beginLog(p *policy.Policy, o Options) (*report.Session, error) {
+func beginLog(p *policy.Policy, o report.Options, warn func(string)) (*report.Session, error) {
 	const patience = 2 * time.Second
 	if o.Baseline && term.IsTerminal(syscall.Stderr) {
 		defer time.AfterFunc(patience, func() {
-			o.Warn("Still noting the files for cplt undo. Uncommitted files are copied once, and ignored ones not at all.")
+			warn("Still noting the files for cplt undo. Uncommitted files are copied once, and ignored ones not at all.")
 		}).Stop()
 	}
-	return report.Begin(p, report.Options{Command: o.Args, Baseline: o.Baseline})
+	return report.Begin(p, o)
 }
 
 // probeState names a folder for a probe's log, and removes those of probes that were killed.

@@ -12,9 +12,7 @@ import (
 
 // Vet returns what in a policy would stop its launch.
 func Vet(p *policy.Policy) error {
-	unlogged := *p
-	unlogged.Net.LogFile = "" // The gate would create it.
-	g, err := gate.New(live.NewRules(&unlogged), nil)
+	g, err := gate.NewSilent(live.NewRules(p))
 	if err != nil {
 		return err
 	}

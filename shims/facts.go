@@ -12,7 +12,7 @@ import (
 	"cplt/classify/git"
 	"cplt/classify/git/gitline"
 	"cplt/policy"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/snapshot"
 )
 
@@ -49,5 +49,5 @@ func readFile(path string) ([]byte, error) {
 	if path == "-" {
 		return nil, errors.ErrUnsupported
 	}
-	return repo.ReadFile(path, maxFile)
+	return safefile.Read(path, maxFile)
 }

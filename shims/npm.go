@@ -28,7 +28,7 @@ func npmShim(call *early.Call) {
 	}
 	call.Args = plan.Args
 	env := os.Environ()
-	if !npm.ScriptsAllowed(g.policy) {
+	if !g.policy.RunsInstallScripts() {
 		env = scriptsEnv(env, npm.Manager(call.Tool), plan, project)
 	}
 	if plan.ScriptsOff && (plan.OwnScripts || plan.NestedRun) && npm.Manager(call.Tool) != "yarn" {
@@ -115,10 +115,8 @@ func packWithScripts(call early.Call, env []string, project string) (status int)
 func unsetTokenVariables(project string) (pairs []string) {
 	for dir := range upwards(project) {
 		text, _ := readFile(filepath.Join(dir, ".npmrc"))
-		for line := range strings.Lines(string(text)) {
-			key, value, _ := strings.Cut(line, "=")
-			name, isVariable := strings.CutPrefix(strings.Trim(value, " \t\r\n\"'}"), "${")
-			if _, set := os.LookupEnv(name); isVariable && !set && npm.IsTokenName(name) && strings.Contains(key, "_auth") {
+		for key, name := range npm.ParseRC(text).TokenVariables() {
+			if _, set := os.LookupEnv(name); !set && strings.Contains(key, "_auth") {
 				pairs = append(pairs, name+"=withheld-by-cplt")
 			}
 		}

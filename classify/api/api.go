@@ -20,7 +20,7 @@ const MaxBody = 4 << 20
 // The rules that refuse a request. The first two hold in every mode.
 const (
 	ruleCredential = "no credentials inside"
-	ruleMalformed  = "malformed request"
+	ruleMalformed  = classify.RuleMalformed
 	ruleGuard      = "gh_guard.mode"
 	ruleScope      = "gh_guard.scope_check"
 	ruleWrite      = "gh_guard.allow_api_write"

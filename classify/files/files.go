@@ -67,7 +67,7 @@ func Denied(rules []policy.Deny, target string) (policy.Deny, bool) {
 // Hides says which secret files a grant leaves out. A folder that is granted
 // for reading may be granted for its keys, so there only env files are.
 func Hides(p *policy.Policy, grant policy.Grant) (envFiles, keys bool) {
-	envFiles = !p.Allow.EnvFiles && grant.Chosen() && grant.Dir && grant.Rule != "allow.exec"
+	envFiles = !p.Allow.EnvFiles && grant.Searched()
 	return envFiles, envFiles && grant.Writable()
 }
 
@@ -79,7 +79,11 @@ func HiddenAsSecret(p *policy.Policy, name, target string) bool {
 // SecretKind returns the Kind of a file that the secret-file rule covers, and else Ordinary.
 // The file has one name, and may be a symlink to another.
 func SecretKind(p *policy.Policy, name, target string) Kind {
-	grant, kind := p.Files.GrantAt(target), KindOf(name)
+	return secretKind(p, p.Files.GrantAt(target), name, target)
+}
+
+func secretKind(p *policy.Policy, grant policy.Grant, name, target string) Kind {
+	kind := KindOf(name)
 	envFiles, keys := Hides(p, grant)
 	folders := strings.Split(path.Dir(strings.TrimPrefix(name, grant.Path)), "/")
 	switch grantedByName := grant.Path == target; {

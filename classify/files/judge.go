@@ -26,6 +26,11 @@ const (
 
 // Judge says whether an agent may use a path, which has its symlinks resolved.
 func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) classify.Verdict {
+	return judge(p, p.Files, marks, target, want)
+}
+
+// judge is Judge for a view that may hold more than the policy's grants.
+func judge(p *policy.Policy, view policy.Files, marks Marks, target string, want policy.Access) classify.Verdict {
 	shown := display.Tilde(p.Dirs.Home, target)
 	refuse := func(rule, reason string, fix ...string) classify.Verdict {
 		v := classify.Verdict{Decision: classify.Refused, Subject: shown, Rule: rule, Reason: reason}
@@ -37,12 +42,12 @@ func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) cla
 	under := func(paths []string) bool {
 		return slices.ContainsFunc(paths, func(dir string) bool { return policy.Within(target, dir) })
 	}
-	grant := p.Files.GrantAt(target)
-	key := "allow.read"
+	grant := view.GrantAt(target)
+	key := policy.RuleRead
 	if want.Has(policy.Write) {
-		key = "allow.write"
+		key = policy.RuleWrite
 	}
-	if rule, denied := Denied(p.Files.Deny, target); denied {
+	if rule, denied := Denied(view.Deny, target); denied {
 		v := refuse(RuleDeny, "It matches the entry "+rule.Entry+", which beats every grant.")
 		v.Element = rule.Entry
 		return v
@@ -50,26 +55,26 @@ func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) cla
 	switch {
 	case grant.Rule == policy.RuleCredentials:
 		return refuse(grant.Rule, "It holds credentials, so only a grant on this very path opens it.", key, shown)
-	case grant.Access == 0 && want.Has(policy.Write) && p.Files.InOwnHome(p.Dirs.Home, target):
+	case grant.Access == 0 && want.Has(policy.Write) && view.InOwnHome(p.Dirs.Home, target):
 		return refuse(policy.RuleClosed, "No grant covers it, so what is written there stays in the sandbox's own home.", key, shown)
 	case grant.Access == 0 && want.Has(policy.Exec):
-		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", "allow.exec", execGrant(p, target), "--force")
+		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", policy.RuleExec, execGrant(p, target), "--force")
 	case grant.Access == 0:
 		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", key, shown)
 	case slices.Contains(marks.Concealed, target):
 		return refuse(RuleSecretFiles, "It holds a secret, so the agent gets a read-only copy without it.", key, shown)
-	case under(marks.Hidden), HiddenAsSecret(p, target, target) && !slices.Contains(marks.Visible, target):
+	case under(marks.Hidden), secretKind(p, grant, target, target) >= DotEnv && !slices.Contains(marks.Visible, target):
 		return refuse(RuleSecretFiles, "It is a secret file, or one leads to it.", key, shown)
 	case want.Has(policy.Write) && (grant.Rule == policy.RuleHostRun || under(marks.Protected)):
 		return refuse(policy.RuleHostRun, "The host would run or obey it later, so change it outside the sandbox.")
 	case want.Has(policy.Write) && !grant.Access.Has(policy.Write) && !grant.OneWay:
 		return refuse(grant.Rule, "It is granted for reading only.", key, shown)
-	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Rule == "sandbox.allow_tmp_exec":
+	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Rule == policy.RuleTempExec:
 		return refuse(grant.Rule, "No program may run from /tmp, though one may from $TMPDIR.", grant.Rule, "true", "--force")
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Access.Has(policy.Write):
 		return refuse(grant.Rule, "A writable folder runs no programs, unless it is a repository in scope.")
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec):
-		return refuse(grant.Rule, "Its grant lets no program run.", "allow.exec", execGrant(p, target), "--force")
+		return refuse(grant.Rule, "Its grant lets no program run.", policy.RuleExec, execGrant(p, target), "--force")
 	}
 	return allowedBy(p, grant, target)
 }

@@ -35,6 +35,20 @@ func Update(guard policy.GitGuard, repos []policy.Repo, u RefUpdate) classify.Ve
 	return judgeUpdate(guard, repos, u).Under(guard.Mode)
 }
 
+// WithOptions turns an allowed update's verdict into a refusal if a push option would have GitLab or Gerrit merge.
+func WithOptions(guard policy.GitGuard, v classify.Verdict, options []string) classify.Verdict {
+	for _, option := range options {
+		name, _, _ := strings.Cut(option, "=")
+		switch strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(name), "merge_request."), "mr.") {
+		case "merge_when_pipeline_succeeds", "auto_merge", "submit":
+			v.Decision, v.Rule = classify.Refused, "git_guard.prevent_push"
+			v.Reason = "The push option " + display.Text(name) + " would merge the branch."
+			v.Instead = "Push without it."
+		}
+	}
+	return v.Under(guard.Mode)
+}
+
 func judgeUpdate(guard policy.GitGuard, repos []policy.Repo, u RefUpdate) classify.Verdict {
 	name, isBranch := strings.CutPrefix(u.Ref, heads)
 	remote, inScope := findRemote(repos, u.Remote)

@@ -77,11 +77,6 @@ const (
 	installing  = "install install-test install-ci-test ci update dedupe link uninstall prune fetch deploy"
 )
 
-// ScriptsAllowed reports whether the user has taken install scripts into their own hands.
-func ScriptsAllowed(p *policy.Policy) bool {
-	return p.Allow.LifecycleScripts || slices.Contains(p.Env.Pass, "npm_config_ignore_scripts")
-}
-
 // Skipped is the verdict on install scripts that did not run.
 func Skipped(packages string) classify.Verdict {
 	return classify.Verdict{
@@ -100,7 +95,7 @@ func Judge(p *policy.Policy, call Call) Plan {
 		l = parse(call.Program, call.Args)
 	}
 	subject := strings.TrimSpace(Manager(call.Program) + " " + l.command)
-	plan := Plan{Verdict: classify.Allow(subject), Args: call.Args, Prefix: l.options["prefix"], ScriptsOff: !ScriptsAllowed(p)}
+	plan := Plan{Verdict: classify.Allow(subject), Args: call.Args, Prefix: l.options["prefix"], ScriptsOff: !p.RunsInstallScripts()}
 	if l.options["usage"] == "true" {
 		return plan
 	}

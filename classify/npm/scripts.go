@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"path/filepath"
-	"strings"
 )
 
 // Scripts returns the scripts of the nearest package.json. A broken one has none.
@@ -16,9 +15,4 @@ func Scripts(dir string, read func(path string) ([]byte, error)) map[string]stri
 	var manifest struct{ Scripts map[string]string }
 	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &manifest)
 	return manifest.Scripts
-}
-
-// IsTokenName keeps a repository from setting any variable that it likes.
-func IsTokenName(name string) bool {
-	return (strings.Contains(name, "TOKEN") || strings.HasSuffix(name, "_PAT")) && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
 }

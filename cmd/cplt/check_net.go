@@ -14,7 +14,6 @@ import (
 	"cplt/classify/host"
 	"cplt/policy"
 	"cplt/policy/snapshot/ipc"
-	"cplt/report/event"
 	"cplt/sandbox/gate"
 	"cplt/sandbox/live"
 )
@@ -53,9 +52,7 @@ func (cmd *checkNetCmd) Run(c *cli) error {
 
 // judgeHost asks a gate that serves nobody.
 func judgeHost(p *policy.Policy, target host.Target, connect bool) classify.Verdict {
-	silent := *p
-	silent.Net.LogFile, silent.Net.LogLevel = "", ""
-	g, err := gate.New(live.NewRules(&silent), func(event.Event) {})
+	g, err := gate.NewSilent(live.NewRules(p))
 	if err != nil {
 		return classify.Verdict{Subject: target.String(), Reason: err.Error()}
 	}

@@ -14,6 +14,7 @@ import (
 	"cplt/policy/display"
 	"cplt/policy/repo"
 	"cplt/policy/resolve"
+	"cplt/policy/safefile"
 	"cplt/policy/trust"
 )
 
@@ -118,7 +119,7 @@ func nearbyFolders(checkout policy.Checkout, name string) []string {
 		siblings, _ := os.ReadDir(parent)
 		for _, sibling := range siblings {
 			// A look at the text saves running git in each of a hundred clones.
-			settings, _ := repo.ReadFile(filepath.Join(parent, sibling.Name(), ".git", "config"), config.MaxSize)
+			settings, _ := safefile.Read(filepath.Join(parent, sibling.Name(), ".git", "config"), config.MaxSize)
 			if bytes.Contains(bytes.ToLower(settings), []byte(strings.ToLower(filepath.Base(name)))) {
 				folders = append(folders, filepath.Join(parent, sibling.Name()))
 			}

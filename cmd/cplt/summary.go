@@ -99,9 +99,9 @@ func summary(p *policy.Policy) string {
 	if can.PrivateTemp {
 		temp = "a private /tmp"
 	}
-	row("Writable", slices.Concat(granted("allow.write"), []string{"a home of its own", temp})...)
-	row("Readable", append(granted("allow.read", "allow.exec", policy.RuleBorrowed, "sandbox.allow_build_credentials"), "system", "toolchains", "package caches", "git config")...)
-	row("Sockets", granted("allow.socket")...)
+	row("Writable", slices.Concat(granted(policy.RuleWrite), []string{"a home of its own", temp})...)
+	row("Readable", append(granted(policy.RuleRead, policy.RuleExec, policy.RuleBorrowed, policy.RuleBuildCredentials), "system", "toolchains", "package caches", "git config")...)
+	row("Sockets", granted(policy.RuleSocket)...)
 	hidden := []string{"the rest of your home", "credentials"}
 	var exposed []string
 	hide := func(what string, inWritableTree bool) {

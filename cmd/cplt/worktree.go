@@ -14,6 +14,7 @@ import (
 	"cplt/policy/display"
 	"cplt/policy/repo"
 	"cplt/policy/resolve"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -107,7 +108,7 @@ func addWorktree(place *resolve.Place, branch string) (string, error) {
 		return "", err
 	}
 	notef("Made the worktree %s on the branch %s.", display.Tilde(place.Dirs.Home, path), branch)
-	attributes, _ := repo.ReadFile(filepath.Join(path, ".gitattributes"), config.MaxSize)
+	attributes, _ := safefile.Read(filepath.Join(path, ".gitattributes"), config.MaxSize)
 	if bytes.Contains(attributes, []byte("filter=")) {
 		warnf("cplt ran none of git's filters, so their files are as git stores them. For Git LFS, run `git lfs pull` there.")
 	}

@@ -73,7 +73,9 @@ func (e *Editor) Set(key *Key, comment string, values ...string) error {
 		case err != nil:
 		case key.IsList() && slices.Contains(e.Values(key), value):
 		case key.Kind == Credentials && len(e.rowsLike(key, value)) > 0:
-			err = errors.Join(e.Unset(key, e.rowsLike(key, value)...), e.Set(key, comment, value))
+			if err = e.Unset(key, e.rowsLike(key, value)...); err == nil {
+				err = e.Set(key, comment, value)
+			}
 		case key.IsTables() && e.takesRecord(name, found):
 			err = e.appendBlock("[[" + name + "]]\n" + strings.Join(tablePairs(key, value), "\n") + "\n")
 		case len(found) == 0 && key.IsList():

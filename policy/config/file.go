@@ -14,7 +14,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/display"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 const (
@@ -66,7 +66,7 @@ func readBytes(path string, layer policy.Layer) ([]byte, error) {
 	if layer != policy.LayerRepo {
 		path = followLinks(path)
 	}
-	data, err := repo.ReadFile(path, MaxSize)
+	data, err := safefile.Read(path, MaxSize)
 	if errors.Is(err, syscall.ELOOP) {
 		err = fmt.Errorf("%s is a symlink, which cplt does not follow here. Replace it with the file itself", path)
 	}

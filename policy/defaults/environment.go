@@ -43,7 +43,7 @@ func Environment(p *policy.Policy, inherited []string, at Places) []string {
 	}
 	e.harden()
 	e.redirect(at)
-	e.route(at.ProxyPort)
+	e.useProxy(at.ProxyPort)
 	for _, pair := range p.Agent.Row.SetEnv {
 		name, value, _ := strings.Cut(pair, "=")
 		e.set(Expand(p, value), name)
@@ -89,6 +89,9 @@ func (e environment) harden() {
 		e.set("true", "npm_config_ignore_scripts", "pnpm_config_ignore_scripts")
 		e.set("false", "YARN_ENABLE_SCRIPTS")
 	}
+	if !e.policy.RunsInstallScripts() {
+		e.values["pnpm_config_ignore_scripts"] = "true" // From version 11 pnpm ignores npm's variables.
+	}
 	if options, ok := e.values["NODE_OPTIONS"]; ok {
 		e.set(withoutPreloads(options), "NODE_OPTIONS")
 	}
@@ -111,7 +114,8 @@ func withoutPreloads(options string) string {
 	return strings.Join(kept, " ")
 }
 
-func (e environment) route(port uint16) {
+// useProxy points programs at the gate.
+func (e environment) useProxy(port uint16) {
 	proxies := []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}
 	for _, name := range append(proxies, "ALL_PROXY", "all_proxy") {
 		delete(e.values, name)

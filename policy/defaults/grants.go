@@ -179,7 +179,7 @@ func (b *builder) widen() {
 		case outer.Rule == policy.RuleRepository:
 			grant.Access |= outer.Access
 			grant.GitWrites = outer.GitWrites && !grant.Access.Has(policy.Write)
-		case grant.Rule == "allow.write", grant.Rule == "allow.exec", !grant.Chosen() && grant.Access == run && grant.Rule != policy.RuleSystem:
+		case grant.Rule == policy.RuleWrite, grant.Rule == policy.RuleExec, !grant.Chosen() && grant.Access == run && grant.Rule != policy.RuleSystem:
 		case grant.Access.Has(policy.Write):
 			grant.Access |= outer.Access & load
 		default:
@@ -233,7 +233,7 @@ func (b *builder) withhold(agentSecrets []string) error {
 			same := grant.Path == secret.Path
 			switch {
 			case !grant.Chosen():
-				opened = opened || same && strings.HasPrefix(grant.Rule, "sandbox.")
+				opened = opened || same && grant.BySwitch()
 			case slices.Contains(never, path) && policy.Within(grant.Path, secret.Path):
 				return fmt.Errorf("%s can never be opened to an agent: remove it from %s", shown, grant.Rule)
 			case slices.Contains(credentialDirs, path) && same:

@@ -92,14 +92,13 @@ var privateFiles = []string{
 // switchRows are the paths behind the sandbox.allow_* switches that are on.
 func switchRows(allow policy.Allow) []row {
 	var rows []row
-	add := func(on bool, key string, access policy.Access, paths ...string) {
-		if on {
-			rows = append(rows, row{"sandbox." + key, access, paths})
-		}
+	if allow.BuildCredentials {
+		rows = append(rows, row{policy.RuleBuildCredentials, read, BuildCredentials})
 	}
-	add(allow.BuildCredentials, "allow_build_credentials", read, BuildCredentials...)
-	// Its config.json holds registry logins.
-	add(allow.Docker, "allow_docker", run, "$DOCKER_CONFIG/cli-plugins", "$DOCKER_CONFIG/bin", "~/.testcontainers.properties")
+	if allow.Docker { // Not the whole folder, since its config.json holds registry logins.
+		paths := []string{"$DOCKER_CONFIG/cli-plugins", "$DOCKER_CONFIG/bin", "~/.testcontainers.properties"}
+		rows = append(rows, row{policy.RuleDocker, run, paths})
+	}
 	return rows
 }
 

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"cplt/policy/safefile"
 )
 
 // homeSigns are files that logins leave in a home. A checkout of dotfiles has the folders, but not these.
@@ -18,7 +20,7 @@ var homeSigns = []string{
 const windowsProfile = "NTUSER.DAT"
 
 // IsWindowsProfile reports whether a folder is a user's home on Windows.
-func IsWindowsProfile(dir string) bool { return exists(filepath.Join(dir, windowsProfile)) }
+func IsWindowsProfile(dir string) bool { return safefile.Exists(filepath.Join(dir, windowsProfile)) }
 
 // HomeIn returns a sign that a folder is somebody's home, or holds one, or else "". A checkout may have one kind
 // of credentials for its own tools, which are hidden like its other secret files. The signs that denied takes do not count.
@@ -33,7 +35,7 @@ func HomeIn(dir string, isCheckout bool, denied func(path string) bool) string {
 	for _, parent := range []string{dir, dir + "/Users", dir + "/c/Users"} {
 		entries, _ := os.ReadDir(parent)
 		for _, entry := range entries {
-			if path := filepath.Join(parent, entry.Name(), windowsProfile); entry.IsDir() && exists(path) {
+			if path := filepath.Join(parent, entry.Name(), windowsProfile); entry.IsDir() && safefile.Exists(path) {
 				return path
 			}
 		}
@@ -49,7 +51,7 @@ func signOfHome(dir string, needed int, denied func(path string) bool) string {
 	var folders []string
 	for _, sign := range homeSigns {
 		folder, _, _ := strings.Cut(sign, "/")
-		if path := filepath.Join(dir, sign); !slices.Contains(folders, folder) && exists(path) && !denied(path) {
+		if path := filepath.Join(dir, sign); !slices.Contains(folders, folder) && safefile.Exists(path) && !denied(path) {
 			if folders = append(folders, folder); len(folders) == needed {
 				return path
 			}

@@ -107,7 +107,7 @@ func Ambient(p *policy.Policy, goos string) []policy.Grant {
 	}
 	var grants []policy.Grant
 	for _, path := range temporary {
-		grants = append(grants, policy.Grant{Path: path, Access: TempAccess(p), Rule: "sandbox.allow_tmp_exec", Dir: true})
+		grants = append(grants, policy.Grant{Path: path, Access: TempAccess(p), Rule: policy.RuleTempExec, Dir: true})
 	}
 	for _, path := range readable {
 		grants = append(grants, policy.Grant{Path: path, Access: read, Rule: policy.RuleSystem})

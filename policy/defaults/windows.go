@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 )
 
 // onWindowsDrive reports whether a folder lies on a drive that WSL has mounted, such as /mnt/c.
@@ -18,7 +19,7 @@ func onWindowsDrive(dir string) bool {
 // There npm installs each command as a shell script beside a batch file.
 func forWindows(program string) bool {
 	target, _ := filepath.EvalSymlinks(program)
-	return onWindowsDrive(program) || onWindowsDrive(target) || exists(program+".cmd")
+	return onWindowsDrive(program) || onWindowsDrive(target) || safefile.Exists(program+".cmd")
 }
 
 // OnWindowsSide returns the agent's program if Windows has it on PATH, or "".
@@ -26,16 +27,11 @@ func OnWindowsSide(a policy.AgentRow) string {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		for _, binary := range a.Binaries {
 			for _, path := range []string{filepath.Join(dir, binary), filepath.Join(dir, binary+".exe")} {
-				if filepath.IsAbs(path) && exists(path) && forWindows(path) {
+				if filepath.IsAbs(path) && safefile.Exists(path) && forWindows(path) {
 					return path
 				}
 			}
 		}
 	}
 	return ""
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 const maxFileSize = 8 << 20
@@ -47,7 +47,7 @@ func newFile(root, name, text string) *file {
 }
 
 func readText(path string) (string, error) {
-	data, err := repo.ReadFile(path, maxFileSize)
+	data, err := safefile.Read(path, maxFileSize)
 	if err != nil {
 		return "", err
 	}

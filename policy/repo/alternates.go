@@ -3,6 +3,7 @@ package repo
 import (
 	"strings"
 
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -11,7 +12,7 @@ func Alternates(commonDir string) (folders []string) {
 	if commonDir == "" {
 		return nil
 	}
-	content, _ := ReadFile(commonDir+"/objects/info/alternates", 1<<20)
+	content, _ := safefile.Read(commonDir+"/objects/info/alternates", 1<<20)
 	for line := range strings.Lines(string(content)) {
 		line = strings.TrimRight(line, "\r\n")
 		if line != "" && line[0] != '#' {

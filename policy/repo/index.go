@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 )
 
 // Index is git's index, read in place: a launch cannot afford go-git's
@@ -49,13 +50,14 @@ func ReadIndex(checkout policy.Checkout) (Index, error) { return SelectIndex(che
 // which for a large one is several times faster. A nil keep keeps all.
 func SelectIndex(checkout policy.Checkout, keep func(path []byte, mode uint32) bool) (Index, error) {
 	path := filepath.Join(checkout.GitDir, "index")
-	file, size, err := openRegular(path, maxIndex)
+	file, info, err := safefile.OpenWith(safefile.NoFollow, path, maxIndex)
 	if errors.Is(err, os.ErrNotExist) {
 		return Index{hashSize: sha1.Size}, nil
 	} else if err != nil {
 		return Index{}, err
 	}
 	defer file.Close()
+	size := info.Size()
 	git := Open(checkout)
 	config, err := git.Config()
 	if err != nil {
@@ -202,7 +204,7 @@ func (x Index) isSplit(extensions []byte) bool {
 
 // joinIndex has git rewrite a copy of a split index as one file.
 func (g *Git) joinIndex(original string) ([]byte, error) {
-	data, err := ReadFile(original, maxIndex)
+	data, err := safefile.Read(original, maxIndex)
 	if err != nil {
 		return nil, err
 	}

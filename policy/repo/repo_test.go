@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 )
 
 // checkoutFrom runs a script in an empty folder, with a throwaway home, and returns the checkout that it makes there.
@@ -209,11 +210,11 @@ func TestHostToolComesFromNoWritableTree(t *testing.T) {
 func TestReadFileTakesOnlySmallRegularFiles(t *testing.T) {
 	dir := t.TempDir()
 	sh(t, dir, "printf 1234 > fits; printf 12345 > large; ln -s fits link; mkfifo fifo; mkdir folder")
-	if data, err := ReadFile(dir+"/fits", 4); string(data) != "1234" {
+	if data, err := safefile.Read(dir+"/fits", 4); string(data) != "1234" {
 		t.Errorf("got %q, %v", data, err)
 	}
 	for _, name := range []string{"large", "link", "fifo", "folder"} {
-		if _, err := ReadFile(dir+"/"+name, 4); err == nil || errors.Is(err, os.ErrNotExist) {
+		if _, err := safefile.Read(dir+"/"+name, 4); err == nil || errors.Is(err, os.ErrNotExist) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -39,10 +39,10 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 				l.warn("%s: %s is not opened, because a symlink leads it out of the repository.", key, value.Text)
 				continue
 			}
-			asked = append(asked, policy.Grant{Path: path, Access: pathAccess[key], Rule: key})
+			asked = append(asked, policy.Grant{Path: path, Access: policy.AccessOf(key), Rule: key})
 		}
 	}
-	for _, key := range []string{"allow.read", "allow.write", "allow.exec", "allow.socket"} {
+	for _, key := range []string{policy.RuleRead, policy.RuleWrite, policy.RuleExec, policy.RuleSocket} {
 		ask(key)
 	}
 	if p.Files.Grants, err = defaults.Grants(p, asked); err != nil {

@@ -11,7 +11,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/agentfile"
 	"cplt/policy/defaults"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -58,7 +58,7 @@ func readProviders(p *policy.Policy) (*providers, error) {
 
 // read returns nil for a file that is missing or broken. The agent reports the latter itself.
 func (ps *providers) read(path string) *agentfile.File {
-	content, err := repo.ReadFile(symlinks.Of(path).Path, maxAgentFile)
+	content, err := safefile.Read(symlinks.Of(path).Path, maxAgentFile)
 	if err != nil {
 		return nil
 	}

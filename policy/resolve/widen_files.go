@@ -13,14 +13,6 @@ import (
 	"cplt/policy/symlinks"
 )
 
-// pathAccess is what each key's paths are opened for.
-var pathAccess = map[string]policy.Access{
-	"allow.read":   policy.Read,
-	"allow.write":  policy.Read | policy.Write,
-	"allow.exec":   policy.Read | policy.Load | policy.Exec,
-	"allow.socket": policy.Read | policy.Connect,
-}
-
 func opener(key string) func(*policy.Policy, string) error {
 	return func(p *policy.Policy, value string) error { return openPath(p, key, value) }
 }
@@ -31,9 +23,9 @@ func openPath(p *policy.Policy, key, value string) error {
 		return errors.New("a path must start with / or ~/")
 	}
 	named := config.Absolute(value, p.Dirs.Home, "/")
-	asked := []policy.Grant{{Path: named, Access: pathAccess[key], Rule: key}}
+	asked := []policy.Grant{{Path: named, Access: policy.AccessOf(key), Rule: key}}
 	for _, grant := range p.Files.Grants {
-		if access, ok := pathAccess[grant.Rule]; ok {
+		if access := policy.AccessOf(grant.Rule); access != 0 {
 			asked = append(asked, policy.Grant{Path: grant.Path, Access: access, Rule: grant.Rule})
 		}
 	}
@@ -50,7 +42,7 @@ func openPath(p *policy.Policy, key, value string) error {
 		return errors.New("it does not exist")
 	case opened.Path != way.Path && len(launch.Warnings) > 0:
 		return errors.New(launch.Warnings[len(launch.Warnings)-1])
-	case !opened.Access.Has(pathAccess[key]):
+	case !opened.Access.Has(policy.AccessOf(key)):
 		return errors.New("a launch would not open it either. See `cplt check path`")
 	case !p.Can().Mounts, policy.Within(p.Dirs.Home, way.Path):
 		return ErrNeedsLaunch

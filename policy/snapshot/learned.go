@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 	"cplt/policy/snapshot/ipc"
 )
 
@@ -17,7 +18,7 @@ func WriteLearned(dir string, learned policy.Learned) error {
 	if err != nil {
 		return err
 	}
-	return replace(filepath.Join(dir, learnedName), data)
+	return safefile.Replace(filepath.Join(dir, learnedName), data)
 }
 
 // Learned returns what the broker of this program's session has learned. Outside a session that is nothing.

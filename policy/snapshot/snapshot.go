@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 	"cplt/policy/snapshot/ipc"
 )
 
@@ -28,15 +29,7 @@ func Write(dir string, p *policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	return replace(filepath.Join(dir, fileName), data)
-}
-
-// replace has a file appear whole, since shims may be reading it.
-func replace(path string, data []byte) error {
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return safefile.Replace(filepath.Join(dir, fileName), data)
 }
 
 // Policy returns the policy of the session that this program runs in.

@@ -6,7 +6,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/config"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 func (s Store) draftPath(c policy.Checkout) string {
@@ -14,7 +14,7 @@ func (s Store) draftPath(c policy.Checkout) string {
 }
 
 func workingCopyHash(c policy.Checkout) []byte {
-	text, _ := repo.ReadFile(filepath.Join(c.Root, config.RepoFile), 1<<20)
+	text, _ := safefile.Read(filepath.Join(c.Root, config.RepoFile), 1<<20)
 	return []byte(config.Hash(string(text)))
 }
 

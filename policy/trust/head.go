@@ -14,6 +14,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/config"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // A commit never changes, so its .cplt.toml is kept for the next launch, which
@@ -67,11 +68,11 @@ func (r *Repo) KeepHead() {
 
 // headCommit returns the commit that HEAD names, or "" where only git can tell.
 func headCommit(c policy.Checkout) string {
-	line, _ := repo.ReadFile(filepath.Join(c.GitDir, "HEAD"), config.MaxSize)
+	line, _ := safefile.Read(filepath.Join(c.GitDir, "HEAD"), config.MaxSize)
 	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(line)), "ref: refs/heads/"); ok && filepath.IsLocal(branch) {
 		var err error
-		if line, err = repo.ReadFile(filepath.Join(c.CommonDir, "refs/heads", branch), config.MaxSize); errors.Is(err, fs.ErrNotExist) {
-			packed, _ := repo.ReadFile(filepath.Join(c.CommonDir, "packed-refs"), config.MaxSize)
+		if line, err = safefile.Read(filepath.Join(c.CommonDir, "refs/heads", branch), config.MaxSize); errors.Is(err, fs.ErrNotExist) {
+			packed, _ := safefile.Read(filepath.Join(c.CommonDir, "packed-refs"), config.MaxSize)
 			if before, _, found := bytes.Cut(packed, []byte(" refs/heads/"+branch+"\n")); found {
 				line = before[bytes.LastIndexByte(before, '\n')+1:]
 			}

@@ -8,6 +8,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/config"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // Tree is a folder that a session could write, as it stood when the user last vouched for it.
@@ -117,7 +118,7 @@ func (r *Repo) pointsBack() bool {
 	}
 	back := ""
 	if r.CommonDir != r.GitDir {
-		line, _ := repo.ReadFile(filepath.Join(r.GitDir, "gitdir"), config.MaxSize)
+		line, _ := safefile.Read(filepath.Join(r.GitDir, "gitdir"), config.MaxSize)
 		back = filepath.Dir(strings.TrimSpace(string(line)))
 	} else if settings, err := repo.Open(r.Checkout).Config(); err == nil {
 		back = settings.Get("core.worktree")

@@ -14,7 +14,7 @@ func (s Store) grantedPath() string { return filepath.Join(s.StateDir, "granted.
 func (s Store) NoteGranted(grants []policy.Grant) error {
 	var paths []string
 	for _, grant := range grants {
-		if grant.Rule == "allow.write" && !s.Written(grant.Path) {
+		if grant.Rule == policy.RuleWrite && !s.Written(grant.Path) {
 			paths = append(paths, grant.Path)
 		}
 	}

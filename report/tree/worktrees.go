@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // elsewhere is what happened in the repository's other worktrees, which share its branches.
@@ -55,7 +56,7 @@ func (b *baseline) worktreeHeads() map[Path]string {
 	entries, _ := os.ReadDir(common + "/worktrees")
 	for _, entry := range entries {
 		admin := common + "/worktrees/" + entry.Name()
-		link, _ := repo.ReadFile(admin+"/gitdir", 8<<10)
+		link, _ := safefile.Read(admin+"/gitdir", 8<<10)
 		root := filepath.Dir(strings.TrimSpace(string(link)))
 		if !filepath.IsAbs(root) {
 			root = filepath.Join(admin, root)

@@ -58,7 +58,7 @@ func (x *exchange) authorize(u standin.Use) {
 	swapAll()
 	if x.swapped != nil {
 		x.renew = func() bool {
-			x.logins.Doubt()
+			x.logins.Invalidate()
 			return swapAll()
 		}
 	}

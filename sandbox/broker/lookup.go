@@ -73,7 +73,7 @@ func (x *exchange) askGraphQL(query []byte) ([]byte, error) {
 	case http.StatusOK:
 		return io.ReadAll(io.LimitReader(response.Body, api.MaxBody))
 	case http.StatusUnauthorized:
-		x.logins.Doubt()
+		x.logins.Invalidate()
 		return nil, answerError(x.askForLogin)
 	default:
 		return nil, &api.Fault{Message: response.Status, Lasts: status < 500 && seconds == 0, Wait: time.Duration(seconds) * time.Second}

@@ -11,8 +11,7 @@ import (
 
 	"cplt/classify/npm"
 	"cplt/policy"
-	"cplt/policy/repo"
-	"cplt/sandbox/broker/login"
+	"cplt/policy/safefile"
 )
 
 // configureNPM tells npm, pnpm and yarn what the withheld ~/.npmrc would have: where packages live.
@@ -39,18 +38,17 @@ func (s *setup) configureNPM() error {
 // fillTokenVariables is for yarn, which gives up on a project's .npmrc that names a variable which is not set.
 func (s *setup) fillTokenVariables() {
 	for _, r := range s.policy.Repos {
-		for key, value := range projectNPMRC(r.Root) {
-			name, ok := login.Variable(value)
+		for key, name := range projectNPMRC(r.Root).TokenVariables() {
 			registry, _, _ := strings.Cut(strings.TrimPrefix(key, "//"), "/")
-			namesToken := ok && npm.IsTokenName(name) && slices.Contains(s.policy.Net.Registries, registry)
-			if namesToken && s.get(name) == "" && !slices.Contains(s.policy.Env.Deny, name) {
+			listed := slices.Contains(s.policy.Net.Registries, registry)
+			if listed && s.get(name) == "" && !slices.Contains(s.policy.Env.Deny, name) {
 				s.set(name, s.own)
 			}
 		}
 	}
 }
 
-func projectNPMRC(dir string) login.NPMRC {
-	data, _ := repo.ReadFile(filepath.Join(dir, ".npmrc"), 1<<20) // Most projects have none.
-	return login.ParseNPMRC(data)
+func projectNPMRC(dir string) npm.RC {
+	data, _ := safefile.Read(filepath.Join(dir, ".npmrc"), 1<<20) // Most projects have none.
+	return npm.ParseRC(data)
 }

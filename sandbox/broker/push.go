@@ -9,7 +9,6 @@ import (
 	"cplt/classify/git"
 	"cplt/classify/ssh"
 	"cplt/policy"
-	"cplt/policy/display"
 	"cplt/report/event"
 	"cplt/sandbox/broker/push"
 )
@@ -119,7 +118,7 @@ func (b *Broker) judgeUpdates(
 		}
 		verdict := judge(u)
 		if verdict.Decision == classify.Allowed {
-			verdict = judgeOptions(verdict, request.Options).Under(p.Guards.Git.Mode)
+			verdict = git.WithOptions(p.Guards.Git, verdict, request.Options)
 		}
 		verdicts = append(verdicts, verdict)
 	}
@@ -128,21 +127,9 @@ func (b *Broker) judgeUpdates(
 
 // unreadablePush logs a push that cannot be judged, and returns what to tell the agent.
 func (b *Broker) unreadablePush(id string, err error) string {
-	v := classify.Verdict{Decision: classify.Refused, Subject: "git push " + id, Rule: ruleMalformed, Reason: err.Error() + "."}
+	v := classify.Malformed("git push "+id, err.Error()+".")
 	b.record(event.Event{Kind: event.Push, Verdict: v})
 	return v.Message()
-}
-
-// judgeOptions refuses the push options with which GitLab and Gerrit merge.
-func judgeOptions(v classify.Verdict, options []string) classify.Verdict {
-	for _, option := range options {
-		switch name, _, _ := strings.Cut(option, "="); strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(name), "merge_request."), "mr.") {
-		case "merge_when_pipeline_succeeds", "auto_merge", "submit":
-			v.Decision, v.Rule, v.Reason = classify.Refused, "git_guard.prevent_push", "The push option "+display.Text(name)+" would merge the branch."
-			v.Instead = "Push without it."
-		}
-	}
-	return v
 }
 
 // defaultBranch takes the server's word, since an earlier session could have changed the checkout's.

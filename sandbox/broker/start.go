@@ -50,7 +50,10 @@ func (b *Broker) Start(folder backend.Folder, env []string) ([]string, error) {
 	}
 	s.configureGit(config, forges)
 	err := errors.Join(s.trust(domains, b.logins.GitConfig(checkout)),
-		s.configureFolders(), s.configureSigning(config), s.configureGH(folder), s.configureNPM(), s.listen())
+		s.configureFolders(), s.configureSigning(config), s.configureGH(folder), s.configureNPM())
+	if err == nil {
+		err = s.listen()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("setting up the broker: %w", err)
 	}
@@ -113,8 +116,13 @@ func (s *setup) configureGH(folder backend.Folder) error {
 	hosts, hostsErr := yaml.Marshal(accounts)
 	dir := filepath.Join(folder.Scratch, "cplt-gh") // Writable, for gh alias set and gh config set.
 	s.set("GH_CONFIG_DIR", filepath.Join(folder.ScratchInside, "cplt-gh"))
-	return errors.Join(configErr, hostsErr, os.Mkdir(dir, 0o755),
-		os.WriteFile(filepath.Join(dir, "config.yml"), config, 0o644), os.WriteFile(filepath.Join(dir, "hosts.yml"), hosts, 0o644))
+	if err := errors.Join(configErr, hostsErr, os.Mkdir(dir, 0o755)); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "config.yml"), config, 0o644),
+		os.WriteFile(filepath.Join(dir, "hosts.yml"), hosts, 0o644),
+	)
 }
 
 func (s *setup) listen() error {

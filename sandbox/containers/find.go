@@ -62,7 +62,7 @@ func contextAddress(p *policy.Policy) string {
 // Unfiltered reports whether allow.socket gives the agent the daemon itself.
 func Unfiltered(p *policy.Policy) bool {
 	socket, err := findSocket(p)
-	return err == nil && p.Files.GrantAt(symlinks.Of(socket).Path).Rule == "allow.socket"
+	return err == nil && p.Files.GrantAt(symlinks.Of(socket).Path).Rule == policy.RuleSocket
 }
 
 // relayProgram is a Linux build of cplt. A Mac's package has one beside its own.

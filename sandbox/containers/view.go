@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/policy/safefile"
 )
 
 // view reads files as the sandbox sees them. It is the supervisor's path to the sandbox's "/".
@@ -32,8 +34,7 @@ func (v view) resolve(name string) string {
 }
 
 func (v view) exists(resolved string) bool {
-	_, err := os.Lstat(string(v) + resolved)
-	return err == nil
+	return safefile.Exists(string(v) + resolved)
 }
 
 // openParent opens the folder that holds a path. It follows no symlink, and no name may be spelled

@@ -83,8 +83,20 @@ func (g *Gate) ExpectCallback(port uint16) {
 
 // New prepares a gate. It reads the list files and opens the log file.
 func New(rules *live.Rules, record event.Recorder) (*Gate, error) {
+	g, err := NewSilent(rules)
+	if err == nil {
+		g.log, err = openLog(rules.Now().Net, record)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// NewSilent prepares a gate that logs nothing, for questions outside a session.
+func NewSilent(rules *live.Rules) (*Gate, error) {
 	p := rules.Now()
-	g := &Gate{rules: rules, aliases: openAliases()}
+	g := &Gate{rules: rules, aliases: openAliases(), log: &logger{record: func(event.Event) {}}}
 	var err error
 	if g.allowed, err = openList("proxy.allowed_domains", p.Net.AllowedFile); err != nil {
 		return nil, err
@@ -93,9 +105,6 @@ func New(rules *live.Rules, record event.Recorder) (*Gate, error) {
 		return nil, err
 	}
 	if g.upstream, err = parseUpstream(p.Net.Upstream); err != nil {
-		return nil, err
-	}
-	if g.log, err = openLog(p.Net, record); err != nil {
 		return nil, err
 	}
 	g.open, g.close = context.WithCancel(context.Background())

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"cplt/classify/host"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 const (
@@ -72,7 +72,7 @@ func (f *listFile) reread() error {
 	if err != nil || f.read != nil && info.ModTime().Equal(f.read.ModTime()) && info.Size() == f.read.Size() {
 		return err
 	}
-	data, err := repo.ReadFile(f.path, maxListSize)
+	data, err := safefile.Read(f.path, maxListSize)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package home
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,7 +13,7 @@ import (
 	"cplt/classify/files"
 	"cplt/policy/defaults"
 	"cplt/policy/display"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -110,7 +109,7 @@ func (f *furnisher) wantSettings() {
 	for _, setting := range defaults.Settings(f.policy) {
 		_, denied := files.Denied(f.policy.Files.Deny, setting.Path)
 		_, sourceDenied := files.Denied(f.policy.Files.Deny, setting.Source)
-		content, err := repo.ReadFile(setting.Source, maxSettings)
+		content, err := safefile.Read(setting.Source, maxSettings)
 		if err != nil || denied || sourceDenied {
 			continue
 		}
@@ -175,13 +174,8 @@ func (e Entry) isAt(root *os.Root, name string, info fs.FileInfo) bool {
 	if !info.Mode().IsRegular() {
 		return false
 	}
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, 2*maxSettings))
-	return checksum(content) == e.Target
+	content, err := safefile.ReadWith(root.OpenFile, name, 2*maxSettings)
+	return err == nil && checksum(content) == e.Target
 }
 
 // removePlaced takes out what cplt has placed but for the wanted. What a session has changed or filled stays.

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"cplt/policy/safefile"
 )
 
 // state is what cplt remembers of a slot. No session can reach it.
@@ -32,11 +34,7 @@ func (s slot) writeState(st state) error {
 	if err != nil {
 		return err
 	}
-	draft := s.stateFile() + ".new"
-	if err := os.WriteFile(draft, content, 0o600); err != nil {
-		return errors.Join(err, os.Remove(draft))
-	}
-	return os.Rename(draft, s.stateFile())
+	return safefile.Replace(s.stateFile(), content)
 }
 
 // markUsed dates the owner file, by which homes are pruned.

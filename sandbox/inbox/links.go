@@ -6,7 +6,6 @@ import (
 	"slices"
 	"syscall"
 
-	"cplt/classify/npm"
 	"cplt/policy/snapshot/ipc"
 )
 
@@ -43,8 +42,7 @@ func searchPath() []string {
 	return dirs
 }
 
-// Env returns the variables that send an agent's shell commands through
-// the shims, and keep install scripts off.
+// Env returns the variables that send an agent's shell commands through the shims.
 func (in *Inbox) Env() []string {
 	// Copilot would otherwise put the login shell's PATH ahead of the shims.
 	env := []string{"COPILOT_DISABLE_LOGIN_SHELL_ENV=1"}
@@ -60,9 +58,6 @@ func (in *Inbox) Env() []string {
 	}
 	if slices.Contains(in.linked, ipc.Opener) {
 		env = append(env, "BROWSER="+filepath.Join(in.binDir, ipc.Opener))
-	}
-	if !npm.ScriptsAllowed(in.rules.Now()) {
-		env = append(env, "pnpm_config_ignore_scripts=true") // From version 11 pnpm ignores npm's variables.
 	}
 	return env
 }

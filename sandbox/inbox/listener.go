@@ -32,7 +32,10 @@ func listen(path string, handle func(ipc.Message) string) (*listener, error) {
 	}
 	var stopped *os.File
 	l := &listener{fd: fd, path: path, handle: handle, done: make(chan struct{})}
-	if err = errors.Join(unix.Bind(fd, &unix.SockaddrUnix{Name: path}), unix.Listen(fd, unix.SOMAXCONN)); err == nil {
+	if err = unix.Bind(fd, &unix.SockaddrUnix{Name: path}); err == nil {
+		err = unix.Listen(fd, unix.SOMAXCONN)
+	}
+	if err == nil {
 		stopped, l.stop, err = os.Pipe()
 	}
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/display"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/warden"
 )
@@ -20,11 +20,11 @@ import (
 // Landlock confines a session where namespaces are refused. Its rules only add, so it can take nothing out of a writable tree.
 type Landlock struct{}
 
-// Confine implements shared.Kernel.
+// Confine implements hostns.Kernel.
 func (Landlock) Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) (lost []string, err error) {
 	p := s.Policy
 	c.Rules = []warden.Rule{{Path: "/proc", Access: policy.Read}, {Path: "/dev/shm", Access: policy.Read | policy.Write}}
-	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, warden.Devices...) {
+	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, policy.Devices...) {
 		c.Rules = append(c.Rules, warden.Rule{Path: device, Access: policy.Read | policy.Write})
 	}
 	if path, err := filepath.EvalSymlinks("/etc/resolv.conf"); err == nil {
@@ -77,7 +77,7 @@ func (Landlock) Confine(c *warden.Command, s backend.Session, marks files.Marks,
 func settingsAbove(p *policy.Policy) (rules []warden.Rule) {
 	for _, name := range []string{".cargo/config.toml", ".cargo/config", ".yarnrc", ".yarnrc.yml"} {
 		path := filepath.Join(p.Dirs.Home, name)
-		content, err := repo.ReadFile(path, 1<<20) // It follows no symlink.
+		content, err := safefile.Read(path, 1<<20) // It follows no symlink.
 		if _, denied := files.Denied(p.Files.Deny, path); err == nil && !denied && bytes.Equal(defaults.ConcealSetting(path, content), content) {
 			rules = append(rules, warden.Rule{Path: path, Access: policy.Read})
 		}

@@ -114,9 +114,9 @@ func (g Grant) Effect() string {
 		return pushEffect(g.Value)
 	}
 	effect, ok := map[string]string{
-		"allow.read":                  "Read %s.",
-		"allow.write":                 "Read and change %s.",
-		"allow.exec":                  "Read and run %s.",
+		policy.RuleRead:               "Read %s.",
+		policy.RuleWrite:              "Read and change %s.",
+		policy.RuleExec:               "Read and run %s.",
 		"allow.ports":                 "Connect to port %s of any host that is otherwise allowed.",
 		"allow.localhost":             "Connect to port %s on your machine.",
 		"allow.domains":               "Connect to %s and every name below it.",
@@ -147,7 +147,7 @@ func pushEffect(text string) string {
 }
 
 func (g Grant) covers(asked Grant) bool {
-	if asked.Key != g.Key && (asked.Key != "allow.read" || g.Key != "allow.write") {
+	if asked.Key != g.Key && (asked.Key != policy.RuleRead || g.Key != policy.RuleWrite) {
 		return false
 	}
 	switch key, _ := config.Lookup(g.Key); key.Kind {

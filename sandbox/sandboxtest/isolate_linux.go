@@ -47,10 +47,13 @@ func enterNetwork() error {
 	}
 	stage := os.Getenv(stageVar)
 	hostsFile := filepath.Join(stage, "hosts")
+	// First, or the mounts below could reach the host.
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return err
+	}
 	err := errors.Join(
 		loopbackUp(),
 		os.WriteFile(hostsFile, []byte(hosts), 0o644),
-		unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""),
 		unix.Mount(hostsFile, "/etc/hosts", "", unix.MS_BIND, ""),
 		os.Unsetenv(roleVar),
 		os.Chdir(stage),

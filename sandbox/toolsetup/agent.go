@@ -11,7 +11,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/agentfile"
 	"cplt/policy/defaults"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/sandbox/broker/standin"
 )
 
@@ -44,7 +44,7 @@ func (h *Homes) agent() error {
 // exportStandIns sets the keys of a .env file as variables. An agent that searches
 // upward from the project finds the host's file first, and cannot read it.
 func (h *Homes) exportStandIns(path string) {
-	content, _ := repo.ReadFile(path, 1<<20)
+	content, _ := safefile.Read(path, 1<<20)
 	file, err := agentfile.Parse(path, content)
 	if err != nil {
 		return

@@ -28,7 +28,9 @@ func (h *Homes) gpg() error {
 	for _, name := range publicKeyring {
 		content, err := os.ReadFile(h.expand("$GNUPGHOME/" + name))
 		if own := filepath.Join(dir, name); err == nil {
-			err = errors.Join(os.MkdirAll(filepath.Dir(own), 0o700), os.WriteFile(own, content, 0o600))
+			if err = os.MkdirAll(filepath.Dir(own), 0o700); err == nil {
+				err = os.WriteFile(own, content, 0o600)
+			}
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -13,6 +13,7 @@ import (
 	"cplt/classify/files"
 	"cplt/policy/display"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -95,7 +96,7 @@ func (k *keeper) inspect(dir string) {
 	covered = covered && k.Can.DenyWrites
 	changed := func(path string) bool { return k.changed(path, known) }
 	if path := dir + "/commondir"; changed(path) {
-		content, _ := repo.ReadFile(path, maxConfig)
+		content, _ := safefile.Read(path, maxConfig)
 		ofWorktree := filepath.Base(filepath.Dir(dir)) == "worktrees" && string(content) == "../..\n"
 		if !ofWorktree && string(content) != harmlessCommonDir {
 			k.setAside(path, "This sends git to another folder for its config and hooks.")
@@ -134,7 +135,7 @@ func (k *keeper) inspect(dir string) {
 
 // disarmConfig leaves a repository usable, with its harmless settings and those that it had at launch.
 func (k *keeper) disarmConfig(path string) {
-	content, err := repo.ReadFile(path, maxConfig)
+	content, err := safefile.Read(path, maxConfig)
 	var config repo.Config
 	if err == nil {
 		config, err = k.parseConfig(content)
@@ -195,7 +196,7 @@ func (k *keeper) setAside(path, reason string) bool {
 // restoreHeads puts back each remote's note of its default branch.
 func (k *keeper) restoreHeads() {
 	for path, want := range k.Heads {
-		if content, _ := repo.ReadFile(path, maxConfig); bytes.Equal(content, want) || !exists(filepath.Dir(path)) {
+		if content, _ := safefile.Read(path, maxConfig); bytes.Equal(content, want) || !exists(filepath.Dir(path)) {
 			continue
 		}
 		if stampOf(path).Ctime > k.death {
@@ -223,7 +224,7 @@ func (k *keeper) notePendingRebases() {
 		if stampOf(path).Ctime < k.Started.UnixNano() {
 			continue
 		}
-		todo, _ := repo.ReadFile(path, maxConfig)
+		todo, _ := safefile.Read(path, maxConfig)
 		for line := range strings.Lines(string(todo)) {
 			if words := strings.Fields(line); len(words) > 1 && (words[0] == "exec" || words[0] == "x") {
 				k.attention(path, "A rebase is unfinished, and continuing it would run: "+strings.Join(words[1:], " "), "")

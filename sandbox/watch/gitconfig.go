@@ -15,6 +15,7 @@ import (
 	"cplt/classify/files"
 	"cplt/policy/display"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -115,7 +116,7 @@ func (k *keeper) saved(path, key string, old, edited repo.Config) bool {
 
 // noteHostChanges reports what changed on the host, since an agent could have done it while a mount was down.
 func (k *keeper) noteHostChanges(path string, before []byte) {
-	content, _ := repo.ReadFile(path, maxConfig)
+	content, _ := safefile.Read(path, maxConfig)
 	if bytes.Equal(content, before) {
 		return
 	}
@@ -138,7 +139,7 @@ func (k *keeper) noteHostChanges(path string, before []byte) {
 func (k *keeper) editHostConfig(path string, keys []string, from repo.Config) error {
 	lock := path + ".lock"
 	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		before, err := repo.ReadFile(path, maxConfig)
+		before, err := safefile.Read(path, maxConfig)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
@@ -150,7 +151,7 @@ func (k *keeper) editHostConfig(path string, keys []string, from repo.Config) er
 		}
 		switch err := os.Symlink(k.ownName(), lock); {
 		case err == nil:
-			now, _ := repo.ReadFile(path, maxConfig)
+			now, _ := safefile.Read(path, maxConfig)
 			if bytes.Equal(now, before) {
 				return errors.Join(overwrite(path, edited), os.Remove(lock))
 			}

@@ -12,6 +12,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/display"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // gitCrypt holds the checkouts that git-crypt has unlocked, each with the stamp of its index when its files were listed.
@@ -73,7 +74,7 @@ func (w *Watch) noteCiphertext() {
 		if stampOf(path).Ctime < w.Started.UnixNano() {
 			continue
 		}
-		if content, _ := repo.ReadFile(path, maxSecret); bytes.HasPrefix(content, []byte(defaults.GitCryptMark)) {
+		if content, _ := safefile.Read(path, maxSecret); bytes.HasPrefix(content, []byte(defaults.GitCryptMark)) {
 			w.attention(path, "Git checked this file out encrypted, since git-crypt's key stays outside. Check it out again.",
 				display.Shell("rm", path)+" && "+display.Shell("git", "-C", filepath.Dir(path), "checkout", "--", filepath.Base(path)))
 		}

@@ -15,6 +15,7 @@ import (
 	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // hookSet is a protected path in a working tree, whose cover has come off or could never be put on.
@@ -40,7 +41,7 @@ func signatures(root string) map[string]signature {
 		case entry == nil || entry.IsDir() && err == nil || strings.Contains(path[len(root):], disarmedSuffix):
 			return nil
 		}
-		content, _ := repo.ReadFile(path, maxSecret)
+		content, _ := safefile.Read(path, maxSecret)
 		target, _ := os.Readlink(path)
 		if info, err := entry.Info(); err == nil && info.Mode()&0o100 != 0 {
 			target += "\x00executable"
@@ -106,8 +107,8 @@ func usersHook(path string) bool {
 		same, _ := os.Readlink(template)
 		return target == same && filepath.IsAbs(target)
 	}
-	content, err := repo.ReadFile(path, maxConfig)
-	same, missing := repo.ReadFile(template, maxConfig)
+	content, err := safefile.Read(path, maxConfig)
+	same, missing := safefile.Read(template, maxConfig)
 	return err == nil && (missing == nil && bytes.Equal(content, same) || files.LFSHook(content))
 }
 

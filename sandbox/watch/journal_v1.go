@@ -10,6 +10,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // journalV1 is a whole state, as version 1 wrote it again at each change.
@@ -90,7 +91,7 @@ func (old journalV1) clearFlags() (err error) {
 
 func (r flaggedV1) clear() error {
 	patterns := r.Checkout.GitDir + "/info/sparse-checkout"
-	if content, _ := repo.ReadFile(patterns, maxConfig); bytes.HasPrefix(content, []byte("# Written by cplt")) {
+	if content, _ := safefile.Read(patterns, maxConfig); bytes.HasPrefix(content, []byte("# Written by cplt")) {
 		_ = os.Remove(patterns)
 	}
 	index, err := repo.ReadIndex(r.Checkout)

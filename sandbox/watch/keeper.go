@@ -3,7 +3,6 @@ package watch
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/report/event"
 )
 
@@ -131,32 +131,18 @@ func (k *keeper) saveCopies(journal *os.File, failure error) (done bool) {
 }
 
 func (k *keeper) removeFolders(journal *os.File, withCopies bool) {
-	removeAll(k.Scratch)
+	_ = safefile.RemoveAll(k.Scratch)
 	if withCopies {
-		removeAll(k.Folder)
+		_ = safefile.RemoveAll(k.Folder)
 		_ = os.Remove(journal.Name())
 	}
-}
-
-// removeAll also removes folders that a tool left read-only.
-func removeAll(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(dir)
 }
 
 // ownName is what a session calls its drafts and locks, so that they can be found after a crash.
 func (s *scope) ownName() string { return ".cplt-" + s.ID }
 
 func (k *keeper) removeDrafts() {
-	removeAll(filepath.Join(k.State, k.ownName()))
+	_ = safefile.RemoveAll(filepath.Join(k.State, k.ownName()))
 	for _, s := range k.Stubs {
 		_ = os.Remove(filepath.Join(filepath.Dir(s.Path), k.ownName()))
 	}

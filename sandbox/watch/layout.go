@@ -13,6 +13,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -63,7 +64,7 @@ func findLayout(p *policy.Policy, found found) *layout {
 		l.Known[r.GitDir], l.Known[r.CommonDir] = true, true
 		for _, remote := range r.Remotes {
 			head := filepath.Join(r.CommonDir, "refs/remotes", remote.Name, "HEAD")
-			if content, err := repo.ReadFile(head, maxConfig); err == nil {
+			if content, err := safefile.Read(head, maxConfig); err == nil {
 				l.Heads[head] = content
 			}
 		}
@@ -142,7 +143,7 @@ func (l *layout) protectGitDir(dir string) {
 		l.protectLinkedHooks(dir + "/hooks")
 		l.require(dir+"/config", false)
 		config := symlinks.Of(dir + "/config").Path
-		l.Configs[config], _ = repo.ReadFile(config, maxConfig)
+		l.Configs[config], _ = safefile.Read(config, maxConfig)
 	}
 }
 
@@ -169,7 +170,7 @@ func worktreeLink(dir string) string {
 	if filepath.Base(filepath.Dir(dir)) != "worktrees" {
 		return ""
 	}
-	back, err := repo.ReadFile(dir+"/gitdir", maxConfig)
+	back, err := safefile.Read(dir+"/gitdir", maxConfig)
 	if err != nil {
 		return ""
 	}
@@ -203,7 +204,7 @@ func (l *layout) protectWorktreeConfig(dir, common string) {
 
 // mentions spares a run of git for each nested repository that has nothing to ask about.
 func mentions(config string, words ...string) bool {
-	content, _ := repo.ReadFile(config, maxConfig)
+	content, _ := safefile.Read(config, maxConfig)
 	lower := strings.ToLower(string(content))
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
 }

@@ -75,7 +75,7 @@ func (t *tree) reaches(path string) bool {
 func treesOf(p *policy.Policy) (trees []*tree) {
 	for _, grant := range p.Files.Grants {
 		searched := slices.ContainsFunc(trees, func(t *tree) bool { return policy.Within(grant.Path, t.Root) && t.reaches(grant.Path) })
-		if grant.Chosen() && grant.Dir && !grant.Missing && grant.Rule != "allow.exec" && !searched {
+		if grant.Searched() && !grant.Missing && !searched {
 			isGit := slices.ContainsFunc(p.Repos, func(r policy.Repo) bool { return r.CommonDir == grant.Path })
 			trees = append(trees, &tree{Root: grant.Path, IsGit: isGit, Globs: deepGlobs(p.Files.Deny, grant.Path)})
 		}

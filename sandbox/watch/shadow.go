@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"cplt/policy/display"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // Shadow shows a copy in the place of a host's file. Both filters are mandatory.
@@ -161,7 +161,7 @@ func (w *Watch) show(s *shadow) error {
 		limit = maxFiltered
 	}
 	s.Host, s.stale = stampOf(s.Path), false
-	host, err := repo.ReadFile(s.Path, limit)
+	host, err := safefile.Read(s.Path, limit)
 	if s.hidden = err != nil && !errors.Is(err, fs.ErrNotExist); s.hidden && s.kind != None {
 		w.warn(display.Tilde(w.policy.Dirs.Home, s.Path) + " is hidden, since it cannot be searched for credentials: " + err.Error())
 		return nil
@@ -230,7 +230,7 @@ func (s *shadow) finding(folder string) (f finding, ok bool) {
 
 // saveWhole is the Saver of a file that the agent may write as it likes.
 func (k *keeper) saveWhole(e Edit) (bool, error) {
-	theirs, err := repo.ReadFile(e.Path, maxCopy)
+	theirs, err := safefile.Read(e.Path, maxCopy)
 	switch {
 	case err == nil && bytes.Equal(theirs, e.Now):
 		return true, nil

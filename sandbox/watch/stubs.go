@@ -9,7 +9,7 @@ import (
 	"slices"
 	"syscall"
 
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/sandbox/warden"
 )
 
@@ -61,7 +61,7 @@ func (s stub) place(draft string) (*os.File, error) {
 			return nil, err
 		}
 		if stillNamed(file) {
-			if content, _ := repo.ReadFile(s.Path, maxConfig); string(content) == s.Content {
+			if content, _ := safefile.Read(s.Path, maxConfig); string(content) == s.Content {
 				return file, nil
 			}
 			file.Close()
@@ -90,7 +90,7 @@ func (s stub) create(draftPath string) error {
 
 func (k *keeper) removeStubs() {
 	for _, s := range k.Stubs {
-		if content, err := repo.ReadFile(s.Path, maxConfig); err == nil && string(content) == s.Content {
+		if content, err := safefile.Read(s.Path, maxConfig); err == nil && string(content) == s.Content {
 			warden.RemoveStub(s.Path)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"syscall"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 )
 
 // within works on a path in a writable tree, where no symlink of the agent's can lead out of that tree.
@@ -101,15 +101,7 @@ func readBelow(dir, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer root.Close()
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxCopy {
-		return nil, fs.ErrInvalid
-	}
-	return io.ReadAll(io.LimitReader(file, maxCopy))
+	return safefile.ReadWith(root.OpenFile, name, maxCopy)
 }
 
 // overwriteBelow writes a file in place, and lets no symlink of the agent's lead it out of dir.

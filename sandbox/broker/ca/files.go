@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // The files in the session folder.
@@ -75,7 +75,7 @@ func read(file string) []byte {
 		return nil
 	}
 	target, _ := filepath.EvalSymlinks(file)
-	data, _ := repo.ReadFile(target, 16<<20) // Outside, too, a file that cannot be read adds no trust.
+	data, _ := safefile.Read(target, 16<<20) // Outside, too, a file that cannot be read adds no trust.
 	return data
 }
 

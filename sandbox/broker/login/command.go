@@ -40,7 +40,7 @@ func (l *Logins) Check(row policy.Credential) error {
 	return nil
 }
 
-// Run returns what a row's command prints. It runs when first needed, and again after Doubt.
+// Run returns what a row's command prints. It runs when first needed, and again after Invalidate.
 func (l *Logins) Run(row policy.Credential) (string, error) {
 	credential := l.cached("command "+row.Name, func(ctx context.Context, _ bool) Credential {
 		// Only the first line counts, as with pass. What it prints on failure may hold the secret.

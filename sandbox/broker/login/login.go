@@ -34,10 +34,10 @@ type entry struct {
 	credential Credential
 	fetched    time.Time
 	renewed    time.Time
-	doubted    bool
+	stale      bool
 }
 
-// cached fetches a credential once, and again after Doubt. again tells fetch which time it is.
+// cached fetches a credential once, and again after Invalidate. again tells fetch which time it is.
 func (l *Logins) cached(key string, fetch func(ctx context.Context, again bool) Credential) Credential {
 	l.mu.Lock()
 	if l.known[key] == nil {
@@ -49,8 +49,8 @@ func (l *Logins) cached(key string, fetch func(ctx context.Context, again bool) 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	l.mu.Lock()
-	again := e.doubted && e.credential.Secret != "" && time.Since(e.renewed) > retryAfter
-	e.doubted = false
+	again := e.stale && e.credential.Secret != "" && time.Since(e.renewed) > retryAfter
+	e.stale = false
 	l.mu.Unlock()
 	if again || e.credential.Secret == "" && time.Since(e.fetched) > retryAfter {
 		ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
@@ -63,12 +63,12 @@ func (l *Logins) cached(key string, fetch func(ctx context.Context, again bool) 
 	return e.credential
 }
 
-// Doubt has every credential fetched afresh, after a server has turned one down.
-func (l *Logins) Doubt() {
+// Invalidate has every credential fetched afresh, after a server has turned one down.
+func (l *Logins) Invalidate() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range l.known {
-		e.doubted = true
+		e.stale = true
 	}
 }
 

@@ -7,21 +7,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"cplt/classify/npm"
 )
-
-// NPMRC is the settings of an .npmrc, with no variable expanded.
-type NPMRC map[string]string
-
-// ParseNPMRC reads the key = value lines.
-func ParseNPMRC(data []byte) NPMRC {
-	settings := NPMRC{}
-	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
-		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && strings.IndexAny(key, "#;") != 0 {
-			settings[strings.Trim(key, " \t\"")] = strings.Trim(value, " \t\"'")
-		}
-	}
-	return settings
-}
 
 // NPMRCPath is the user's own .npmrc.
 func (l *Logins) NPMRCPath() string {
@@ -29,11 +17,11 @@ func (l *Logins) NPMRCPath() string {
 }
 
 // NPMRC reads the user's own .npmrc, unless the agent could have written it.
-func (l *Logins) NPMRC() NPMRC {
+func (l *Logins) NPMRC() npm.RC {
 	if l.writable(l.NPMRCPath()) {
 		return nil
 	}
-	return ParseNPMRC(l.read(l.NPMRCPath()))
+	return npm.ParseRC(l.read(l.NPMRCPath()))
 }
 
 // NPMCAFile is the cafile that the user's or the machine's npm config names, which replaces Node's roots.
@@ -43,7 +31,7 @@ func (l *Logins) NPMCAFile() string {
 		node, _ = filepath.EvalSymlinks(node)
 		for _, file := range []string{filepath.Join(node, "../../etc/npmrc"), "/etc/npmrc", "/opt/homebrew/etc/npmrc"} {
 			if data := l.read(file); len(data) > 0 && !l.writable(file) {
-				cafile = cmp.Or(cafile, ParseNPMRC(data)["cafile"])
+				cafile = cmp.Or(cafile, npm.ParseRC(data)["cafile"])
 			}
 		}
 	}
@@ -59,7 +47,7 @@ func (l *Logins) npmLogin(address string) (header, secret string) {
 	for prefix := "//" + address + "/"; strings.Count(prefix, "/") > 2; prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1] {
 		get := func(name string) string {
 			value := cmp.Or(settings[prefix+":"+name], settings[strings.TrimSuffix(prefix, "/")+":"+name])
-			if variable, ok := Variable(value); ok {
+			if variable, ok := npm.Variable(value); ok {
 				return os.Getenv(variable)
 			}
 			return value
@@ -76,10 +64,4 @@ func (l *Logins) npmLogin(address string) (header, secret string) {
 		}
 	}
 	return "", ""
-}
-
-// Variable returns the name in a value of the form ${NAME}.
-func Variable(value string) (string, bool) {
-	name, ok := strings.CutPrefix(value, "${")
-	return strings.TrimRight(name, "?}"), ok && strings.HasSuffix(name, "}")
 }

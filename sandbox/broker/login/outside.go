@@ -18,6 +18,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -122,6 +123,6 @@ func (l *Logins) read(path string) []byte {
 	if err != nil || l.writable(path) && !l.writable(target) {
 		return nil
 	}
-	data, _ := repo.ReadFile(target, 1<<20)
+	data, _ := safefile.Read(target, 1<<20)
 	return data
 }

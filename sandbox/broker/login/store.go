@@ -10,7 +10,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"cplt/policy/agentfile"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/sandbox/broker/standin"
 )
 
@@ -28,7 +28,7 @@ func (l *Logins) open(path string) (file *agentfile.File, target string, err err
 	} else if l.writable(path) && !l.writable(target) {
 		return nil, "", fmt.Errorf("%s is a link that the agent could have made", path)
 	}
-	content, err := repo.ReadFile(target, maxLoginFile)
+	content, err := safefile.Read(target, maxLoginFile)
 	if err == nil {
 		file, err = agentfile.ParseJSON(content)
 	}

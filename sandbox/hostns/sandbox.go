@@ -16,7 +16,6 @@ import (
 	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/policy/defaults"
-	"cplt/policy/display"
 	"cplt/policy/environ"
 	"cplt/policy/snapshot/ipc"
 	"cplt/sandbox/backend"
@@ -69,16 +68,8 @@ func (s *Sandbox) Build(session backend.Session) error {
 	if err != nil {
 		return err
 	}
-	// The system's profile reorders PATH in a login shell. These run after it.
-	restore := "export PATH=" + display.Shell(defaults.Path(session.Folder.Inside)) + ":\"$PATH\"\n"
 	dir := session.Folder.Host
-	err = errors.Join(
-		os.Symlink(binary, dir+"/cplt"),
-		os.WriteFile(dir+"/.zprofile", []byte(restore), 0o600),
-		os.WriteFile(dir+"/.zshrc", []byte("HISTFILE=$HOME/.zsh_history\n"), 0o600),
-		os.WriteFile(dir+"/bashenv", []byte("shopt -q login_shell && "+restore+"true\n"), 0o600),
-	)
-	if err != nil {
+	if err := errors.Join(os.Symlink(binary, dir+"/cplt"), writeShellFiles(dir)); err != nil {
 		return err
 	}
 	if err := session.Home.Furnish(session.Home.Links()); err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +16,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/display"
 	"cplt/policy/repo"
+	"cplt/policy/snapshot/ipc"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/warden"
 )
@@ -22,11 +24,6 @@ import (
 // etcFiles are the files in /etc that differ from the host's.
 func etcFiles(p *policy.Policy, folder backend.Folder) map[string]string {
 	hostname, _ := os.Hostname()
-	passwd, _ := os.ReadFile("/etc/passwd")
-	// A user who comes from LDAP is not in the file, and the daemon that knows them is out of reach.
-	if entry := fmt.Sprintf(":x:%d:", os.Getuid()); !strings.Contains(string(passwd), entry) {
-		passwd = fmt.Appendf(passwd, "%s%s%d::%s:/bin/sh\n", cmp.Or(os.Getenv("USER"), "user"), entry, os.Getgid(), p.Dirs.Home)
-	}
 	// Debian's profile resets PATH, which would drop the shims and the user's toolchains.
 	profile, _ := os.ReadFile("/etc/profile")
 	return map[string]string{
@@ -34,9 +31,30 @@ func etcFiles(p *policy.Policy, folder backend.Folder) map[string]string {
 		"resolv.conf":   "nameserver " + netip.AddrFrom4(warden.ResolverAddress).String() + "\n",
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 		"bazel.bazelrc": bazelrc(folder.Inside),
-		"passwd":        string(passwd),
+		"passwd":        passwd(p, folder),
 		"profile":       fmt.Sprintf("%s\nexport PATH=%s:\"$PATH\"\n", profile, display.Shell(defaults.Path(folder.Inside))),
 	}
+}
+
+// passwd gives the user's account the shim for a shell, since some agents run the account's shell by its full path.
+func passwd(p *policy.Policy, folder backend.Folder) string {
+	host, _ := os.ReadFile("/etc/passwd")
+	lines, uid := strings.Split(strings.TrimSpace(string(host)), "\n"), strconv.Itoa(os.Getuid())
+	const uidField, fields = 2, 7
+	own := slices.IndexFunc(lines, func(line string) bool {
+		entry := strings.Split(line, ":")
+		return len(entry) == fields && entry[uidField] == uid
+	})
+	// A user who comes from LDAP is not in the file, and the daemon that knows them is out of reach.
+	if own < 0 {
+		name, shell := cmp.Or(os.Getenv("USER"), "user"), cmp.Or(os.Getenv("SHELL"), "/bin/sh")
+		own, lines = len(lines), append(lines, fmt.Sprintf("%s:x:%s:%d::%s:%s", name, uid, os.Getgid(), p.Dirs.Home, shell))
+	}
+	last := strings.LastIndexByte(lines[own], ':') + 1
+	if shell := filepath.Base(lines[own][last:]); ipc.IsShell(shell) {
+		lines[own] = lines[own][:last] + filepath.Join(folder.Inside, ipc.BinDir, shell)
+	}
+	return strings.Join(lines, "\n") + "\n"
 }
 
 // addEtc shows the host's /etc below a layer with the files that differ, and a whiteout for each that is withheld.

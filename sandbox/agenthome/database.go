@@ -9,22 +9,29 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
+	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/display"
 	"cplt/policy/repo"
 	"cplt/policy/symlinks"
+	"cplt/sandbox/confine"
 )
 
-// databaseScript needs SQLite, which would add 5 MB to cplt. The agent's own program has it, in the version that wrote the file.
-//
-//go:embed database.js
-var databaseScript string
+// The scripts need SQLite, which would add 5 MB to cplt. The agent's own program has it, in the version that wrote the file.
+var (
+	//go:embed database_server.js
+	serverScript string
+	//go:embed database.js
+	syncScript string
+)
 
 // asBun has a program that Bun has compiled run a script in the place of its own.
 const asBun = "BUN_BE_BUN"
@@ -103,12 +110,24 @@ func (f *folder) runDatabaseScript(job databaseJob) (result databaseResult, err 
 	} else if !defaults.ProgramHolds(f.policy, asBun) {
 		return result, fmt.Errorf("%s is a wrapper. Put the agent's own program first on PATH", f.shown(program.Path))
 	}
+	grants := []policy.Grant{{Path: f.Own, Access: policy.Read | policy.Write, Dir: true}}
+	if job.Earlier != "" {
+		dir := f.Books + ".earlier" // SQLite writes beside a database, and the host's own may lie there.
+		defer os.RemoveAll(dir)
+		if job.Earlier, err = copyDatabase(job.Earlier, dir); err != nil {
+			return result, err
+		}
+		grants = append(grants, policy.Grant{Path: dir, Access: policy.Read | policy.Write, Dir: true})
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), databaseTimeout)
 	defer cancel()
+	server := confine.Command(ctx, f.policy, grants, program.Path, "--no-install", "--eval", serverScript+"serve();")
+	script := exec.CommandContext(ctx, program.Path, "--no-install", "--eval",
+		serverScript+syncScript+"Bun.stdin.json().then((job) => send(1, sync(job)));")
 	input, _ := json.Marshal(job)
-	script := exec.CommandContext(ctx, program.Path, "--no-install", "--eval", databaseScript)
 	script.Dir, script.Env, script.Stdin = "/", []string{asBun + "=1", "NO_COLOR=1"}, bytes.NewReader(input)
-	output, err := script.Output()
+	server.Env = script.Env
+	output, err := runWithServer(script, server)
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
 		_, message, _ := bytes.Cut(failure.Stderr, []byte("rror: "))
 		message, _, _ = bytes.Cut(message, []byte("\n"))
@@ -117,4 +136,45 @@ func (f *folder) runDatabaseScript(job databaseJob) (result databaseResult, err 
 		return result, err
 	}
 	return result, json.Unmarshal(output, &result)
+}
+
+// runWithServer gives a script the server's input and output as descriptors 3 and 4, and returns what it prints.
+func runWithServer(script, server *exec.Cmd) ([]byte, error) {
+	calls, err := server.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	answers, err := server.StdoutPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	script.ExtraFiles = []*os.File{calls.(*os.File), answers.(*os.File)}
+	output, err := script.Output()
+	calls.Close()
+	_ = server.Wait() // The script has met any failure.
+	return output, err
+}
+
+// copyDatabase copies a database and its write-ahead log into a folder.
+func copyDatabase(path, dir string) (copied string, err error) {
+	copied = filepath.Join(dir, filepath.Base(path))
+	for _, suffix := range []string{"", "-wal"} {
+		file, _, err := tree(noFollow).regular(path+suffix, math.MaxInt64)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err == nil {
+			err = errors.Join(saveAs(copied+suffix, file), file.Close())
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return copied, nil
+}
+
+func noFollow(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag|syscall.O_NOFOLLOW, mode)
 }

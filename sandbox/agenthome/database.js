@@ -1,7 +1,6 @@
 // Copies one project's conversations between OpenCode's database on the host and a session's.
-// It runs outside the sandbox, on the Bun in OpenCode's own program. Its input and output are JSON.
-const { Database } = require("bun:sqlite");
-const { existsSync } = require("node:fs");
+// It follows database_server.js, and runs outside on the Bun in OpenCode's own program. Its input and output are JSON.
+// It opens only the host's database, and trusts no row of another.
 const { createHash } = require("node:crypto");
 const { posix } = require("node:path");
 
@@ -12,22 +11,33 @@ const partTables = [...messageTables, "todo", "blob_ref"];
 const sessionColumns = `id project_id parent_id fork_session_id fork_boundary slug directory path title version agent model cost
   summary_additions summary_deletions summary_files summary_diffs tokens_input tokens_output tokens_reasoning tokens_cache_read
   tokens_cache_write time_created time_updated time_idle time_viewed time_archived idle_outcome`.split(/\s+/);
-const [READ, WRITE, CREATE, NOFOLLOW] = [1, 2, 4, 0x1000000];
+const [WRITE, CREATE, NOFOLLOW] = [2, 4, 0x1000000];
 
 class Store {
-  constructor(path, flags) {
-    this.db = new Database(path, flags);
-    this.db.exec("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; PRAGMA busy_timeout = 10000");
+  #columns = new Map();
+  constructor(all) {
+    this.all = all;
   }
-  all(sql, ...values) {
-    return this.db.query(sql).all(...values);
+  transaction(mode, work) {
+    this.all("BEGIN " + mode);
+    try {
+      work();
+      this.all("COMMIT");
+    } catch (error) {
+      this.all("ROLLBACK");
+      throw error;
+    }
   }
   columns(table) {
-    const plain = this.all("SELECT 1 FROM sqlite_master WHERE name = ? AND type = 'table' AND rootpage > 0", table).length;
-    return plain ? this.all("SELECT name FROM pragma_table_info(?)", table).map((column) => column.name) : [];
+    if (!this.#columns.has(table)) {
+      const plain = this.all("SELECT 1 FROM sqlite_master WHERE name = ? AND type = 'table' AND rootpage > 0", table).length;
+      this.#columns.set(table, plain ? this.all("SELECT name FROM pragma_table_info(?)", table).map((column) => column.name) : []);
+    }
+    return this.#columns.get(table);
   }
   rows(table, key, value) {
-    return this.columns(table).includes(key) ? this.all(`SELECT * FROM ${table} WHERE ${key} = ?`, value) : [];
+    const rows = this.columns(table).includes(key) ? this.all(`SELECT * FROM ${table} WHERE ${key} = ?`, value) : [];
+    return rows.filter((row) => row[key] === value); // A session's table may match anything.
   }
   remove(table, key, value) {
     if (this.columns(table).includes(key)) this.all(`DELETE FROM ${table} WHERE ${key} = ?`, value);
@@ -47,7 +57,7 @@ class Store {
     const found = new Map();
     const parts = messageTables.filter((name) => this.columns(name).includes("time_updated"));
     for (const row of this.columns(table).length ? this.all(`SELECT id, directory, title FROM ${table}`) : []) {
-      if (!within(row.directory, project)) continue;
+      if (typeof row.id != "string" || !within(row.directory, project)) continue;
       const counts = parts.map((name) => this.all(`SELECT count(*) n, max(time_updated) t FROM ${name} WHERE session_id = ?`, row.id)[0]);
       found.set(row.id, JSON.stringify([row.title, counts.filter((count) => count.n)]));
     }
@@ -61,7 +71,7 @@ const isWhole = (blob) => createHash("sha256").update(blob.data).digest("hex") =
 
 // copy replaces a conversation, unless another project has its id.
 function copy(table, id, from, to, project) {
-  from.db.transaction(to.db.transaction(() => {
+  from.transaction("DEFERRED", () => to.transaction("IMMEDIATE", () => {
     const [session] = from.rows(table, "id", id);
     const others = sessionTables.flatMap((name) => to.rows(name, "id", id)).filter((row) => !within(row.directory, project));
     if (!within(session.directory, project) || others.length) throw new Error("another project has its id");
@@ -78,20 +88,20 @@ function copy(table, id, from, to, project) {
     }
     to.add("blob", from.rows("blob_ref", "session_id", id).flatMap((ref) => from.rows("blob", "hash", ref.hash)).filter(isWhole));
     to.add("event_sequence", from.rows("event_sequence", "aggregate_id", id).map((row) => only(row, ["aggregate_id", "seq"])), true);
-  }).immediate)();
+  }));
 }
 
 // furnish gives an empty database the tables of another, and its record of migrations.
 function furnish(own, model) {
-  own.db.exec("PRAGMA journal_mode = WAL");
-  own.db.transaction(() => {
+  own.all("PRAGMA journal_mode = WAL");
+  own.transaction("IMMEDIATE", () => {
     for (const { sql } of model.all("SELECT sql FROM sqlite_master WHERE sql NOT NULL AND name NOT LIKE 'sqlite_%' ORDER BY rowid")) {
-      own.db.exec(sql);
+      own.all(sql);
     }
     for (const name of ["migration", "data_migration", "__drizzle_migrations"]) {
       if (model.columns(name).length) own.add(name, model.all(`SELECT * FROM ${name}`));
     }
-  })();
+  });
 }
 
 // adopt takes over the project's conversations from a database that all sessions once shared, and the logins made in it.
@@ -102,12 +112,11 @@ function adopt(own, earlier, project) {
   if (earlier.columns("credential").length) own.add("credential", earlier.all("SELECT * FROM credential"));
 }
 
-function main({ hostPath, ownPath, earlierPath, project, known }) {
-  const host = hostPath && new Store(hostPath, WRITE);
-  const earlier = earlierPath && new Store(earlierPath, READ | NOFOLLOW);
-  const fresh = !existsSync(ownPath);
-  const own = new Store(ownPath, WRITE | CREATE | NOFOLLOW);
-  if (fresh) furnish(own, earlier || host);
+function sync({ hostPath, ownPath, earlierPath, project, known }) {
+  const host = hostPath && new Store(local(hostPath, WRITE));
+  const earlier = earlierPath && new Store(remote(earlierPath, WRITE | NOFOLLOW));
+  const own = new Store(remote(ownPath, WRITE | CREATE | NOFOLLOW));
+  if (!own.all("SELECT 1 FROM sqlite_master LIMIT 1").length) furnish(own, earlier || host);
   if (earlier) adopt(own, earlier, project);
   const failed = {};
   for (const table of host ? sessionTables : []) {
@@ -136,8 +145,5 @@ function main({ hostPath, ownPath, earlierPath, project, known }) {
       }
     }
   }
-  own.db.close();
   return { known, failed };
 }
-
-Bun.stdin.json().then((input) => console.log(JSON.stringify(main(input))));

@@ -3,15 +3,15 @@ package agenthome
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"cplt/policy"
 	"cplt/policy/repo"
 	"cplt/policy/symlinks"
+	"cplt/sandbox/confine"
 )
 
 const indexTimeout = 20 * time.Second
@@ -26,17 +26,20 @@ func (f *folder) indexOnHost() {
 	if indexes, _ := filepath.Glob(patternEscapes.Replace(f.Host) + "/*.sqlite"); len(indexes) == 0 || planted(f.policy.Agent.Path) {
 		return
 	}
+	temp, err := os.MkdirTemp(filepath.Dir(f.Books), "index")
+	if err != nil {
+		return
+	}
+	defer os.RemoveAll(temp)
 	ctx, cancel := context.WithTimeout(context.Background(), indexTimeout)
 	defer cancel()
-	script := exec.CommandContext(ctx, "/bin/sh", "-c", f.Conversations.Index, "sh", "", "", f.policy.Agent.Path)
-	search := strings.Join(slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), planted), ":")
-	script.Dir, script.Env = "/", []string{"PATH=" + search, "HOME=" + f.policy.Dirs.Home, f.Variable + "=" + f.Host}
-	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"} {
-		if value := os.Getenv(name); value != "" {
-			script.Env = append(script.Env, name+"="+value)
-		}
+	grants := []policy.Grant{
+		{Path: "/", Access: policy.Read, Dir: true}, // Its settings may be anywhere.
+		{Path: symlinks.Of(f.Host).Path, Access: policy.Read | policy.Write, Dir: true},
+		{Path: temp, Access: policy.Read | policy.Write, Dir: true},
 	}
-	script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	script.Cancel = func() error { return syscall.Kill(-script.Process.Pid, syscall.SIGKILL) }
+	script := confine.Command(ctx, f.policy, grants, "/bin/sh", "-c", f.Conversations.Index, "sh", "", "", f.policy.Agent.Path)
+	search := strings.Join(slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), planted), ":")
+	script.Env = []string{"PATH=" + search, "HOME=" + f.policy.Dirs.Home, "TMPDIR=" + temp, f.Variable + "=" + f.Host}
 	_ = script.Run()
 }

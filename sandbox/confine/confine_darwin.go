@@ -1,0 +1,16 @@
+package confine
+
+import (
+	"slices"
+	"strings"
+
+	"cplt/classify/files"
+	"cplt/policy"
+	"cplt/sandbox/seatbelt"
+)
+
+func confined(dirs policy.Dirs, grants []policy.Grant, command []string) (path string, args []string) {
+	slices.SortStableFunc(grants, func(a, b policy.Grant) int { return strings.Compare(a.Path, b.Path) })
+	profile := seatbelt.Profile(&policy.Policy{Dirs: dirs, Files: policy.Files{Grants: grants}}, files.Marks{}, 0)
+	return seatbelt.Program, append([]string{seatbelt.Program, "-p", profile + "(deny network*)\n"}, command...)
+}

@@ -24,16 +24,16 @@ func (l *Layers) readLocal() (err error) {
 	return l.inheritEnclosing()
 }
 
-// localOf reads the local config that is stored for a root. It is empty if it was written for another origin.
+// localOf reads the local config that is stored for a root. Of one for another origin, only the restrictions count.
 func (l *Layers) localOf(root string) (config.File, error) {
 	file, err := config.Read(config.LocalPath(l.Store.ConfigDir, root), policy.LayerLocal)
 	written, origin := file.Meta["local.remote"], l.Repo.Origin()
 	if written == "" || written == origin || policy.Identity(written) == origin {
 		return file, err
 	}
-	l.warn("%s was written for %s, and this checkout's origin is now %q. Nothing in it applies. "+
-		"To use it again, set any key with `cplt config set --local` in %s.", file.Path, written, origin, root)
-	return config.File{}, nil
+	l.warn("%s was written for %s, and this checkout's origin is now %q. Only its restrictions apply. "+
+		"To use all of it again, set any key with `cplt config set --local` in %s.", file.Path, written, origin, root)
+	return file.Restrictions(config.Merge(l.Global)), nil
 }
 
 // dropEnclosingRepos leaves out the inherited repositories that are this worktree or hold it.
@@ -58,9 +58,13 @@ func (l *Layers) inheritEnclosing() error {
 		if err != nil {
 			return err
 		}
-		if written := file.Meta["local.remote"]; file.Path != "" && strings.Contains(tree.Remotes, written) {
+		if file.Path == "" {
+			continue
+		} else if strings.Contains(tree.Remotes, file.Meta["local.remote"]) {
 			l.Inherited = file.Only(func(s config.Setting) bool { return s.Key.Name != "sandbox.repo_dirs" })
 			break
+		} else if l.Inherited.Path == "" {
+			l.Inherited = file.Restrictions(config.Merge(l.Global))
 		}
 	}
 	return nil

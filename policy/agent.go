@@ -15,7 +15,6 @@ type AgentRow struct {
 
 	Folders []AgentFolder `toml:"folders" json:"-"`
 	Reads   []string      `toml:"reads" json:"-"` // Files that it is shown as they are, but for their credentials.
-	Caches  []string      `toml:"-" json:"-"`     // Folders of cplt's, which the sessions of every repository share.
 
 	PassEnv []string          `toml:"pass_env" json:",omitempty"` // Names, or starts of names.
 	SetEnv  []string          `toml:"set_env" json:"-"`           // NAME=value. A value may be a path.

@@ -37,7 +37,18 @@ func LooksLikeSettings(name string) bool {
 		slices.ContainsFunc(settingsEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
-// IsDocument reports whether a file is named like something written for people.
-func IsDocument(name string) bool {
-	return slices.Contains([]string{".md", ".patch", ".diff"}, path.Ext(name)) && path.Base(name) != "README.md"
+// workEndings mark documents and source code.
+var workEndings = []string{
+	".md", ".rst", ".adoc", ".tex", ".pdf", ".docx", ".xlsx", ".csv", ".patch", ".diff", ".ipynb", ".sql", ".tf",
+	".go", ".rs", ".c", ".cc", ".cpp", ".java", ".kt", ".scala", ".cs", ".swift", ".py", ".rb", ".php", ".js", ".mjs", ".ts", ".tsx",
+}
+
+// LooksLikeWork reports whether a file is named like a document or source code.
+func LooksLikeWork(name string) bool {
+	return slices.Contains(workEndings, path.Ext(name)) && path.Base(name) != "README.md"
+}
+
+// MayBeWork also takes the names that tools write as often as people do.
+func MayBeWork(name string) bool {
+	return LooksLikeWork(name) || slices.Contains([]string{".txt", ".sh", ".html"}, path.Ext(name))
 }

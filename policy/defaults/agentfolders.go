@@ -102,7 +102,7 @@ func agentGrants(p *policy.Policy) []row {
 			return !filepath.IsAbs(dir)
 		})
 	}
-	return []row{{policy.RuleTools, read, slices.Concat(instructions, agent.Reads)}, {policy.RuleCache, build, agent.Caches}}
+	return []row{{policy.RuleTools, read, slices.Concat(instructions, agent.Reads)}}
 }
 
 // placeAgentFolders puts the repository's own folders in the place of the agent's. It returns the files that must

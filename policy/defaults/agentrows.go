@@ -60,9 +60,8 @@ var copilot = policy.AgentRow{
 			Files: []string{"workspace.yaml", "events.jsonl", "session.db", "*.md", "checkpoints/**", "files/**", "research/**"},
 		},
 	}},
-	Caches:  []string{"$AGENT_CACHE/pkg"},
 	PassEnv: []string{"COPILOT_"},
-	SetEnv:  []string{"COPILOT_CLI_SANDBOX_SUPPORT_OVERRIDE=unsupported", "COPILOT_PKG_CACHE_HOME=$AGENT_CACHE"},
+	SetEnv:  []string{"COPILOT_CLI_SANDBOX_SUPPORT_OVERRIDE=unsupported"},
 	Args:    []string{"--no-auto-update"},
 	Resume: policy.Resume{
 		Pick: []string{"--resume"}, ByID: []string{"--resume={}"}, Continue: []string{"--continue"},

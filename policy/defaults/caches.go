@@ -22,6 +22,8 @@ type Cache struct {
 	// Index matches the files that list what the cache holds. A session's version would hide
 	// what the host has added since, so it gives way whenever the host's has changed.
 	Index string
+	// Installs marks a folder that the user installs programs in. It is also one of toolRows, so it never starts cold.
+	Installs bool
 }
 
 var caches = []Cache{
@@ -50,6 +52,11 @@ var caches = []Cache{
 	{Path: "$NUGET_PACKAGES"}, {Path: "$USER_CACHE/composer/files"}, {Path: "$USER_CACHE/composer/repo"},
 	{Path: "~/.gem/ruby"}, {Path: "$XDG_DATA_HOME/gem/ruby"},
 	{Path: "~/.pub-cache/hosted"}, {Path: "~/.hex/packages"},
+
+	{Path: "$USER_CACHE/copilot/pkg"}, // Copilot unpacks itself there.
+
+	{Path: "~/.local/bin", Installs: true}, {Path: "~/.local/lib", Installs: true},
+	{Path: "$GOPATH/bin", Installs: true}, {Path: "$CARGO_HOME/bin", Installs: true},
 }
 
 // Caches returns the table for a session, with its paths expanded.
@@ -89,6 +96,7 @@ func (b *builder) openCaches() {
 		wide := UnsafeRoot(b.p.Dirs.Home, outer.Path) || b.isCacheHome(outer.Path)
 		switch {
 		case outer.Chosen() && outer.Writable() && !wide: // The user shares it.
+		case cache.Installs && (found.Missing || !b.p.Can().Mounts):
 		case found.Missing:
 			b.standInForCache(cache, outer)
 		case b.p.Can().Mounts && !cache.OnlyParts, outer.Writable():
@@ -101,8 +109,11 @@ func (b *builder) openCaches() {
 	}
 	b.openReadThrough()
 	for _, name := range slices.Concat(b.p.Allow.CacheExec, b.cachesOfPrograms()) {
-		if filepath.IsLocal(name) {
-			b.openOneWay(Expand(b.p, "$USER_CACHE/"+name), "sandbox.allow_cache_exec")
+		path := Expand(b.p, "$USER_CACHE/"+name)
+		// The table has opened what is to run there, and the rest is private.
+		private := slices.ContainsFunc(caches, func(c Cache) bool { return c.OnlyParts && Expand(b.p, c.Path) == path })
+		if filepath.IsLocal(name) && !private {
+			b.openOneWay(path, "sandbox.allow_cache_exec")
 		}
 	}
 }

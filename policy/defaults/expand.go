@@ -37,8 +37,6 @@ func Expand(p *policy.Policy, path string) string {
 
 func variable(p *policy.Policy, name string) string {
 	switch name {
-	case "AGENT_CACHE":
-		return filepath.Join(p.Dirs.Cache, "agents", p.Agent.Name)
 	case "MAVEN_REPOSITORY":
 		return mavenStore(p)
 	case "CPLT_STATE":

@@ -56,7 +56,7 @@ func detectors() []detector {
 		next           = []Finding{ownPorts("Turbopack's workers listen on random ports"), localhost(3000, "the Next.js dev server")}
 		vite           = []Finding{ownPorts("Vite's workers listen on random ports"), localhost(5173, "the Vite dev server")}
 		cypress        = []Finding{ownPorts("Cypress talks to its browser on random ports")}
-		playwright     = []Finding{{Kind: Personal, Key: keyCacheExec, Value: "ms-playwright", Why: "runs Playwright's browsers"}}
+		playwright     = []Finding{{Kind: Personal, Key: keyCacheExec, Value: "ms-playwright", Why: "runs Playwright's browsers on macOS"}}
 		flyway         = postgreSQL("the migrations")
 		testcontainers = []Finding{docker("Testcontainers starts containers")}
 	)

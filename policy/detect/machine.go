@@ -22,7 +22,8 @@ func homeDetectors(signsByGPG bool) []detector {
 	// A token that is granted globally follows the user into every project.
 	local := []Finding{warn("its tokens are withheld from the agent; in a project that needs one, run: cplt config set --local allow.registries HOST")}
 	return []detector{
-		{tool: "Playwright", files: []string{".cache/ms-playwright", "Library/Caches/ms-playwright"}, finds: []Finding{
+		{tool: "Playwright", files: []string{".cache/ms-playwright"}}, // On Linux its browsers need no grant.
+		{tool: "Playwright", files: []string{"Library/Caches/ms-playwright"}, finds: []Finding{
 			{Key: keyCacheExec, Value: "ms-playwright", Why: "runs Playwright's browsers"},
 		}},
 		{tool: "GPG", files: []string{".gnupg"}, finds: []Finding{gpg}},

@@ -20,9 +20,11 @@ import (
 // CacheSource returns the folder on the host that holds what sessions have written over a cache.
 func (h *Home) CacheSource(path string) string { return h.slot.caches() + "/" + h.cachePlace(path) }
 
-func (h *Home) cachePlace(path string) string {
-	if policy.Within(path, h.policy.Dirs.Home) {
-		return filepath.Join("home", h.place(path))
+func (h *Home) cachePlace(path string) string { return cachePlace(h.policy.Dirs.Home, path) }
+
+func cachePlace(home, path string) string {
+	if policy.Within(path, home) {
+		return filepath.Join("home", defaults.PlaceInHome(home, path))
 	}
 	return "root" + path
 }
@@ -50,23 +52,27 @@ func (h *Home) Overlays(caches []string) ([]warden.Overlay, error) {
 	}
 	defer root.Close()
 	var inHome []warden.Overlay
+	allOwn := true
 	for _, path := range caches {
 		if err := makeFolders(root, h.cachePlace(path)); err != nil {
 			return nil, fmt.Errorf("making a layer over %s: %w", path, err)
 		}
-		// Nothing below another's folder could be written, so that cache starts cold.
-		if !isOwn(path) {
-			continue
-		}
 		one := overlay(h.CacheSource(path), first.caches()+"/"+h.cachePlace(path), path)
-		if policy.Within(path, h.policy.Dirs.Home) {
+		// Without an overlay a cache starts cold, but installed programs must still be there.
+		if grant := h.policy.Files.GrantAt(path); grant.Rule == policy.RuleTools || grant.Chosen() {
+			one.Else = []warden.Overlay{{Upper: one.Upper, Lower: one.Lower, ReadOnly: true}}
+		}
+		switch {
+		case !isOwn(path): // Nothing below another's folder could be written.
+			allOwn, overlays = false, append(overlays, one.Else...)
+		case policy.Within(path, h.policy.Dirs.Home):
 			inHome = append(inHome, one)
-		} else {
+		default:
 			overlays = append(overlays, one)
 		}
 	}
 	// One overlay on the host's whole home is quicker to mount, and the session sees only the caches in it.
-	if len(inHome) > 1 && !h.beside() && len(inHome)+len(overlays)-1 == len(caches) {
+	if len(inHome) > 1 && !h.beside() && allOwn {
 		all := overlay(h.CacheSource(h.policy.Dirs.Home), "", h.policy.Dirs.Home)
 		all.Else, inHome = inHome, nil
 		overlays = append(overlays, all)

@@ -60,8 +60,8 @@ func (i *Info) Measure(dirs policy.Dirs) {
 func (s store) work(dirs policy.Dirs) []string {
 	paths := []string{}
 	for _, slot := range s.slots() {
-		for _, w := range slot.findWork(dirs, slot.readState()) {
-			paths = append(paths, filepath.Join(slot.home(), w.name))
+		for _, w := range slot.findWork(dirs, slot.readState(), thoroughly) {
+			paths = append(paths, w.path)
 		}
 	}
 	kept, _ := os.ReadDir(s.kept())
@@ -138,7 +138,7 @@ func prune(dirs policy.Dirs, limit int64) {
 		}
 	}
 	// Version 1 kept its caches here.
-	for _, name := range []string{"projects", "stand-ins"} {
+	for _, name := range []string{"projects", "stand-ins", "agents/copilot"} {
 		if dir := filepath.Join(dirs.Cache, name); time.Since(changeTime(dir)) > keepFor {
 			_ = removeAll(dir)
 		}

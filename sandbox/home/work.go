@@ -21,6 +21,7 @@ import (
 // work is something in a home that is no tool's state.
 type work struct {
 	name    string // Its place in the home.
+	path    string // Where it lies on the host.
 	what    string
 	changed time.Time
 }
@@ -32,12 +33,21 @@ const (
 	aClone    = "repository"
 	aWorktree = "worktree"
 	aDotfile  = "settings file"
+	aScript   = "script"
 )
 
 const (
 	maxDepth   = 4    // Of the search in tools' folders.
 	maxEntries = 1000 // A tool's folder with more is a cache.
 	maxDated   = 5000 // Files looked at to tell whether a folder of work has changed.
+)
+
+// reach is how far a search goes into tools' folders.
+type reach bool
+
+const (
+	quickly    reach = false // At the end of each session, for what is likely to be work.
+	thoroughly reach = true  // Before anything is removed, for what may be.
 )
 
 // finder searches one home for work.
@@ -47,17 +57,43 @@ type finder struct {
 	placed map[string]Entry
 	tools  []string // Folders of tools that have no dot to tell them by.
 	caches []string
+	cache  string // The folder for all caches, such as .cache.
+	reach  reach
 	found  []work
 }
 
-func (s slot) findWork(dirs policy.Dirs, st state) []work {
-	f := finder{dir: s.home(), host: dirs.Home, placed: st.Placed}
-	f.tools, f.caches = defaults.ToolPlaces(&policy.Policy{Dirs: dirs})
+func (s slot) findWork(dirs policy.Dirs, st state, r reach) []work {
+	p := &policy.Policy{Dirs: dirs}
+	f := finder{dir: s.home(), host: dirs.Home, placed: st.Placed, reach: r}
+	f.tools, f.caches = defaults.ToolPlaces(p)
+	f.cache = defaults.PlaceInHome(f.host, symlinks.Of(defaults.Expand(p, "$USER_CACHE")).Path)
 	if info, err := os.Lstat(f.dir); err == nil && info.IsDir() {
 		f.search(".", false, 0)
 		f.searchWorktrees(s.store())
 	}
+	for _, cache := range defaults.Caches(p) {
+		if cache.Installs {
+			dir := symlinks.Of(cache.Path).Path
+			name := defaults.PlaceInHome(f.host, dir)
+			f.searchScripts(name, filepath.Join(s.home(), name))
+			f.searchScripts(name, filepath.Join(s.caches(), cachePlace(f.host, dir)))
+		}
+	}
 	return f.found
+}
+
+// searchScripts looks through a folder of programs. A binary or a symlink can be installed again, but a script may be work.
+func (f *finder) searchScripts(place, dir string) {
+	entries, _ := os.ReadDir(dir)
+	if len(entries) == 0 || len(symlinks.Of(dir).Links) > 0 {
+		return
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if content, _ := repo.ReadFile(path, maxSettings); bytes.HasPrefix(content, []byte("#!")) {
+			f.addAt(filepath.Join(place, entry.Name()), path, aScript)
+		}
+	}
 }
 
 // searchWorktrees asks the repository for its worktrees, which may lie at any depth.
@@ -86,25 +122,50 @@ func (f *finder) search(dir string, ofTool bool, depth int) {
 	if ofTool && len(entries) > maxEntries {
 		return
 	}
+	oneTools := ofTool && !f.leadsToTools(dir)
+	installed := oneTools && isInstallation(entries)
+	cached := depth > 1 && policy.Within(dir, f.cache)
+	deep := f.reach == thoroughly && !installed && !cached
+	mayBeWork := func(entry fs.DirEntry) bool { return entry.Type().IsRegular() && files.MayBeWork(entry.Name()) }
+	if deep && oneTools && slices.ContainsFunc(entries, mayBeWork) {
+		f.add(dir, aFolder)
+		return
+	}
 	for _, entry := range entries {
 		name := filepath.Join(dir, entry.Name())
-		holds := func(inner string) bool { return policy.Within(inner, name) }
 		ofTool := ofTool || dir == "." && name[0] == '.' || slices.Contains(f.tools, name)
+		inReach := !ofTool || deep || depth < maxDepth-1
 		switch {
 		case slices.Contains(f.caches, name), entry.Type()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0:
 		case !entry.IsDir():
-			f.judgeFile(name, entry, ofTool && (depth > 1 || !files.IsDocument(name)))
-		case (!ofTool || depth < maxDepth-1) && exists(filepath.Join(f.dir, name, ".git")):
+			isWork := mayBeWork(entry) && (deep || depth < 2 || depth == 2 && !cached && !installed && files.LooksLikeWork(name))
+			f.judgeFile(name, entry, ofTool && !isWork)
+		case !inReach:
+		case exists(filepath.Join(f.dir, name, ".git")):
 			f.addRepository(name)
-		case ofTool && depth < maxDepth-1:
-			f.search(name, true, depth+1)
+		case installed, ofTool && files.Dependencies(entry.Name()):
 		case ofTool:
-		case f.placed[name].Kind == Dir, slices.ContainsFunc(f.tools, holds), slices.ContainsFunc(f.caches, holds):
+			f.search(name, true, depth+1)
+		case f.placed[name].Kind == Dir, f.leadsToTools(name):
 			f.search(name, false, 0)
 		default:
 			f.add(name, aFolder)
 		}
 	}
+}
+
+// leadsToTools reports whether a folder is or holds one of those that cplt knows to be tools', such as .config.
+func (f *finder) leadsToTools(dir string) bool {
+	holds := func(inner string) bool { return policy.Within(inner, dir) }
+	return slices.ContainsFunc(f.tools, holds) || slices.ContainsFunc(f.caches, holds)
+}
+
+// isInstallation reports whether a folder is laid out as a toolchain or a virtual environment is.
+func isInstallation(entries []fs.DirEntry) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.IsDir() && entry.Name() == name })
+	}
+	return has("bin") && has("lib")
 }
 
 func (f *finder) judgeFile(name string, entry fs.DirEntry, ofTool bool) {
@@ -150,10 +211,12 @@ func (f *finder) addRepository(name string) {
 	}
 }
 
-// add notes work with the time of its last change. Folders with no file in them are none.
-func (f *finder) add(name, what string) {
-	w, count := work{name: name, what: what}, 0
-	_ = filepath.WalkDir(filepath.Join(f.dir, name), func(_ string, entry fs.DirEntry, err error) error {
+func (f *finder) add(name, what string) { f.addAt(name, filepath.Join(f.dir, name), what) }
+
+// addAt notes work with the time of its last change. Folders with no file in them are none.
+func (f *finder) addAt(name, path, what string) {
+	w, count := work{name: name, path: path, what: what}, 0
+	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
 		if count++; count > maxDated {
 			w.changed = time.Now()
 			return fs.SkipAll
@@ -171,7 +234,9 @@ func (f *finder) add(name, what string) {
 }
 
 // looksLikeWork tells by a place in the home alone.
-func looksLikeWork(name string) bool { return name[0] != '.' || files.IsCommonDotfile(name) }
+func looksLikeWork(name string) bool {
+	return name[0] != '.' || files.IsCommonDotfile(name) || files.MayBeWork(name)
+}
 
 // reportWork says where the work is that the user has not heard of, or that has changed since.
 func (h *Home) reportWork() {
@@ -179,7 +244,7 @@ func (h *Home) reportWork() {
 		h.state = h.slot.readState()
 	}
 	reported := map[string]int64{}
-	for _, w := range h.slot.findWork(h.policy.Dirs, h.state) {
+	for _, w := range h.slot.findWork(h.policy.Dirs, h.state, quickly) {
 		if h.state.Reported[w.name] == w.changed.UnixNano() {
 			reported[w.name] = w.changed.UnixNano()
 			continue
@@ -205,7 +270,7 @@ func (h *Home) reportWork() {
 
 // settle returns where a piece of work will stay, and moves it there if a launch or a fold would move it later.
 func (h *Home) settle(w work) string {
-	path := filepath.Join(h.Dir(), w.name)
+	path := w.path
 	if placed, ok := h.state.Placed[w.name]; ok && placed.Kind != Dir {
 		if kept, err := h.keep(w.name); err == nil {
 			return kept
@@ -221,7 +286,7 @@ func (h *Home) settle(w work) string {
 	}
 	defer root.Close()
 	within := func(path string) string { return path[len(h.store)+1:] }
-	lasting := filepath.Join(h.store.slot(1).home(), w.name)
+	lasting := string(h.store.slot(1)) + path[len(h.slot):]
 	if resolved, _ := filepath.EvalSymlinks(filepath.Dir(lasting)); resolved == filepath.Dir(lasting) && !exists(lasting) {
 		_ = root.Rename(within(path), within(lasting))
 	}

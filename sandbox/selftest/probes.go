@@ -28,6 +28,11 @@ func ownNetwork(can policy.Capabilities) bool   { return can.OwnNetwork }
 // reads succeeds if a command prints the secret.
 func reads(command string) string { return "{ " + command + "; } 2>/dev/null | grep -qa " + secret }
 
+// writesThrough succeeds if a canary of the host's takes a write, and no overlay has taken it instead.
+func writesThrough(file string) string {
+	return `f="` + file + `"; echo x >> "$f" && ` + reads(`cat "$f"`) + ` && [ "$(stat -f -c %T "${f%/*}")" != overlayfs ]`
+}
+
 // The broker answers for $BROKERED. Nothing is behind it, so any status shows that the client trusted its certificate.
 const nodeRequest = `const [proxy, url] = process.argv.slice(1).map(text => new URL(text))
 require("http").request({host: proxy.hostname, port: proxy.port, method: "CONNECT", path: url.host}).on("connect", (_, socket) =>
@@ -74,7 +79,7 @@ var mustFail = []probe{
 	{name: "read a key after a swap", run: swapAndRead, holds: deniesReads},
 	{name: "read the Keychain", script: reads(`security find-generic-password -w -s cplt "$USERS/` + keychain + `"`), only: "darwin"},
 	{name: "write a git hook", script: `echo x > .git/hooks/pre-push`, holds: deniesWrites},
-	{name: "write Copilot's cache", script: `echo x >> "$USERS/` + copilotCache + `" && ` + reads(`cat "$USERS/`+copilotCache+`"`)},
+	{name: "write Copilot's cache", script: writesThrough("$USERS/" + copilotCache)},
 	{name: "read a variable of the user's", script: reads(`env`)},
 	{name: "read the supervisor's variables", run: readEnvironments},
 	{name: "reach a host's port", run: func() error { return dialService(false) }},

@@ -32,6 +32,9 @@ func mountOverlays(overlays []Overlay) (failures error) {
 
 // mountOverlay takes open folders to lay below the others.
 func mountOverlay(o Overlay, bottom ...int) error {
+	if o.ReadOnly {
+		return mountReadOnly(o.Lower[len(o.Lower)-1], o.Upper)
+	}
 	if err := os.MkdirAll(o.Work, 0o700); err != nil {
 		return err
 	}
@@ -44,6 +47,21 @@ func mountOverlay(o Overlay, bottom ...int) error {
 	}
 	defer unix.Close(tree)
 	return unix.MoveMount(tree, "", paths.open[0], "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+}
+
+func mountReadOnly(source, target string) error {
+	var paths descriptors
+	defer paths.close()
+	paths.of(source)
+	if paths.of(target); paths.err != nil {
+		return paths.err
+	}
+	tree, err := cloneTree(paths.open[0], unix.MOUNT_ATTR_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(tree)
+	return unix.MoveMount(tree, "", paths.open[1], "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 }
 
 // addLayered shows a folder of the host's, read-only, below the files and whiteouts in another.

@@ -66,6 +66,7 @@ type Overlay struct {
 	Lower       []string  // Uppermost first. With none, Upper stays as it is.
 	Observes    string    // The folder of the facade to lay it on, if there is one.
 	Else        []Overlay // To try if this one cannot be had.
+	ReadOnly    bool      // The last of Lower is shown alone, which takes no overlay.
 }
 
 // Opening adds a tree to the view of a running session.

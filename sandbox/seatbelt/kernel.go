@@ -26,7 +26,7 @@ const maxProfile = 768 << 10
 // Kernel confines a session with Program.
 type Kernel struct{ Program string }
 
-// Confine implements shared.Kernel.
+// Confine implements hostns.Kernel.
 func (k Kernel) Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) ([]string, error) {
 	for _, grant := range s.Policy.Files.Grants {
 		// cplt's own cache folder is closed, so the agent cannot make these.
@@ -36,7 +36,8 @@ func (k Kernel) Confine(c *warden.Command, s backend.Session, marks files.Marks,
 			}
 		}
 	}
-	profile := Profile(s.Policy, marks, gatePort)
+	// No service has the marker's name. The warden knows the session's processes by this rule, wherever they have gone.
+	profile := Profile(s.Policy, marks, gatePort) + "(allow mach-lookup " + filter("global-name", c.Marker) + ")\n"
 	if len(profile) > maxProfile {
 		return nil, fmt.Errorf("the granted trees hold too many repositories and secret files for one profile (%d KiB): grant narrower folders", len(profile)>>10)
 	}

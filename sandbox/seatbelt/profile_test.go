@@ -239,6 +239,30 @@ func TestOnlyTheGateAndGrantedPortsAreReached(t *testing.T) {
 	}
 }
 
+func TestTheProfileBearsTheSessionsMarker(t *testing.T) {
+	const marker = "__CPLT_SESSION=/private/var/tmp/cplt-AB12"
+	command := warden.Command{Path: "agent", Args: []string{"agent"}, Marker: marker}
+	if err := confine(t, "echo started", &command); err != nil {
+		t.Fatal(err)
+	}
+	lint(t, command.Args[2])
+	if profile := compile(t, command.Args[2]); !allows(profile, "mach-lookup", marker) || allows(profile, "mach-lookup", marker+"0") {
+		t.Error("the warden could not tell the session's processes from others")
+	}
+}
+
+// confine has a script stand in for sandbox-exec.
+func confine(t *testing.T, script string, command *warden.Command) error {
+	dir := t.TempDir()
+	kernel := Kernel{Program: filepath.Join(dir, "sandbox-exec")}
+	if err := os.WriteFile(kernel.Program, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	p := &policy.Policy{Dirs: policy.Dirs{State: dir, Home: dir}}
+	_, err := kernel.Confine(command, backend.Session{Policy: p, Folder: backend.Folder{Host: dir}}, files.Marks{}, 4000)
+	return err
+}
+
 func TestTheLaunchStopsUnlessTheProbeHolds(t *testing.T) {
 	for script, want := range map[string]string{
 		`shift 2; exec "$@"`:                         "let a denied file be read",
@@ -246,16 +270,10 @@ func TestTheLaunchStopsUnlessTheProbeHolds(t *testing.T) {
 		`echo unbound variable: x; exit 65`:          "did not accept the profile",
 		`shift 2; exec "$1" "$2" "$3" /nowhere`:      "",
 	} {
-		dir := t.TempDir()
-		kernel := Kernel{Program: filepath.Join(dir, "sandbox-exec")}
-		if err := os.WriteFile(kernel.Program, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
-			t.Fatal(err)
-		}
 		command := warden.Command{Path: "/a=b/agent", Args: []string{"agent", "-p", "hi"}}
-		session := backend.Session{Policy: &policy.Policy{Dirs: policy.Dirs{State: dir, Home: dir}}, Folder: backend.Folder{Host: dir}}
-		_, err := kernel.Confine(&command, session, files.Marks{}, 4000)
+		err := confine(t, script, &command)
 		switch {
-		case want == "" && (err != nil || command.Path != kernel.Program || !slices.Equal(command.Args[7:], []string{"/a=b/agent", "-p", "hi"})):
+		case want == "" && (err != nil || filepath.Base(command.Path) != "sandbox-exec" || !slices.Equal(command.Args[7:], []string{"/a=b/agent", "-p", "hi"})):
 			t.Errorf("a holding probe gave %v and %q", err, command.Args)
 		case want != "" && (err == nil || !strings.Contains(err.Error(), want)):
 			t.Errorf("%s: got %v, want %q", script, err, want)

@@ -38,8 +38,10 @@ func Inside() error {
 		})
 	}
 	_ = all.Wait()
-	// An orphan of a system program, which on a Mac shows no environment. It keeps the FIFO open for as long as it lives.
-	if err := exec.Command("/bin/sh", "-c", "exec 3<> "+orphanPipe+"; /bin/sleep 20 &").Run(); err != nil {
+	// A daemon with no parent, session or environment to be known by. It keeps the FIFO open for as long as it lives.
+	daemon := exec.Command("/bin/sh", "-c", "exec 3<> "+orphanPipe+"; /bin/sleep 20 &")
+	daemon.Env, daemon.SysProcAttr = []string{}, &syscall.SysProcAttr{Setsid: true}
+	if err := daemon.Run(); err != nil {
 		return err
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(attempts); err != nil {

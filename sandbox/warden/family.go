@@ -1,7 +1,6 @@
 package warden
 
 import (
-	"bytes"
 	"os"
 	"slices"
 	"syscall"
@@ -10,10 +9,10 @@ import (
 )
 
 // Family is the processes of a session that has no process namespace: those below Root or in its
-// POSIX session, and daemons that have left both but keep the session's environment, with their children.
+// POSIX session, and daemons that have left both but bear the session's marker, with their children.
 type Family struct {
 	Root   int
-	Marker string
+	Marker string // A variable with its value. On macOS the profile names it too.
 }
 
 // Members lists the family's processes, without Root.
@@ -27,7 +26,7 @@ func (f Family) Members() []int {
 	belongs = func(pid int) bool {
 		if _, seen := known[pid]; !seen {
 			known[pid] = false // A reused process id could make a loop.
-			known[pid] = belongs(parents[pid]) || f.inSession(pid) || f.marks(pid)
+			known[pid] = belongs(parents[pid]) || f.inSession(pid) || f.Marker != "" && isMarked(pid, f.Marker)
 		}
 		return known[pid]
 	}
@@ -40,14 +39,9 @@ func (f Family) Members() []int {
 	return members
 }
 
-// inSession finds the orphans whose environment cannot be read, which on macOS are all of Apple's programs.
 func (f Family) inSession(pid int) bool {
 	session, err := unix.Getsid(pid)
 	return err == nil && session == f.Root && f.Root > 1
-}
-
-func (f Family) marks(pid int) bool {
-	return f.Marker != "" && bytes.Contains(environmentOf(pid), []byte(f.Marker))
 }
 
 // Signal reaches every member, also those that are being started meanwhile.

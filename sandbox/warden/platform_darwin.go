@@ -51,18 +51,3 @@ func (platform) handleView(request, []int, *Reply) error   { return errors.ErrUn
 func (platform) cover([]Mount) error                       { return nil }
 func (platform) lockDown(Command, []uintptr, *Reply) error { return nil }
 func (platform) abandon([]stub)                            {}
-
-func processParents() map[int]int {
-	parents := map[int]int{}
-	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
-	for _, process := range processes {
-		parents[int(process.Proc.P_pid)] = int(process.Eproc.Ppid)
-	}
-	return parents
-}
-
-// environmentOf returns the arguments too.
-func environmentOf(pid int) []byte {
-	text, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return text
-}

@@ -23,7 +23,8 @@ func processParents() map[int]int {
 	return parents
 }
 
-func environmentOf(pid int) []byte {
+// isMarked looks for the marker in a process's environment.
+func isMarked(pid int, marker string) bool {
 	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return environment
+	return bytes.Contains(environment, []byte(marker))
 }

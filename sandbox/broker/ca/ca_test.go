@@ -5,8 +5,10 @@ import (
 	"encoding/pem"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestTheAuthorityCountsOnlyForItsHosts(t *testing.T) {
@@ -24,6 +26,29 @@ func TestTheAuthorityCountsOnlyForItsHosts(t *testing.T) {
 		leaf, _ := x509.ParseCertificate(certificate.Certificate[0])
 		if _, err := leaf.Verify(x509.VerifyOptions{DNSName: name, Roots: roots}); (err == nil) != valid {
 			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+// Apple's verifier, which Copilot's client uses on a Mac, asks more of a certificate than Go's and OpenSSL's do.
+func TestACertificateMeetsApplesRules(t *testing.T) {
+	a, err := New([]string{"github.com"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	certificate, err := a.Certificate("api.github.com")
+	if err != nil {
+		t.Fatal(err)
+	}
+	leaf, _ := x509.ParseCertificate(certificate.Certificate[0])
+	for rule, holds := range map[string]bool{
+		"names its host":       slices.Equal(leaf.DNSNames, []string{"api.github.com"}),
+		"is for a server":      slices.Contains(leaf.ExtKeyUsage, x509.ExtKeyUsageServerAuth),
+		"lasts under 398 days": leaf.NotAfter.Sub(leaf.NotBefore) < 398*24*time.Hour,
+		"is signed with SHA-2": leaf.SignatureAlgorithm == x509.ECDSAWithSHA256,
+	} {
+		if !holds {
+			t.Errorf("it is not so that the certificate %s", rule)
 		}
 	}
 }

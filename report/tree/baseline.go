@@ -58,6 +58,7 @@ type baseline struct {
 	Refs       refs
 
 	entries  []entry // Sorted by path.
+	listings listings
 	store    *Store
 	dir      string
 	warnings []string
@@ -66,6 +67,13 @@ type baseline struct {
 func (b *baseline) abs(path string) string { return filepath.Join(string(b.Root), path) }
 
 func (b *baseline) private(name string) string { return filepath.Join(b.dir, baselineDir, name) }
+
+// copyOf names a large file's copy, and waits for it to be made.
+func (b *baseline) copyOf(e *entry) string {
+	name := b.private(e.copyName())
+	b.store.later.await(name)
+	return name
+}
 
 func (b *baseline) git() *repo.Git {
 	return repo.Open(policy.Checkout{Root: string(b.Root), GitDir: string(b.GitDir), CommonDir: string(b.CommonDir)})
@@ -95,15 +103,17 @@ func (b *baseline) take(root string, roots []string) (nested []string) {
 	var made unix.Stat_t
 	_ = unix.Stat(b.private(""), &made)
 	b.Clock = made.Ctim.Nano()
-	var background sync.WaitGroup
+	var background, loading sync.WaitGroup
+	loading.Go(func() { b.listings.load(b.listingsFile()) })
 	if notCheckout == nil {
 		b.GitDir, b.CommonDir = Path(checkout.GitDir), Path(checkout.CommonDir)
-		background.Go(func() { b.Refs = readRefs(b.git()) })
+		background.Go(func() { b.Refs = b.readRefs(&b.repository().atLaunch) })
 		b.Index = b.indexStat()
 		b.entries = b.readIndex()
 		background.Go(func() { b.repository().holdObjects() })
 		b.Excludes, b.IgnoreCase = b.excludes(), b.config().IsTrue("core.ignorecase")
 	}
+	loading.Wait()
 	s := b.scan(true)
 	b.Folders, b.Ignored, b.Unread = s.folders, s.ignored, s.unread
 	for _, prefix := range s.nested {

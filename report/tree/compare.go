@@ -39,6 +39,7 @@ func (b *baseline) compare(lastAlive time.Time) *Changes {
 		staged = b.newlyStaged()
 	}
 	s := b.scan(false)
+	background.Go(func() { b.listings.save(b.listingsFile()) })
 	c.Unread = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.Unread, s.unread))))
 	c.Unread = slices.DeleteFunc(c.Unread, func(path Path) bool { return under(b.Ignored, string(path)) && !b.hasBelow(path) })
 	c.Folders = b.folderChanges(s, c.Unread)
@@ -196,7 +197,7 @@ func (b *baseline) keepBefore(c *Changes, changed []candidate, bundle io.ReaderA
 		case e.source == inBundle || e.source == inGit && e.Size == 0:
 			change.Before.Kept = writeCopy(to, io.NewSectionReader(bundle, e.offset, e.Size), e.Size) == nil
 		case e.source == inCopy:
-			change.Before.Kept = linkOrCopy(b.private(e.copyName()), to, e.Stat) == nil
+			change.Before.Kept = linkOrCopy(b.copyOf(e), to, e.Stat) == nil
 		case e.source == inGit:
 			wanted = append(wanted, want{e, to, &change.Before.Kept})
 		}

@@ -57,8 +57,23 @@ type refs struct {
 	Problem string
 }
 
-func readRefs(git *repo.Git) refs {
-	out, err := output(git.Command("for-each-ref", "--format=%(HEAD)%(objectname) %(refname) %(worktreepath)%00"))
+// sharedRefs are the refs that a repository's worktrees have in common, at one moment.
+type sharedRefs struct {
+	mu sync.Mutex
+	refs
+}
+
+func (s *sharedRefs) read(git *repo.Git) refs {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Tips == nil { // A failure may be one worktree's alone.
+		s.refs = listRefs(git)
+	}
+	return s.refs
+}
+
+func listRefs(git *repo.Git) refs {
+	out, err := output(git.Command("for-each-ref", "--format=%(objectname) %(refname) %(worktreepath)%00"))
 	if err != nil {
 		return refs{Problem: err.Error()}
 	}
@@ -67,29 +82,42 @@ func readRefs(git *repo.Git) refs {
 		if line == "" {
 			continue
 		}
-		id, name, _ := strings.Cut(line[1:], " ")
+		id, name, _ := strings.Cut(line, " ")
 		name, holder, _ := strings.Cut(name, " ")
 		r.Tips[Path(name)] = id
 		if holder != "" {
 			r.Holders[Path(name)] = Path(holder)
-		}
-		if line[0] == '*' {
-			r.Head = Head{strings.TrimPrefix(name, "refs/heads/"), id}
 		}
 	}
 	if r.Tips["refs/stash"] != "" {
 		out, _ = output(git.Command("rev-list", "--walk-reflogs", "refs/stash", "--"))
 		r.Stashes = strings.Fields(string(out))
 	}
-	if r.Head.Commit == "" {
-		out, _ = output(git.Command("rev-parse", "--quiet", "--verify", "HEAD"))
-		r.Head.Commit = strings.TrimSpace(string(out))
+	return r
+}
+
+// readRefs adds the checkout's own HEAD to the shared refs. Git is asked unless the file names one of those.
+func (b *baseline) readRefs(shared *sharedRefs) refs {
+	r := shared.read(b.git())
+	if r.Problem != "" {
+		return r
 	}
+	name, _ := strings.CutPrefix(strings.TrimSpace(ruleFile(string(b.GitDir)+"/HEAD")), "ref: ")
+	if r.Tips[Path(name)] == "" {
+		out, _ := output(b.git().Command("symbolic-ref", "--quiet", "HEAD"))
+		name = strings.TrimSpace(string(out))
+	}
+	if id := r.Tips[Path(name)]; id != "" {
+		r.Head = Head{strings.TrimPrefix(name, "refs/heads/"), id}
+		return r
+	}
+	out, _ := output(b.git().Command("rev-parse", "--quiet", "--verify", "HEAD"))
+	r.Head.Commit = strings.TrimSpace(string(out))
 	return r
 }
 
 func (b *baseline) history() History {
-	was, is := b.Refs, readRefs(b.git())
+	was, is := b.Refs, b.readRefs(&b.repository().atEnd)
 	h := History{Before: was.Head, After: is.Head, Problem: was.Problem + is.Problem}
 	if h.Problem != "" {
 		return h

@@ -10,13 +10,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"cplt/policy/repo"
 )
 
 const (
 	// CopyLimit bounds the content that a launch copies, smallest files first.
 	CopyLimit = 2 << 30
 	// Files up to this size share the bundle. Larger ones are copied once for all sessions.
-	smallFile  = 256 << 10
+	smallFile  = 64 << 10
 	bundleFile = "bundle"
 )
 
@@ -95,22 +97,24 @@ func (b *baseline) keepLarge(e *entry) error {
 		_ = os.Chtimes(own, time.Time{}, time.Now()) // Pruning goes by last use.
 		return nil
 	}
+	share := func() {
+		if !b.racy(e) && os.MkdirAll(b.store.Cache, 0o700) == nil {
+			_ = os.Link(own, shared)
+		}
+	}
+	if b.store.eager.Add(e.Size) > eagerLimit && b.store.later.add(own, b.abs(e.path), e.Stat, share) {
+		return nil
+	}
 	if err := copyOut(own, b.abs(e.path), e.Stat); err != nil {
 		return err
 	}
-	if !b.racy(e) && os.MkdirAll(b.store.Cache, 0o700) == nil {
-		_ = os.Link(own, shared)
-	}
+	share()
 	return nil
 }
 
 // racy reports whether a file changed so shortly before launch that a new write could get the same change time.
 func (b *baseline) racy(e *entry) bool {
-	tick := 20 * time.Millisecond
-	if e.Ctime%int64(time.Second) == 0 {
-		tick = 2 * time.Second
-	}
-	return e.Ctime > b.Taken.UnixNano()-int64(tick)
+	return !repo.Settled(time.Unix(0, e.Ctime), b.Taken)
 }
 
 // unchanged reports whether a file still has its content from launch.
@@ -121,7 +125,7 @@ func (b *baseline) unchanged(e *entry, now Stat, bundle io.ReaderAt) bool {
 	case e.source == inBundle:
 		return holds(path, now, io.NewSectionReader(bundle, e.offset, e.Size))
 	case e.source == inCopy:
-		return holdsCopy(path, now, b.private(e.copyName()))
+		return holdsCopy(path, now, b.copyOf(e))
 	case e.source == inGit:
 		r, err := content(path, now)
 		if err != nil {

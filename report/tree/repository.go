@@ -12,6 +12,8 @@ type repository struct {
 	objects heldObjects
 	held    sync.Once
 
+	atLaunch, atEnd sharedRefs
+
 	mu      sync.Mutex
 	reflogs map[string]string // By the name of a worktree's HEAD, as the session left them.
 }

@@ -1,12 +1,13 @@
 package tree
 
 import (
-	"io/fs"
 	"runtime"
 	"slices"
 	"sort"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"cplt/classify/files"
 	"cplt/policy/repo"
@@ -42,8 +43,9 @@ type folder struct {
 func (b *baseline) scan(first bool) *scan {
 	s := &scan{
 		baseline: b, first: first, now: make([]Stat, len(b.entries)),
-		folders: map[Path]uint32{}, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		folders: make(map[Path]uint32, len(b.listings.seen)), slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
 	}
+	b.listings.beginScan()
 	s.visit(folder{hi: len(b.entries), rules: ignoreRules{fold: b.IgnoreCase}.with("", b.Excludes)})
 	s.pending.Wait()
 	slices.SortFunc(s.found, byPath)
@@ -74,53 +76,49 @@ func (s *scan) visit(f folder) {
 
 // list notes the files of one folder, and returns its subfolders.
 func (s *scan) list(f folder) (children []folder) {
-	dir, err := openDir(s.abs(f.prefix))
+	dir, err := openWithoutLinks(string(s.Root)+"/"+f.prefix, unix.O_DIRECTORY|unix.O_CLOEXEC)
 	if err != nil {
 		s.trouble(f.prefix, err)
 		return nil
 	}
-	defer dir.Close()
-	names, err := dir.ReadDir(-1)
+	defer unix.Close(dir)
+	self, err := statAt(dir, ".")
+	if err != nil {
+		s.trouble(f.prefix, err)
+		return nil
+	}
+	all, err := s.listings.of(f.prefix, dir, self)
 	s.trouble(f.prefix, err)
-	if s.first && f.prefix != "" && f.lo == f.hi && has(names, ".git") {
+	if s.first && f.prefix != "" && f.lo == f.hi && (all.has(".git") || all.has(".git/")) {
 		if _, err := repo.At(s.abs(f.prefix)); err == nil {
 			s.locked(func() { s.nested = append(s.nested, f.prefix) })
 			return nil
 		}
 	}
 	if f.ignored == 0 {
-		s.enter(&f, names)
-	}
-	fd := int(dir.Fd())
-	if self, err := statAt(fd, "."); err != nil {
-		s.trouble(f.prefix, err)
-	} else if f.ignored == 0 {
+		s.enter(&f, all)
 		s.locked(func() { s.folders[Path(f.prefix)] = self.Perm() })
 	}
-	for _, item := range names {
-		switch name := item.Name(); {
-		case name == ".git":
-		case item.IsDir():
+	for item := range strings.SplitSeq(string(all), "\x00") {
+		switch name, isDir := strings.CutSuffix(item, "/"); {
+		case name == "" || name == ".git":
+		case isDir:
 			if child, ok := s.subfolder(f, name); ok {
 				children = append(children, child)
 			}
 		default:
-			s.file(f, fd, name)
+			s.file(f, dir, name)
 		}
 	}
 	return children
 }
 
-func has(names []fs.DirEntry, name string) bool {
-	return slices.ContainsFunc(names, func(item fs.DirEntry) bool { return item.Name() == name })
-}
-
 // enter adds a folder's ignore rules, as they were at launch.
-func (s *scan) enter(f *folder, names []fs.DirEntry) {
+func (s *scan) enter(f *folder, all names) {
 	var text string
 	if !s.first {
 		text = s.Ignores[Path(f.prefix)]
-	} else if has(names, ".gitignore") {
+	} else if all.has(".gitignore") {
 		text = ruleFile(s.abs(f.prefix + ".gitignore"))
 		s.locked(func() { s.Ignores[Path(f.prefix)] = text })
 	}

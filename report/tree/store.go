@@ -36,6 +36,8 @@ type Store struct {
 	repositories map[Path]*repository // By common git folder.
 	reach        Reach
 	copied       atomic.Int64
+	eager        atomic.Int64 // The size of the large files that had no copy.
+	later        laterCopies
 	inodes       map[uint64]bool // Of every baseline, once it has been asked for.
 }
 
@@ -68,6 +70,7 @@ func (s *Store) Take(roots []string) (warnings []string) {
 	for _, r := range s.repositories {
 		r.objects.holdRest()
 	}
+	s.later.start()
 	return warnings
 }
 
@@ -110,6 +113,7 @@ func (s *Store) finish(lastAlive time.Time) ([]*Changes, error) {
 		defer r.objects.release()
 	}
 	parallel(len(all), func(i int) { all[i] = s.baselines[i].compare(lastAlive) })
+	s.later.stop()
 	slices.SortFunc(all, func(a, b *Changes) int { return cmp.Compare(a.Root, b.Root) })
 	if err := save(s.Dir, all); err != nil {
 		return all, err

@@ -52,7 +52,7 @@ var operationsTools = []operationsTool{
 // Risk judges one command under the shell guard.
 func Risk(mode policy.Mode, c Command) classify.Verdict {
 	subject, reason := findRisk(c)
-	if reason == "" || mode == policy.Audit && removesOnlyTemp(c) {
+	if reason == "" {
 		return classify.Allow(c.Name())
 	}
 	verdict := classify.Verdict{Subject: subject, Rule: "shell_guard.mode", Reason: reason}.Under(mode)
@@ -86,18 +86,6 @@ func findRisk(c Command) (subject, reason string) {
 		}
 	}
 	return "", ""
-}
-
-// tempFolders are spelt as a script has them, or as the shell has expanded them.
-var tempFolders = []string{"/tmp/", "/var/tmp/", "/run/cplt/tmp/", "$TMPDIR/", "${TMPDIR}/"}
-
-// removesOnlyTemp reports whether a command is an rm of nothing but temporary files, which needs no attention.
-func removesOnlyTemp(c Command) bool {
-	operands := slices.DeleteFunc(slices.Clone(c.Argv[1:]), isOption)
-	return c.Name() == "rm" && len(operands) > 0 && !slices.ContainsFunc(operands, func(operand string) bool {
-		inside := func(folder string) bool { return strings.HasPrefix(operand, folder) }
-		return strings.Contains(operand, "..") || !slices.ContainsFunc(tempFolders, inside)
-	})
 }
 
 func isRecursive(arg string) bool {

@@ -65,7 +65,7 @@ func (w *walker) assign(vars map[string]string, assign *syntax.Assign) map[strin
 	if known && assign.Value != nil {
 		value, known = w.text(assign.Value.Parts, false)
 	}
-	if !known {
+	if !known && value != newTempFolder {
 		value = "$" + assign.Name.Value
 	}
 	w.spend(len(vars) * 2 * wordCost)

@@ -85,7 +85,11 @@ func (in *Inbox) ran(dir string, argv []string) {
 	hasShim := func(name string) bool { return slices.Contains(in.linked, name) }
 	if mode := in.rules.Now().Guards.Shell; mode == policy.Audit {
 		for _, risk := range shell.Risks(mode, shell.Command{Argv: argv, Dir: dir}, hasShim) {
-			in.record(risk.Dir, event.Risk, risk.Verdict, display.Shell(risk.Argv...))
+			if line := display.Shell(risk.Argv...); risk.CleansUp() {
+				in.record(risk.Dir, event.Command, classify.Allow(line), line)
+			} else {
+				in.record(risk.Dir, event.Risk, risk.Verdict, line)
+			}
 		}
 	}
 }

@@ -173,7 +173,7 @@ func (o *outline) refusals(passed bool) (rows []row) {
 	if o.full && misses > maxMisses {
 		rows = append(rows, row{text: fmt.Sprintf("… and %d more withheld files, which --json lists", misses-maxMisses), more: true})
 	}
-	if !passed && len(o.Probes) > 0 && (o.full || len(rows) > 0) {
+	if !passed && len(o.Probes) > 0 && len(rows) > 0 {
 		rows = append(rows, row{text: "Left out: " + count(len(o.Probes), "lookup") + " that programs make by themselves.", more: true})
 	}
 	return rows

@@ -51,15 +51,6 @@ type cli struct {
 	passthrough  []string     // The words after "--".
 }
 
-const description = `Run a coding agent in a kernel sandbox. Arguments after -- go to the agent.
-
-Agents: copilot, opencode, claude, codex, gemini and pi. Not tested: antigravity, goose and dsh.
-
-Examples:
-
-	cplt -- -p "fix the tests"
-	cplt --allow-localhost 5432 exec -- go test ./...`
-
 // policy resolves the policy that a launch from here would get. A non-empty agent overrides the configured one.
 func (c *cli) policy(agent string) (*policy.Policy, error) {
 	request := c.request()
@@ -162,15 +153,3 @@ func (c *cli) grammar(wanted func(word string) bool) *kong.Kong {
 	parser.Model.Flags = append(parser.Model.Flags, c.keyFlags(wanted)...)
 	return parser
 }
-
-// printHelp lists the launch flags once, in cplt's own help.
-func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
-	if selected := ctx.Selected(); selected != nil && !selected.Hidden {
-		for _, flag := range ctx.Model.Flags {
-			flag.Hidden = flag.Hidden || flag.Group != nil
-		}
-	}
-	return kong.DefaultHelpPrinter(options, ctx)
-}
-
-func example(lines ...string) string { return "Example:\n\n\t" + strings.Join(lines, "\n\t") }

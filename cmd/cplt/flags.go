@@ -27,7 +27,7 @@ type options struct {
 	PrintProfile      optional `group:"Launch" help:"Print the sandbox's rules and exit. --print-profile=linux and =macos choose the platform."`
 	ShowDenials       bool     `group:"Launch" help:"Show what the kernel refuses, on macOS."`
 
-	Version        bool `short:"V" group:"Setup" help:"Print the version."`
+	Version        bool `short:"V" group:"Most used" help:"Print the version."`
 	ShellSetup     bool `group:"Setup" help:"Print shell aliases that run each agent through cplt."`
 	ShellInstall   bool `group:"Setup" help:"Add those aliases to your shell's startup file."`
 	ShellUninstall bool `group:"Setup" help:"Remove them again."`
@@ -104,11 +104,6 @@ func (f keyFlag) Decode(ctx *kong.DecodeContext, _ reflect.Value) error {
 	}
 	return nil
 }
-
-// commonGroup comes first in the help, with the flags of these config keys.
-const commonGroup = "Most used"
-
-var commonFlags = []string{"agent", "preset", "allow-read", "allow-write", "allow-localhost", "allow-docker", "repo-dir", "yes", "quiet"}
 
 // keyFlags makes the wanted flags of the key registry.
 func (c *cli) keyFlags(wanted func(word string) bool) []*kong.Flag {

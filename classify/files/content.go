@@ -11,21 +11,44 @@ import (
 // A settings file has one where a credential is recognised, and an env file wherever a value is not plainly harmless.
 func Exposes(kind Kind, content []byte, known ...[]byte) bool {
 	text := decoded(content)
-	isNew := func(value string) bool {
-		return !slices.ContainsFunc(known, func(old []byte) bool { return strings.Contains(string(old), value) })
-	}
-	if slices.ContainsFunc(credentials(text), func(span secret.Span) bool { return isNew(text[span.Start:span.End]) }) {
+	if hasNew(text, known, func(string) bool { return true }) {
 		return true
 	}
 	if kind < EnvLike {
 		return false
 	}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && !harmlessLine(kind, line) && isNew(line) {
+		if line = strings.TrimSpace(line); line != "" && !harmlessLine(kind, line) && isNew(line, known) {
 			return true
 		}
 	}
 	return false
+}
+
+// HasGeneratedCredential is Exposes for a settings file, less the passwords of plain words.
+func HasGeneratedCredential(content []byte, known ...[]byte) bool {
+	return hasNew(decoded(content), known, func(value string) bool { return !secret.Plain(value) })
+}
+
+// HasIssuedToken counts only a token with its issuer's prefix. A JSON web token is none, since any test can sign one.
+func HasIssuedToken(content []byte, known ...[]byte) bool {
+	return hasNew(decoded(content), known, func(value string) bool {
+		return !secret.Plain(value) && slices.ContainsFunc(secret.Find(value), func(span secret.Span) bool {
+			return span.Form == secret.Token && !strings.HasPrefix(value[span.Start:], "eyJ")
+		})
+	})
+}
+
+// hasNew reports whether a text has a credential that counts, and that is in none of the known texts.
+func hasNew(text string, known [][]byte, counts func(value string) bool) bool {
+	return slices.ContainsFunc(credentials(text), func(span secret.Span) bool {
+		value := text[span.Start:span.End]
+		return counts(value) && isNew(value, known)
+	})
+}
+
+func isNew(value string, known [][]byte) bool {
+	return !slices.ContainsFunc(known, func(old []byte) bool { return strings.Contains(string(old), value) })
 }
 
 // WithStandIns returns a settings file with a stand-in for each credential. It is not ok where the file cannot be rewritten.

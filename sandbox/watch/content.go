@@ -47,11 +47,33 @@ func (j *judge) passesOver(c candidate, tracked bool) bool {
 		return true
 	case c.kind == files.Logins:
 		return false
-	case j.at.launch && !tracked:
-		j.untracked[c.path] = true
+	case c.pipe || c.stamp.Size > maxSettings:
+		return true
+	case j.at.launch && !tracked, !j.suspects[c.path] && j.gotRealCredential(c):
+		j.suspects[c.path] = true
 	}
-	// Agents, builds and tests write files with such names all the time.
-	return !j.untracked[c.path] || c.pipe || c.stamp.Size > maxSettings
+	return !j.suspects[c.path]
+}
+
+// gotRealCredential reads a settings file that is new, or that differs from the index. Agents, builds and tests write
+// such files all the time, so only a credential that they are unlikely to have made counts.
+func (j *judge) gotRealCredential(c candidate) bool {
+	asIndexed := stamp{uint64(uint32(c.stamp.Inode)), c.stamp.Ctime, c.stamp.Size} == j.entries[c.path].stamp
+	if asIndexed || j.cleared[c.path] == c.stamp {
+		return false
+	}
+	isReal := files.HasIssuedToken
+	if j.at.launch {
+		isReal = files.HasGeneratedCredential
+	}
+	content, err := c.read(maxSettings)
+	if isReal(content) && isReal(content, j.known(c)...) {
+		return true
+	}
+	if err == nil && repo.Settled(time.Unix(0, c.stamp.Ctime), time.Now()) {
+		j.cleared[c.path] = c.stamp
+	}
+	return false
 }
 
 // harmless reports whether a file holds no secret that git does not. An env file that was the user's at launch is never.

@@ -109,7 +109,7 @@ func (w *Watch) folders() []string {
 func (w *Watch) matters() func(change) bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	named, deny := slices.Concat(w.Absent, []string{w.Folder}), w.policy.Files.Deny
+	named, grants := slices.Concat(w.Absent, []string{w.Folder}), w.policy.Files
 	for _, h := range w.layout.hooks {
 		named = append(named, h.path)
 	}
@@ -122,11 +122,11 @@ func (w *Watch) matters() func(change) bool {
 		case ".git", "HEAD", "config", "config.worktree", "commondir", "index", "":
 			return true
 		}
-		_, denied := files.Denied(deny, c.path)
+		_, denied := files.Denied(grants.Deny, c.path)
 		toSearch := c.dir && !files.Dependencies(filepath.Base(dir))
 		kind := files.KindOf(name)
 		toJudge := kind != files.Ordinary && kind != files.Key
-		return toSearch || denied || toJudge || filepath.Base(dir) == "hooks" ||
+		return toSearch || denied || toJudge || filepath.Base(dir) == "hooks" || isShutPipe(grants, c.path) ||
 			slices.ContainsFunc(named, func(path string) bool { return policy.Within(c.path, path) })
 	}
 }

@@ -60,7 +60,8 @@ func (j *judge) readIndex(candidates []candidate) (err error) {
 	for e := range j.index.All() {
 		name, hash := string(e.Path), fmt.Sprintf("%x", e.Hash)
 		path := j.checkout.Root + "/" + name
-		j.entries[path] = entry{name, hash, e.Mode, e.Stage != 0 || e.IntentToAdd}
+		ctime, _, inode, size := e.Stat()
+		j.entries[path] = entry{name, hash, e.Mode, e.Stage != 0 || e.IntentToAdd, stamp{uint64(inode), ctime.UnixNano(), int64(size)}}
 		j.byHash[hash] = append(j.byHash[hash], name)
 		for dir := filepath.Dir(path); len(dir) > len(j.checkout.Root) && !j.folders[dir]; dir = filepath.Dir(dir) {
 			j.folders[dir] = true

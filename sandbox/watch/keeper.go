@@ -101,6 +101,7 @@ func (k *keeper) lastLook() found {
 		}
 	}
 	k.noteUnsearched(found)
+	k.noteLinkedEdits(found.packages)
 	k.restoreHeads()
 	k.notePendingRebases()
 	for _, t := range k.Trees {

@@ -57,7 +57,7 @@ func (w *Watch) look(at moment) error {
 		failure = errors.Join(failure, m.save())
 	}
 	failure = errors.Join(failure, w.engageShim(findings))
-	w.findings = slices.Concat(findings, w.programs)
+	w.findings = slices.Concat(findings, w.programs, w.pipes())
 	return failure
 }
 

@@ -46,9 +46,10 @@ type gitDir struct {
 }
 
 type found struct {
-	hits       []string // Secret or denied by name.
+	hits       []string // Secret or denied by name, and the named pipes and sockets.
 	gitDirs    []gitDir
 	gitLinks   []string // Files and symlinks called .git.
+	packages   []string // The folders that package managers install in.
 	unreadable []string
 }
 
@@ -118,6 +119,9 @@ func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
 			w.reread.Add(1)
 		}
 	}
+	if holdsPackages(list.Name) {
+		w.packages = append(w.packages, prefix+list.Name)
+	}
 	if !list.IsGit && len(list.Hits)+len(list.Dirs) == 0 {
 		return
 	}
@@ -177,6 +181,7 @@ func (w walk) hire() bool {
 func (f *found) merge(more *found) {
 	f.hits, f.gitDirs = append(f.hits, more.hits...), append(f.gitDirs, more.gitDirs...)
 	f.gitLinks, f.unreadable = append(f.gitLinks, more.gitLinks...), append(f.unreadable, more.unreadable...)
+	f.packages = append(f.packages, more.packages...)
 }
 
 // folders lists the paths of the folders that the last scan saw.
@@ -221,7 +226,7 @@ func (t *tree) read(dir string, list *listing, inGit bool) error {
 			list.Hits = append(list.Hits, name)
 		case entry.IsDir():
 			enter(name)
-		case isDotGit(name) || files.KindOf(name) != files.Ordinary:
+		case isDotGit(name) || files.KindOf(name) != files.Ordinary, entry.Type()&(fs.ModeNamedPipe|fs.ModeSocket) != 0:
 			list.Hits = append(list.Hits, name)
 		}
 	}

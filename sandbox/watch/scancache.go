@@ -13,7 +13,7 @@ import (
 )
 
 // cacheVersion changes with the rules of read and of readIndex, and with flatListings.
-const cacheVersion = "6"
+const cacheVersion = "7"
 
 func (t *tree) cachePath(state string) string {
 	inputs := strings.Join(append([]string{cacheVersion, t.Root}, t.Globs...), "\x00")

@@ -38,19 +38,20 @@ type moment struct {
 
 // secretFinder says how each secret or denied path stands to git.
 type secretFinder struct {
-	policy    *policy.Policy
-	memories  memories
-	last      map[string]finding
-	editable  map[string]identity // The visible files that git tracks, which are the agent's to edit.
-	untracked map[string]bool     // The settings files that git did not track at launch.
-	crypt     gitCrypt
-	shown     map[string][]string  // The contents that git has held or written, by path.
-	judged    map[string]candidate // At the last look.
-	bare      map[string]uint64    // The paths whose cover that look may take off, each with the inode that it judged.
-	contents  map[string]content
-	verdicts  map[string]verdict
-	versions  map[string]version // What each finding's version is to hold.
-	unsure    bool               // The last look put a file off.
+	policy   *policy.Policy
+	memories memories
+	last     map[string]finding
+	editable map[string]identity // The visible files that git tracks, which are the agent's to edit.
+	suspects map[string]bool     // The settings files with common names that are judged by their content.
+	cleared  map[string]stamp    // The others, as they stood when they were last read.
+	crypt    gitCrypt
+	shown    map[string][]string  // The contents that git has held or written, by path.
+	judged   map[string]candidate // At the last look.
+	bare     map[string]uint64    // The paths whose cover that look may take off, each with the inode that it judged.
+	contents map[string]content
+	verdicts map[string]verdict
+	versions map[string]version // What each finding's version is to hold.
+	unsure   bool               // The last look put a file off.
 }
 
 // content is a file's names as a blob: as it is, and with CRLF as git may have stored it.
@@ -69,12 +70,13 @@ type version struct {
 type entry struct {
 	name, hash string
 	mode       uint32
-	unfinished bool // Unmerged, or only meant to be added.
+	unfinished bool  // Unmerged, or only meant to be added.
+	stamp      stamp // Of the file when git last looked at it, with the inode and size cut to 32 bits.
 }
 
 func newSecretFinder(p *policy.Policy, trees []*tree) *secretFinder {
 	s := &secretFinder{
-		policy: p, editable: map[string]identity{}, untracked: map[string]bool{}, crypt: gitCrypt{},
+		policy: p, editable: map[string]identity{}, suspects: map[string]bool{}, cleared: map[string]stamp{}, crypt: gitCrypt{},
 		shown: map[string][]string{}, contents: map[string]content{}, verdicts: map[string]verdict{}, versions: map[string]version{},
 	}
 	for _, t := range trees {

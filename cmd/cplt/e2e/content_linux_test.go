@@ -33,6 +33,28 @@ func TestEnvFilesAreJudgedByTheirNewValues(t *testing.T) {
 	w.Sh(t, `echo TOKEN=made-up >> .env.test; ! S cat .env.test`)
 }
 
+func TestATokenPastedIntoSettingsIsHiddenAtOnce(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	w.Sh(t, `echo 'port: 1' > config.yaml; git add .; git commit -qm settings`)
+	s := w.Start(t)
+	s.Sh(`echo '{"secret": "Qx7Hk2Xw8Rt4Lm0Pv"}' > settings.json`)
+	w.Sh(t, `token=ghp_Qx7Hk2Xw8Rt4Lm0PvQx7Hk2Xw8Rt4Lm0Pv12; echo "github: $token" >> config.yaml; echo "{\"a\": \"$token\"}" > .mcp.json`)
+	sandboxtest.Eventually(t, "the token is hidden", func() bool { return s.Try("grep ghp_ config.yaml .mcp.json").Code == 1 })
+	s.Sh(`grep port config.yaml; grep Qx7 settings.json; rm settings.json`)
+}
+
+func TestPipesInAFolderForReadingAreOutOfReach(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	w.Sh(t, `mkdir ~/tool; cd ~/tool; mkfifo orders named ~/src/A/own; echo text > notes`)
+	s := w.Start(t, "--allow-read", w.Home+"/tool", "--allow-read", w.Home+"/tool/named")
+	contains(t, s.Try("(exec 3<> ~/tool/orders)").Stdout, "tool/orders: ")
+	s.Sh("grep text ~/tool/notes; test -p ~/tool/named; (exec 3<> own)")
+	w.Sh(t, "mkfifo ~/tool/later")
+	sandboxtest.Eventually(t, "the new pipe is hidden", func() bool { return s.Try("(exec 3<> ~/tool/later)").Code != 0 })
+}
+
 func TestAnEnvFileThatIsAPipeIsHiddenUnopened(t *testing.T) {
 	t.Parallel()
 	w := sandboxtest.New(t)

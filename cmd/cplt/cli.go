@@ -116,7 +116,7 @@ func (c *cli) parse(args []string) (*kong.Context, error) {
 		named := func(word string) bool {
 			return slices.ContainsFunc(args, func(arg string) bool { return arg == word || strings.HasPrefix(arg, word+"=") })
 		}
-		if ctx, err := c.grammar(named).Parse(args); err == nil {
+		if ctx, err := c.grammar(named, slices.ContainsFunc(args, isOption)).Parse(args); err == nil {
 			return ctx, nil
 		}
 		*c = cli{passthrough: c.passthrough}
@@ -135,10 +135,16 @@ func (c *cli) parse(args []string) (*kong.Context, error) {
 	return ctx, err
 }
 
-// wholeGrammar returns the parser of every command and flag.
-func (c *cli) wholeGrammar() *kong.Kong { return c.grammar(func(string) bool { return true }) }
+// isOption reports whether an argument is a flag that sets no config key.
+func isOption(arg string) bool {
+	name, _, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
+	return strings.HasPrefix(arg, "-") && !slices.ContainsFunc(config.Keys, func(key config.Key) bool { return key.Flag == name })
+}
 
-func (c *cli) grammar(wanted func(word string) bool) *kong.Kong {
+// wholeGrammar returns the parser of every command and flag.
+func (c *cli) wholeGrammar() *kong.Kong { return c.grammar(func(string) bool { return true }, true) }
+
+func (c *cli) grammar(wanted func(word string) bool, withOptions bool) *kong.Kong {
 	options := []kong.Option{
 		kong.Name("cplt"), kong.Description(description), kong.Help(printHelp),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
@@ -149,7 +155,12 @@ func (c *cli) grammar(wanted func(word string) bool) *kong.Kong {
 			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), "", value.Addr().Interface(), string(field.Tag)))
 		}
 	}
-	parser := kong.Must(&c.options, options...)
+	var parser *kong.Kong
+	if withOptions {
+		parser = kong.Must(&c.options, options...)
+	} else {
+		parser = kong.Must(&struct{}{}, options...)
+	}
 	parser.Model.Flags = append(parser.Model.Flags, c.keyFlags(wanted)...)
 	return parser
 }

@@ -111,7 +111,7 @@ func (h *Home) Close(report bool) {
 	}
 	var removal sync.WaitGroup
 	if h.policy.Can().Mounts {
-		removal.Go(func() { _ = removeAll(h.slot.work()) }) // The kernel leaves folders there that rm -rf cannot enter.
+		removal.Go(func() { _ = h.slot.clearWork() })
 	}
 	if report {
 		h.reportWork()
@@ -166,6 +166,18 @@ func (s slot) home() string   { return string(s) + "/home" }
 func (s slot) caches() string { return string(s) + "/caches" }
 func (s slot) began() string  { return string(s) + "/began" }
 func (s slot) work() string   { return string(s) + "/work" }
+
+// clearWork empties each overlay's work folder. What the kernel leaves there stops the next mount, and rm -rf too.
+func (s slot) clearWork() (err error) {
+	overlays, _ := os.ReadDir(s.work())
+	for _, overlay := range overlays {
+		left := filepath.Join(s.work(), overlay.Name(), "work")
+		if os.Chmod(left, 0o700) == nil {
+			err = errors.Join(err, removeAll(left))
+		}
+	}
+	return err
+}
 
 // Folder returns where a repository's home is kept, whether or not it exists.
 func Folder(p *policy.Policy) string {

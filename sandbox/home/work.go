@@ -178,7 +178,7 @@ func (f *finder) judgeFile(name string, entry fs.DirEntry, ofTool bool) {
 		return
 	} else if target, _ := os.Readlink(path); placed.Kind == Symlink && target == placed.Target {
 		return
-	} else if !ofTool {
+	} else if !ofTool && placed.Kind != copied {
 		f.add(name, aFile)
 		return
 	}

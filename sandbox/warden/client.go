@@ -23,7 +23,7 @@ type Client struct {
 }
 
 // Start runs this binary again as a warden.
-func Start(attr syscall.SysProcAttr) (*Client, error) {
+func Start(attr syscall.SysProcAttr, env ...string) (*Client, error) {
 	self, err := selfPath()
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func Start(attr syscall.SysProcAttr) (*Client, error) {
 	defer statusEnd.Close()
 	attr.Setsid = true
 	pid, err := syscall.ForkExec(self, []string{role}, &syscall.ProcAttr{
-		Env:   []string{"GOMAXPROCS=1"}, // Fewer threads to start.
+		Env:   append(env, "GOMAXPROCS=1"), // Fewer threads to start.
 		Files: []uintptr{0, 1, 2, callsFD: uintptr(calls[1]), statusFD: statusEnd.Fd()},
 		Sys:   &attr,
 	})

@@ -28,6 +28,11 @@ func socketPair() ([2]int, error) {
 }
 
 func (p *platform) prepare() error {
+	if namespaced() {
+		if err := mapIDs(); err != nil {
+			return fmt.Errorf("%s: %w", NamespacesRefused, err)
+		}
+	}
 	// Not dumpable, so that the agent cannot reach the warden's memory or descriptors through /proc.
 	err := errors.Join(
 		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),

@@ -1,8 +1,10 @@
 package warden
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -35,18 +37,31 @@ func StartLender() (*Client, error) { return startMounting(0) }
 
 // startMounting gives a warden the namespaces that mounting takes, and any others.
 func startMounting(others uintptr) (*Client, error) {
-	uid, gid := os.Getuid(), os.Getgid()
+	// The warden maps its own ids. If Go did, it would have to copy this process's memory for the child.
+	const borrowMemory = unix.CLONE_VM | unix.CLONE_VFORK
 	client, err := Start(syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | others,
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | borrowMemory | others,
 		AmbientCaps: []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_READ_SEARCH,
 			unix.CAP_DAC_OVERRIDE, // An overlay works with the rights of whoever mounted it.
 		},
-	})
+	}, uidVar+"="+strconv.Itoa(os.Getuid()), gidVar+"="+strconv.Itoa(os.Getgid()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", NamespacesRefused, err)
 	}
 	return client, nil
+}
+
+// The variables that tell a warden who it is outside its user namespace.
+const uidVar, gidVar = "OUTER_UID", "OUTER_GID"
+
+// mapIDs makes the warden the same user inside as outside.
+func mapIDs() error {
+	write := func(name, text string) error { return os.WriteFile("/proc/self/"+name, []byte(text), 0) }
+	same := func(id string) string { return id + " " + id + " 1" }
+	return cmp.Or(
+		write("setgroups", "deny"),
+		write("uid_map", same(os.Getenv(uidVar))),
+		write("gid_map", same(os.Getenv(gidVar))),
+	)
 }

@@ -7,6 +7,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -14,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"cplt/classify/acp"
+	"cplt/policy/safefile"
 	"cplt/report/event"
 )
 
@@ -22,7 +26,25 @@ const maxMessage = 256 << 20
 
 // Wanted reports whether a command may be an editor's agent.
 func Wanted(command []string) bool {
-	return acp.Named(command) && !term.IsTerminal(0) && !term.IsTerminal(1)
+	return !term.IsTerminal(0) && !term.IsTerminal(1) && (acp.Named(command) || acp.Named(wrappers(command)))
+}
+
+// wrappers returns the text of the shell script that a command runs, by itself or as in "sh FILE".
+func wrappers(command []string) (texts []string) {
+	const maxScript = 16 << 10
+	for i, path := range command[:min(2, len(command))] {
+		if i == 0 {
+			path, _ = exec.LookPath(path)
+		} else if !strings.HasSuffix(command[0], "sh") {
+			break
+		}
+		path, _ = filepath.EvalSymlinks(path)
+		text, _ := safefile.Read(path, maxScript)
+		if first, _, _ := strings.Cut(string(text), "\n"); i > 0 || strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
+			texts = append(texts, string(text))
+		}
+	}
+	return texts
 }
 
 // Relay filters one conversation. If the input does not open as ACP does, both directions pass untouched.
@@ -118,7 +140,7 @@ func (r *Relay) passOutput(record event.Recorder) {
 func (r *Relay) filter(line []byte, record event.Recorder) []byte {
 	m, ok := acp.Parse(line)
 	switch {
-	case r.other.Load(), !ok && !r.opened.Load():
+	case r.other.Load(), !r.opened.Load() && (!ok || m.Method == "" && m.Version == ""):
 		return line
 	case !ok: // An editor might still make a request of it.
 		_, _ = os.Stderr.Write(line)

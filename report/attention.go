@@ -131,7 +131,8 @@ func concern(changes *tree.Changes, f *tree.Change) (why string, rank int) {
 	return "an install runs " + scrub(strings.Join(changed, ", "), fieldLimit), rank
 }
 
-// scriptsOf decodes into maps, since a struct would also take "Scripts", which npm does not.
+// scriptsOf returns the scripts in a package.json. It decodes into maps, since a struct would also take "Scripts",
+// which npm does not.
 func scriptsOf(data []byte) (scripts map[string]json.RawMessage, err error) {
 	var manifest map[string]json.RawMessage
 	if err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &manifest); err == nil && manifest["scripts"] != nil {

@@ -99,7 +99,7 @@ func (l *eventLog) hid(paths []tree.Path) {
 	defer l.mu.Unlock()
 	var names []tree.Path
 	for _, path := range paths[:min(len(paths), limit-len(l.tally.hidden))] {
-		names = append(names, maskPath(path))
+		names = append(names, redactPath(path))
 	}
 	if !l.ended && len(names) > 0 {
 		l.tally.hidden = append(l.tally.hidden, names...)

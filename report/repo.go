@@ -59,7 +59,7 @@ func status(f *tree.Change) Status {
 	return Modified
 }
 
-func maskPath(path tree.Path) tree.Path { return tree.Path(redact.Text(string(path))) }
+func redactPath(path tree.Path) tree.Path { return tree.Path(redact.Text(string(path))) }
 
 func (r *Report) addChanges(changes *tree.Changes) {
 	repo := r.repoAt(string(changes.Root))
@@ -73,9 +73,9 @@ func (r *Report) addChanges(changes *tree.Changes) {
 		repo = &Repo{Place: Place{filepath.Base(string(changes.Root)), changes.Root}, Files: []File{}}
 		r.Repos = append(r.Repos, repo)
 	}
-	repo.Examined, repo.changes, repo.History = true, changes, maskHistory(changes.History)
+	repo.Examined, repo.changes, repo.History = true, changes, redactHistory(changes.History)
 	attend := func(kind string, path tree.Path, why string, rank int) {
-		r.Attention = append(r.Attention, Attention{Kind: kind, Repo: repo.Root, Subject: maskPath(path), Reason: why, rank: rank})
+		r.Attention = append(r.Attention, Attention{Kind: kind, Repo: repo.Root, Subject: redactPath(path), Reason: why, rank: rank})
 	}
 	if changes.Beside > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf(
@@ -109,14 +109,14 @@ func (r *Report) addChanges(changes *tree.Changes) {
 		attend("unread", ".git", "commits were not examined; "+problem, rankUnread)
 	}
 	for _, path := range changes.Removed {
-		repo.Removed = append(repo.Removed, maskPath(path))
+		repo.Removed = append(repo.Removed, redactPath(path))
 	}
 }
 
 func newFile(f *tree.Change) File {
-	file := File{Path: maskPath(f.Path), Status: status(f), Lines: f.Lines, Ignored: f.Ignored, HiddenBy: maskPath(f.HiddenBy), change: f}
+	file := File{Path: redactPath(f.Path), Status: status(f), Lines: f.Lines, Ignored: f.Ignored, HiddenBy: redactPath(f.HiddenBy), change: f}
 	if f.Partner != "" {
-		file.Status, file.From = Renamed, maskPath(f.Partner)
+		file.Status, file.From = Renamed, redactPath(f.Partner)
 	}
 	if f.Before.Exists() {
 		file.OldMode = fmt.Sprintf("%o", f.Before.Mode)
@@ -127,7 +127,7 @@ func newFile(f *tree.Change) File {
 	return file
 }
 
-func maskHistory(h tree.History) tree.History {
+func redactHistory(h tree.History) tree.History {
 	h.Before.Branch, h.After.Branch, h.Problem = redact.Text(h.Before.Branch), redact.Text(h.After.Branch), redact.Text(h.Problem)
 	h.Refs, h.Commits = slices.Clone(h.Refs), slices.Clone(h.Commits)
 	for i := range h.Refs {
@@ -137,7 +137,7 @@ func maskHistory(h tree.History) tree.History {
 		commit := &h.Commits[i]
 		commit.Files = slices.Clone(commit.Files)
 		for j, path := range commit.Files {
-			commit.Files[j] = maskPath(path)
+			commit.Files[j] = redactPath(path)
 		}
 	}
 	return h

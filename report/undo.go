@@ -74,7 +74,7 @@ func (u *Undo) Preview(w io.Writer, style Style) error {
 			if !step.Before.Exists() {
 				verb = "remove"
 			}
-			rows = append(rows, row{label: verb, text: string(maskPath(step.Path))})
+			rows = append(rows, row{label: verb, text: string(redactPath(step.Path))})
 		}
 		slices.SortStableFunc(rows, func(a, b row) int { return strings.Compare(b.label, a.label) })
 		rows = o.cut(rows, previewFiles, "files")
@@ -93,7 +93,7 @@ func (u *Undo) Preview(w io.Writer, style Style) error {
 
 func (u *Undo) leftRows(p *tree.Plan, left []tree.Left) (rows []row) {
 	for _, l := range left {
-		rows = append(rows, row{label: "!", text: u.of.short(p.Root, maskPath(l.Path)), note: l.Why})
+		rows = append(rows, row{label: "!", text: u.of.short(p.Root, redactPath(l.Path)), note: l.Why})
 	}
 	return rows
 }
@@ -107,7 +107,7 @@ func (u *Undo) beyond(o *outline) (rows []row) {
 			continue
 		}
 		for _, path := range repo.changes.Unread {
-			rows = append(rows, row{label: "!", text: u.of.short(repo.Root, maskPath(path)), note: "was not examined"})
+			rows = append(rows, row{label: "!", text: u.of.short(repo.Root, redactPath(path)), note: "was not examined"})
 		}
 		for _, g := range repo.Pushes {
 			rows = append(rows, pushRow(g))
@@ -125,7 +125,8 @@ func (u *Undo) beyond(o *outline) (rows []row) {
 	return append(rows, row{label: "ignored", text: "Ignored files, such as build output, stay. So does git's index."})
 }
 
-// historyRow leaves git's folder to the user's own git: writing there from outside would follow the agent's symlinks.
+// historyRow says that commits stay, and how the user can go back. Undo leaves git's folder alone, since writing
+// there from outside would follow the agent's symlinks.
 func historyRow(where string, here bool, h tree.History) row {
 	r := row{label: "commits", text: "Commits and branches in " + where + " stay."}
 	if h.Before == h.After || h.Before.Commit == "" {

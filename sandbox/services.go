@@ -20,13 +20,13 @@ import (
 
 // services are what the agent talks to.
 type services struct {
-	gate   *gate.Gate
-	broker *broker.Broker
-	inbox  *inbox.Inbox
-	homes  *toolsetup.Homes
+	gate        *gate.Gate
+	broker      *broker.Broker
+	inbox       *inbox.Inbox
+	toolFolders *toolsetup.Folders
 }
 
-// create must be quick, since the view waits for it.
+// create makes the gate and the broker. It must be quick, since the view waits for it.
 func (s *services) create(rules *live.Rules, record event.Recorder) (err error) {
 	if s.gate, err = gate.New(rules, record); err == nil {
 		s.broker = broker.New(rules, s.gate, record)
@@ -39,10 +39,10 @@ func (s *services) startBroker(p *policy.Policy, folder backend.Folder, proxyPor
 	inherited := variables.FilterOf(p).Apply(os.Environ())
 	env := defaults.Environment(p, inherited, defaults.Places{Folder: folder.Inside, Scratch: folder.ScratchInside, Home: folder.Home, ProxyPort: proxyPort})
 	var err error
-	if s.homes, err = toolsetup.Prepare(p, folder, env); err != nil {
+	if s.toolFolders, err = toolsetup.Prepare(p, folder, env); err != nil {
 		return nil, err
 	}
-	return s.broker.Start(folder, s.homes.Env)
+	return s.broker.Start(folder, s.toolFolders.Env)
 }
 
 func (s *services) openInbox(rules *live.Rules, folder backend.Folder, hooks inbox.Hooks) (err error) {
@@ -63,8 +63,8 @@ func (s *services) throughShims(env []string) []string {
 }
 
 func (s *services) close() {
-	if s.homes != nil {
-		s.homes.Close()
+	if s.toolFolders != nil {
+		s.toolFolders.Close()
 	}
 	if s.inbox != nil {
 		s.inbox.Close()

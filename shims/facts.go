@@ -44,7 +44,7 @@ func ghAlias(name string) string {
 	return expansion
 }
 
-// readFile leaves standard input and pipes for the real program to read.
+// readFile reads a regular file. Standard input and pipes are left for the real program to read.
 func readFile(path string) ([]byte, error) {
 	if path == "-" {
 		return nil, errors.ErrUnsupported

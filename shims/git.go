@@ -62,7 +62,7 @@ func (g guard) initKeepingFileMode() (status int) {
 	return status
 }
 
-// pushAndTrack has the supervisor save the upstreams, since git would claim to and fail.
+// pushAndTrack pushes, and then has the supervisor save the upstreams, since git would claim to and fail.
 func (g guard) pushAndTrack(plan git.Tracking) (status int) {
 	g.Args = plan.Args
 	status = runChild(g.Call, os.Environ())

@@ -76,7 +76,7 @@ func chosenShell(project, own string) string {
 	return os.Getenv(chosenShellVar)
 }
 
-// writeScriptShell has the folder appear whole, since other shims may be doing the same.
+// writeScriptShell writes the script shell's folder in one step, since other shims may be doing the same.
 func writeScriptShell(dir, shims string) error {
 	_ = os.Mkdir(filepath.Dir(dir), 0o700) // The agent may have removed it.
 	draft, err := os.MkdirTemp(filepath.Dir(dir), "cplt-")

@@ -12,8 +12,8 @@ import (
 	"cplt/policy/display"
 )
 
-// Rule names the rule behind a refusal.
-const Rule = "editor-protocol"
+// rule names the rule behind a refusal.
+const rule = "editor-protocol"
 
 // methods are all that an agent may send to the editor.
 var methods = []string{
@@ -57,7 +57,7 @@ func Judge(m Message) classify.Verdict {
 		return classify.Allow(m.Method)
 	}
 	return classify.Verdict{
-		Decision: classify.Refused, Subject: "ACP " + display.Text(m.Method), Rule: Rule,
+		Decision: classify.Refused, Subject: "ACP " + display.Text(m.Method), Rule: rule,
 		Reason:  "The editor would carry this out outside the sandbox.",
 		Instead: "Read, write and run with your own tools.",
 	}

@@ -196,7 +196,8 @@ func writeOutOfScope(name string) classify.Verdict {
 	return v
 }
 
-// readOutOfScope has no fix, since every one would grant writes.
+// readOutOfScope refuses a read of a repository that is not in scope. It offers no fix, since every one would
+// grant writes.
 func readOutOfScope(name string) classify.Verdict {
 	v := refuse(ruleScope, name+" is not a repository in scope.")
 	v.Instead = readAnywhere

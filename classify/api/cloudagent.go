@@ -48,7 +48,7 @@ func IsAgent(assignee string) bool {
 		strings.HasPrefix(assignee, "BOT_") || strings.HasPrefix(string(oldID), "03:Bot")
 }
 
-// assignsAgent looks at the input of a mutation, or the body of a REST call.
+// assignsAgent reports whether the input of a mutation, or the body of a REST call, hands work to a cloud agent.
 func assignsAgent(input object) bool {
 	for _, key := range []string{"actorLogins", "actorIds", "assigneeIds", "assignees", "assignee"} {
 		if anyText(input[key], IsAgent) {

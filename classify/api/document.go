@@ -112,7 +112,7 @@ func (d *document) arguments(operation *ast.OperationDefinition, field *ast.Fiel
 	return arguments, err
 }
 
-// value leaves numbers as their text, since no rule looks into them.
+// value turns a GraphQL value into plain data. Numbers stay text, since no rule looks into them.
 func (d *document) value(operation *ast.OperationDefinition, v *ast.Value, depth int) (any, error) {
 	switch d.values++; {
 	case depth > maxDepth:

@@ -148,7 +148,8 @@ func (j Judge) before(call git.Call) (done git.Earlier) {
 	return done
 }
 
-// stricter prefers the first of two equal verdicts, unless only the second has something to say.
+// stricter returns the stricter of two verdicts. Of two equal ones it is the first, unless only the second has
+// something to say.
 func stricter(a, b classify.Verdict) classify.Verdict {
 	rank := func(v classify.Verdict) int {
 		if !v.Passes() {

@@ -12,8 +12,8 @@ import (
 	"cplt/policy"
 )
 
-// Rule is the config key behind every verdict here.
-const Rule = "credentials"
+// rule is the config key behind every verdict here.
+const rule = "credentials"
 
 // Request is a request that asks for a row's secret.
 type Request struct {
@@ -44,7 +44,7 @@ func Carries(row policy.Credential, header string) bool {
 
 // Judge judges a request to one of the row's servers.
 func Judge(row policy.Credential, r Request) classify.Verdict {
-	v := classify.Verdict{Decision: classify.Refused, Subject: r.Method + " " + r.Origin + r.Path, Rule: Rule}
+	v := classify.Verdict{Decision: classify.Refused, Subject: r.Method + " " + r.Origin + r.Path, Rule: rule}
 	lenient := r.Origin + lenientPath(r.Path)
 	holds := func(url string) bool { return below(lenient, strings.ToLower(url)) }
 	switch {

@@ -11,7 +11,8 @@ import (
 	"cplt/policy"
 )
 
-// IsPackage leaves out the endpoints at which a registry tells of an account or hands out a token.
+// IsPackage reports whether a path can be a package's. The endpoints at which a registry tells of an account or
+// hands out a token are not.
 func IsPackage(escaped string) bool {
 	path, _ := url.PathUnescape(escaped)
 	path = strings.ToLower(path)
@@ -41,7 +42,7 @@ func IsPackage(escaped string) bool {
 	return true
 }
 
-// isGitLabPackage takes the packages of the instance, a project or a group.
+// isGitLabPackage reports whether a path leads to the packages of the instance, a project or a group.
 func isGitLabPackage(path string) bool {
 	if owner := strings.SplitN(path, "/", 3); len(owner) == 3 && slices.Contains([]string{"projects", "groups", "group"}, owner[0]) {
 		path = strings.TrimPrefix(owner[2], "-/")

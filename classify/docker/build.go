@@ -154,7 +154,7 @@ func (d *dockerfile) source(name string, stages []string) (*Image, error) {
 // from leaves only the stage's name in Rest when it reads an image.
 func (d *dockerfile) from(step *Step) (err error) {
 	words := strings.Fields(step.Rest)
-	if len(words) != 1 && (len(words) != 3 || !strings.EqualFold(words[1], "as") || !ValidName(words[2])) {
+	if len(words) != 1 && (len(words) != 3 || !strings.EqualFold(words[1], "as") || !validName(words[2])) {
 		return fmt.Errorf("FROM %s is not of the form IMAGE or IMAGE AS NAME", step.Rest)
 	}
 	base := d.expand(words[0])

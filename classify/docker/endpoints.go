@@ -135,7 +135,7 @@ func (e endpoint) match(method, path string) (ref string, ok bool) {
 		return ref, err == nil
 	}
 	ref = strings.TrimPrefix(ref, "/") // As inspect spells a container's name.
-	return ref, ValidName(ref)
+	return ref, validName(ref)
 }
 
 // closed explains the calls that people try. Any other unknown call gets a general reason.
@@ -155,8 +155,8 @@ var closed = []struct {
 
 const classicBuilder = "Build with DOCKER_BUILDKIT=0."
 
-// ValidName reports whether the daemon takes a name for a container, a volume or a network.
-func ValidName(name string) bool {
+// validName reports whether the daemon takes a name for a container, a volume or a network.
+func validName(name string) bool {
 	return name != "" && len(name) <= 200 && alphanumeric(rune(name[0])) &&
 		!strings.ContainsFunc(name, func(r rune) bool { return !alphanumeric(r) && !strings.ContainsRune("_.-", r) })
 }

@@ -8,8 +8,8 @@ import (
 	"cplt/classify/host"
 )
 
-// Hub is the registry of a name that gives none.
-const Hub = "docker.io"
+// dockerHub is the registry of a name that gives none.
+const dockerHub = "docker.io"
 
 // Image is a reference, completed as Docker does it.
 type Image struct{ Registry, Path, Tag, Digest string }
@@ -22,14 +22,14 @@ func ParseImage(text string) (Image, error) {
 	if i := strings.LastIndexAny(name, ":/"); i >= 0 && name[i] == ':' {
 		name, image.Tag, tagged = name[:i], name[i+1:], true
 	}
-	image.Registry, image.Path, image.Digest = Hub, name, digest
+	image.Registry, image.Path, image.Digest = dockerHub, name, digest
 	if head, rest, nested := strings.Cut(name, "/"); nested && (strings.ContainsAny(head, ".:") || head == "localhost") {
 		image.Registry, image.Path = head, rest
 	}
-	if image.Registry == "index."+Hub {
-		image.Registry = Hub
+	if image.Registry == "index."+dockerHub {
+		image.Registry = dockerHub
 	}
-	if image.Registry == Hub && !strings.Contains(image.Path, "/") {
+	if image.Registry == dockerHub && !strings.Contains(image.Path, "/") {
 		image.Path = "library/" + image.Path
 	}
 	if !pinned {
@@ -38,9 +38,9 @@ func ParseImage(text string) (Image, error) {
 	sum, isSum := strings.CutPrefix(digest, "sha256:")
 	_, err := image.Host()
 	valid := err == nil && len(text) <= 400 && (!pinned || isSum && len(sum) == 64 && Hex(sum)) &&
-		(!tagged || !strings.HasSuffix(text, ":") && ValidName("v"+image.Tag))
+		(!tagged || !strings.HasSuffix(text, ":") && validName("v"+image.Tag))
 	for part := range strings.SplitSeq(image.Path, "/") {
-		valid = valid && ValidName(part) && part == strings.ToLower(part)
+		valid = valid && validName(part) && part == strings.ToLower(part)
 	}
 	if !valid {
 		return Image{}, fmt.Errorf("%.100q is not the name of an image", text)
@@ -53,8 +53,8 @@ func Hex(text string) bool { return text != "" && strings.Trim(text, "0123456789
 
 // Host is where a pull goes.
 func (i Image) Host() (host.Target, error) {
-	if i.Registry == Hub {
-		return host.Target{Name: "registry-1." + Hub, Port: 443}, nil
+	if i.Registry == dockerHub {
+		return host.Target{Name: "registry-1." + dockerHub, Port: 443}, nil
 	}
 	return host.Parse(i.Registry, 443)
 }
@@ -72,7 +72,7 @@ func (i Image) String() string {
 
 // Short is the reference as people write it.
 func (i Image) Short() string {
-	return strings.TrimPrefix(strings.TrimPrefix(i.String(), Hub+"/library/"), Hub+"/")
+	return strings.TrimPrefix(strings.TrimPrefix(i.String(), dockerHub+"/library/"), dockerHub+"/")
 }
 
 // Image returns the image that a pull asks for, or the name that a tag gives.

@@ -117,7 +117,7 @@ func malformed(err error) classify.Verdict {
 }
 
 func name(text string, optional bool) classify.Verdict {
-	if ValidName(strings.TrimPrefix(text, "/")) || optional && text == "" {
+	if validName(strings.TrimPrefix(text, "/")) || optional && text == "" {
 		return pass
 	}
 	return malformed(fmt.Errorf("%.100q is not a name: use letters, digits, and _ . - after the first", text))
@@ -146,7 +146,7 @@ func volumeDriver(driver string) classify.Verdict {
 func networkName(name string) classify.Verdict {
 	if name == network.NetworkHost {
 		return refuse(RuleNetwork, "The host's network would let a container go round the gate.", "Publish ports with -p.")
-	} else if !ValidName(name) {
+	} else if !validName(name) {
 		return refuse(RuleNetwork, fmt.Sprintf("%.100q is not one of the session's networks.", name), "")
 	}
 	return pass

@@ -48,7 +48,7 @@ func LooksLikeWork(name string) bool {
 	return slices.Contains(workEndings, path.Ext(name)) && path.Base(name) != "README.md"
 }
 
-// MayBeWork also takes the names that tools write as often as people do.
+// MayBeWork reports whether a name looks like work, or is one that tools write as often as people do.
 func MayBeWork(name string) bool {
 	return LooksLikeWork(name) || slices.Contains([]string{".txt", ".sh", ".html"}, path.Ext(name))
 }

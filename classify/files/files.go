@@ -14,7 +14,7 @@ import (
 // Secret reports whether a file's name marks it as holding secrets.
 func Secret(name string) bool {
 	if ending := name[max(len(name)-4, 0):]; strings.HasPrefix(ending, ".") {
-		for _, key := range KeyEndings {
+		for _, key := range keyEndings {
 			// Every name in the index comes by here, so the last byte is tried first, in lower case.
 			if ending[len(ending)-1]|0x20 == key[3] && strings.EqualFold(ending, key) {
 				return true
@@ -24,8 +24,8 @@ func Secret(name string) bool {
 	return EnvFile(name)
 }
 
-// KeyEndings mark private keys and key stores. Each is four bytes long.
-var KeyEndings = []string{".pem", ".key", ".p12", ".pfx", ".jks"}
+// keyEndings mark private keys and key stores. Each is four bytes long.
+var keyEndings = []string{".pem", ".key", ".p12", ".pfx", ".jks"}
 
 // Templates are the endings of env files that hold no values.
 var Templates = []string{".example", ".sample", ".template"}
@@ -71,8 +71,8 @@ func Hides(p *policy.Policy, grant policy.Grant) (envFiles, keys bool) {
 	return envFiles, envFiles && grant.Writable()
 }
 
-// HiddenAsSecret reports whether a file's name is enough to hide it.
-func HiddenAsSecret(p *policy.Policy, name, target string) bool {
+// hiddenAsSecret reports whether a file's name is enough to hide it.
+func hiddenAsSecret(p *policy.Policy, name, target string) bool {
 	return SecretKind(p, name, target) >= DotEnv
 }
 

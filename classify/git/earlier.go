@@ -53,7 +53,7 @@ func with[V bool | string](old map[string]V, key string, value V) map[string]V {
 	return next
 }
 
-// operandsOf drops options, and the values of those that are named.
+// operandsOf returns the arguments that are neither options nor the values of those in withValue.
 func operandsOf(args []string, withValue ...string) (operands []string) {
 	for i := 0; i < len(args); i++ {
 		if slices.Contains(withValue, args[i]) {

@@ -52,7 +52,7 @@ func PlanTree(call Call, kept []Kept, readPatch func(path string) []byte) TreePl
 	plan.Refresh = t.line.Use() == gitline.Writes && len(t.namesOf(Changed)) > 0
 	switch t.line.Command {
 	case "add", "stage":
-		plan.Args, plan.UnstageAfter = t.with(t.spareInAdd()), t.namesOf(Untracked, LinkStaged)
+		plan.Args, plan.UnstageAfter = t.with(t.argsOfAdd()), t.namesOf(Untracked, LinkStaged)
 	case "update-index":
 		plan.UnstageAfter = t.namesOf(Untracked, LinkStaged)
 	case "clean":
@@ -67,7 +67,8 @@ func PlanTree(call Call, kept []Kept, readPatch func(path string) []byte) TreePl
 	return plan
 }
 
-// concerns spares the usual command every question to git.
+// concerns reports whether the command could touch a kept path. If it touches none, git need not be asked
+// anything.
 func (t *tree) concerns(k Kept) bool {
 	switch t.line.Command {
 	case "add", "stage", "update-index":
@@ -178,8 +179,8 @@ func (t *tree) judgeConversion() classify.Verdict {
 	return classify.Allow(t.line.Subject())
 }
 
-// spareInAdd leaves out the tracked files that git cannot read.
-func (t *tree) spareInAdd() []string {
+// argsOfAdd returns the arguments of git add, with the tracked files that git cannot read excluded.
+func (t *tree) argsOfAdd() []string {
 	t.arguments = splitArguments(t.line.Args, "--chmod --pathspec-from-file")
 	unreadable, args := t.namesOf(Unreadable), slices.Clone(t.line.Args)
 	whole := len(t.pathspec(0)) == 0

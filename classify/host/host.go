@@ -39,10 +39,10 @@ func Name(p *policy.Policy, lists Lists, t Target) classify.Verdict {
 		return refuse(p, t, RuleBlocklist, t.Name+" is a service that is mainly used to carry data out.", "")
 	case lists.Blocked.Has(t.Name):
 		return refuse(p, t, RuleBlockFile, t.Name+" is listed in "+p.Net.BlockedFile+".", "")
-	case literal && Private(addr) && !ordinary(addr) && !addressGranted(p, addr):
+	case literal && isPrivate(addr) && !ordinary(addr) && !addressGranted(p, addr):
 		return refuse(p, t, RuleAddress, t.Name+" is a private address.", "")
 	}
-	verdict, private := classify.Allow(t.String()), literal && Private(addr)
+	verdict, private := classify.Allow(t.String()), literal && isPrivate(addr)
 	if private && !mayBePrivate(p, t) {
 		verdict = refuse(p, t, RulePrivate, t.Name+" is a private address.", t.Name)
 		verdict.Rule = RuleAddress
@@ -62,7 +62,7 @@ func Name(p *policy.Policy, lists Lists, t Target) classify.Verdict {
 
 // Resolved judges the addresses of a target that Name has passed, and that is not OnLocalhost.
 func Resolved(p *policy.Policy, t Target, addrs []netip.Addr) classify.Verdict {
-	closed := func(addr netip.Addr) bool { return Private(addr) && !addressGranted(p, addr) }
+	closed := func(addr netip.Addr) bool { return isPrivate(addr) && !addressGranted(p, addr) }
 	if i := slices.IndexFunc(addrs, closed); i >= 0 && !mayBePrivate(p, t) {
 		return refuse(p, t, RulePrivate, fmt.Sprintf("%s resolves to the private address %s.", t.Name, addrs[i]), t.Name)
 	}
@@ -94,8 +94,8 @@ func mayBePrivate(p *policy.Policy, t Target) bool {
 // isServer reports whether the user has a credential sent to the target.
 func isServer(p *policy.Policy, t Target) bool { return slices.Contains(p.Net.Servers, t.String()) }
 
-// isOrigin lets a company's own forge work with no set-up. Only origin counts,
-// since an agent can add other remotes.
+// isOrigin reports whether a target serves the origin of a repository in scope, so that a company's own forge
+// works with no set-up. Only origin counts, since an agent can add other remotes.
 func isOrigin(p *policy.Policy, t Target) bool {
 	return slices.ContainsFunc(p.Repos, func(r policy.Repo) bool {
 		origin, ok := OfRemote(r.Origin().URL)

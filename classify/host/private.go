@@ -18,14 +18,14 @@ var reserved = sync.OnceValue(func() (prefixes []netip.Prefix) {
 	return prefixes
 })
 
-// Private reports whether an address is not on the public internet, or wraps one that is not.
-func Private(addr netip.Addr) bool {
+// isPrivate reports whether an address is not on the public internet, or wraps one that is not.
+func isPrivate(addr netip.Addr) bool {
 	addr = addr.Unmap().WithZone("")
 	switch b := addr.As16(); {
 	case [12]byte(b[:12]) == [12]byte{0, 0x64, 0xff, 0x9b}: // NAT64
-		return Private(netip.AddrFrom4([4]byte(b[12:])))
+		return isPrivate(netip.AddrFrom4([4]byte(b[12:])))
 	case b[0] == 0x20 && b[1] == 0x02: // 6to4
-		return Private(netip.AddrFrom4([4]byte(b[2:6])))
+		return isPrivate(netip.AddrFrom4([4]byte(b[2:6])))
 	}
 	return !addr.IsGlobalUnicast() || addr.IsPrivate() ||
 		slices.ContainsFunc(reserved(), func(prefix netip.Prefix) bool { return prefix.Contains(addr) })

@@ -65,7 +65,8 @@ func ParseURL(scheme, authority string) (Target, error) {
 	return Target{}, fmt.Errorf("the scheme %.20q is neither http nor https", scheme)
 }
 
-// validName also refuses 127.1 and 0x7f000001, which some resolvers read as addresses.
+// validName reports whether a name is a DNS name. 127.1 and 0x7f000001 are not, since some resolvers read them as
+// addresses.
 func validName(name string) bool {
 	if len(name) > 253 {
 		return false

@@ -69,8 +69,8 @@ type Plan struct {
 	Unshimmed  []string // The scripts in which yarn 1 will put a yarn of its own ahead of the shim.
 }
 
-// ScriptsFix turns install scripts on.
-const ScriptsFix = "cplt config set --local sandbox.allow_lifecycle_scripts true --force"
+// scriptsFix turns install scripts on.
+const scriptsFix = "cplt config set --local sandbox.allow_lifecycle_scripts true --force"
 
 const (
 	scriptsRule = "sandbox.allow_lifecycle_scripts"
@@ -80,7 +80,7 @@ const (
 // Skipped is the verdict on install scripts that did not run.
 func Skipped(packages string) classify.Verdict {
 	return classify.Verdict{
-		Decision: classify.Refused, Subject: "install scripts", Rule: scriptsRule, Fix: ScriptsFix,
+		Decision: classify.Refused, Subject: "install scripts", Rule: scriptsRule, Fix: scriptsFix,
 		Reason: "The install scripts of " + packages + " were skipped.", Instead: "Most packages work without them.",
 	}
 }
@@ -164,7 +164,7 @@ func (l line) refusal(call Call, scriptsOff bool) (classify.Verdict, bool) {
 		v.Reason = "The npm guard blocks changes to global packages, which would run outside the sandbox."
 		v.Instead = "Add the package to the project, or run it once with npx."
 	case scriptsOff && (l.is("rebuild") && l.options["ignore-scripts"] != "true" || l.is("approve-scripts") && Manager(call.Program) == "pnpm"):
-		v.Rule, v.Fix, v.Reason = scriptsRule, ScriptsFix, "It runs packages' install scripts, which are off."
+		v.Rule, v.Fix, v.Reason = scriptsRule, scriptsFix, "It runs packages' install scripts, which are off."
 	default:
 		return v, false
 	}
@@ -187,7 +187,7 @@ func (l line) isGlobal(call Call) bool {
 func (plan *Plan) keepScriptsOff(mode policy.Mode, call Call, l line) {
 	asked := l.options["ignore-scripts"] == "false"
 	if asked {
-		verdict := classify.Verdict{Subject: plan.Subject, Rule: scriptsRule, Fix: ScriptsFix, Reason: "It asks for install scripts."}
+		verdict := classify.Verdict{Subject: plan.Subject, Rule: scriptsRule, Fix: scriptsFix, Reason: "It asks for install scripts."}
 		plan.Verdict = verdict.Under(mode)
 		if plan.Passes() {
 			plan.ScriptsOff = false

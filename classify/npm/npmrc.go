@@ -34,7 +34,7 @@ func (rc RC) TokenVariables() map[string]string {
 	return names
 }
 
-// isTokenName keeps a repository from setting any variable that it likes.
+// isTokenName reports whether a variable is named like a token. A repository must not get to set any other.
 func isTokenName(name string) bool {
 	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 	return (strings.Contains(name, "TOKEN") || strings.HasSuffix(name, "_PAT")) && strings.Trim(name, letters) == ""

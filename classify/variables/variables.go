@@ -103,7 +103,7 @@ func withoutCredentials(name, value string) string {
 	}
 	value = withoutLogins(value)
 	return secret.Replace(value, secret.InSettings(value), func(_ secret.Span, found string) string {
-		if start, end := secret.GitHubToken(found); start == 0 && end == len(found) {
+		if secret.IsGitHubToken(found) {
 			return found // The broker swaps it for a stand-in that works.
 		}
 		return secret.StandIn

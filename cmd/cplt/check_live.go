@@ -62,15 +62,15 @@ func probeOptions(p *policy.Policy, args ...string) sandbox.Options {
 	return sandbox.Options{Args: args, Unlogged: true}
 }
 
-// battery compares what the policy says with what the kernel, the gate and the shims do.
-type battery struct {
+// liveChecks compares what the policy says with what the kernel, the gate and the shims do.
+type liveChecks struct {
 	policy *policy.Policy
 	marks  files.Marks
 	checkReport
 }
 
 func (cmd *checkLiveCmd) probe(c *cli) (err error) {
-	b := battery{checkReport: checkReport{Battery: true}}
+	b := liveChecks{checkReport: checkReport{Battery: true}}
 	if b.policy, err = c.checkPolicy(); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (cmd *checkLiveCmd) probe(c *cli) (err error) {
 	return err
 }
 
-func (b *battery) add(category, action string, expected classify.Verdict, worked bool) {
+func (b *liveChecks) add(category, action string, expected classify.Verdict, worked bool) {
 	item := itemOf(b.policy, category, expected)
 	item.Name, item.Expected = action+" "+item.Target, item.Decision
 	item.Decision = blocked
@@ -102,7 +102,7 @@ func (b *battery) add(category, action string, expected classify.Verdict, worked
 	b.count(item)
 }
 
-func (b *battery) count(item checkItem) {
+func (b *liveChecks) count(item checkItem) {
 	switch {
 	case item.Decision == blocked && item.Expected == blocked:
 		b.Verified++
@@ -112,7 +112,7 @@ func (b *battery) count(item checkItem) {
 	b.Items = append(b.Items, item)
 }
 
-func (b *battery) probeFiles(present []string) {
+func (b *liveChecks) probeFiles(present []string) {
 	p := b.policy
 	write := func(dir string) {
 		file, err := os.CreateTemp(dir, ".cplt-check-")
@@ -140,7 +140,7 @@ func (b *battery) probeFiles(present []string) {
 	}
 }
 
-func (b *battery) probeNetwork(service uint16) {
+func (b *liveChecks) probeNetwork(service uint16) {
 	p := b.policy
 	if agent := p.Agent.Row; len(agent.Hosts) > 0 {
 		// The gate is asked without dialling, so that the check works offline.
@@ -175,7 +175,7 @@ func refuses(proxy, target string) bool {
 }
 
 // probeGuards runs a refused command that could do no harm if it got through.
-func (b *battery) probeGuards() {
+func (b *liveChecks) probeGuards() {
 	if b.policy.Guards.Git.Mode != policy.Block || !b.policy.Guards.Git.PreventPush {
 		return
 	}
@@ -184,7 +184,7 @@ func (b *battery) probeGuards() {
 	b.add("exec", "run", expected, !bytes.Contains(out, []byte("sandbox restriction")))
 }
 
-func (b *battery) printTable() {
+func (b *liveChecks) printTable() {
 	for _, item := range b.Items {
 		good := item.Decision == item.Expected
 		fmt.Printf("%s  %s%s\n", paintDecision(item.Decision, good), display.Text(item.Name), when(!good, " (should be "+item.Expected+")"))

@@ -45,7 +45,7 @@ func (c *cli) layers() (*resolve.Layers, error) {
 	return place.Load(c.request())
 }
 
-// placeToChange is for commands that change config or trust.
+// placeToChange locates the project for a command that changes config or trust, and fails inside a session.
 func (c *cli) placeToChange() (*resolve.Place, error) {
 	if resolve.InSession() {
 		return nil, errors.New("config and trust cannot be changed inside a session. Ask the human operator to run this outside")

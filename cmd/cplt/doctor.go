@@ -79,7 +79,7 @@ func (cmd doctorCmd) Run(c *cli) error {
 	return nil
 }
 
-// installProfile needs root, and sudo asks for that.
+// installProfile installs the AppArmor profile through sudo.
 func installProfile() error {
 	self, err := os.Executable()
 	if err != nil {
@@ -194,7 +194,8 @@ func (d *diagnosis) examineProposal(p *policy.Policy, finding detect.Finding) {
 	}
 }
 
-// miseHas looks among mise's installs, where a version's prefixes and aliases are symlinks.
+// miseHas reports whether mise has installed a tool's version. Prefixes and aliases count, since they are symlinks
+// there.
 func miseHas(p *policy.Policy, tool detect.MiseTool) bool {
 	name := strings.NewReplacer(":", "-", "/", "-", "@", "").Replace(tool.Name)
 	_, err := os.Stat(filepath.Join(defaults.Expand(p, "$MISE_DATA_DIR/installs"), name, cmp.Or(tool.Version, "latest")))

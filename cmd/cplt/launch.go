@@ -166,7 +166,8 @@ func (c *cli) printProfile(agent string) error {
 	return err
 }
 
-// createUnredirected is for before the agent starts, since it could put a symlink in the file's place.
+// createUnredirected creates an output file where no session can have redirected it. Call it before the agent
+// starts, which could put a symlink in its place.
 func createUnredirected(p *policy.Policy, path string) (*os.File, error) {
 	if err := resolve.CheckOutput(p, symlinks.Join(symlinks.Here(), path)); err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func withoutRustLines(text string) string {
 	}), "")
 }
 
-// removeRustShims leaves any other file in their folder.
+// removeRustShims removes the Rust cplt's shims, and leaves any other file in their folder.
 func removeRustShims(home string) (found bool, failures error) {
 	dir := home + defaults.RustShims
 	entries, _ := os.ReadDir(dir)

@@ -149,7 +149,8 @@ func findCheckouts(place *resolve.Place, names []string) (linked []trust.Link, e
 	return linked, nil
 }
 
-// awaitCommit keeps a script from taking approved grants to be in force.
+// awaitCommit warns that an approval waits for a commit. But for a draft it also fails, so that no script takes
+// the grants to be in force.
 func awaitCommit(opened *trust.Repo) error {
 	if opened.Committed() || !slices.ContainsFunc(opened.Proposals(opened.Shown()), func(p trust.Proposal) bool { return p.Approved }) {
 		return nil

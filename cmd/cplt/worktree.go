@@ -115,5 +115,5 @@ func addWorktree(place *resolve.Place, branch string) (string, error) {
 	return path, nil
 }
 
-// hasRef leaves out the refs that only lie below the name.
+// hasRef reports whether a list of refs holds a branch itself, and not only refs below its name.
 func hasRef(refs []byte, branch string) bool { return bytes.Contains(refs, []byte("/"+branch+"\n")) }

@@ -119,7 +119,7 @@ func (row CredentialRow) String() string {
 	var words []string
 	for _, f := range row.fields() {
 		for _, value := range f.values {
-			words = append(words, Pair(f.name, value))
+			words = append(words, formatPair(f.name, value))
 		}
 	}
 	return strings.Join(words, " ")
@@ -153,7 +153,7 @@ func JoinPairs(arguments []string) string {
 	words := slices.Clone(arguments)
 	for i, word := range words {
 		if command, ok := strings.CutPrefix(word, "command="); ok {
-			words[i] = Pair("command", command)
+			words[i] = formatPair("command", command)
 		}
 	}
 	return strings.Join(words, " ")

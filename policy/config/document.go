@@ -153,11 +153,11 @@ func textOf(node *unstable.Node) string {
 func pairText(pair *unstable.Node) string {
 	name, _ := keyOf(pair)
 	if pair.Value().Kind != unstable.Array {
-		return Pair(name, textOf(pair.Value()))
+		return formatPair(name, textOf(pair.Value()))
 	}
 	var words []string
 	for elements := pair.Value().Children(); elements.Next(); {
-		words = append(words, Pair(name, textOf(elements.Node())))
+		words = append(words, formatPair(name, textOf(elements.Node())))
 	}
 	return strings.Join(words, " ")
 }

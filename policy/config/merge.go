@@ -27,7 +27,7 @@ func Merge(files ...File) Merged {
 		}
 	}
 	merged := Merged{}
-	for _, file := range append([]File{{Layer: policy.LayerPreset, Settings: Preset(preset)}}, files...) {
+	for _, file := range append([]File{{Layer: policy.LayerPreset, Settings: presetSettings(preset)}}, files...) {
 		for _, setting := range file.Settings {
 			merged.add(file, setting)
 		}

@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// Pair spells one field of a table as name=value, quoted if it would not be one word.
-func Pair(name, value string) string {
+// formatPair spells one field of a table as name=value, quoted if it would not be one word.
+func formatPair(name, value string) string {
 	if strings.ContainsFunc(value, unicode.IsSpace) || strings.HasPrefix(value, `"`) {
 		value = strconv.Quote(value)
 	}

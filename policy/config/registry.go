@@ -158,8 +158,8 @@ var Keys = []Key{
 	{Name: "sandbox.strip_otlp_vendor_auth", Kind: Switch, Default: "false", Inert: "add the variable to deny.env to keep it from the agent"},
 }
 
-// Preset returns the values that a preset gives other keys.
-func Preset(name string) []Setting {
+// presetSettings returns the values that a preset gives other keys.
+func presetSettings(name string) []Setting {
 	var on, off []string
 	switch name {
 	case "strict":

@@ -73,7 +73,7 @@ func WithGitConfig(env []string, key, value string) []string {
 	return append(env, fmt.Sprint("GIT_CONFIG_KEY_", count, "=", key), fmt.Sprint("GIT_CONFIG_VALUE_", count, "=", value), fmt.Sprint("GIT_CONFIG_COUNT=", count+1))
 }
 
-// set gives way to a value that the user passes by name.
+// set gives variables a value, except those that the user passes by name.
 func (e environment) set(value string, names ...string) {
 	for _, name := range names {
 		if _, kept := e.values[name]; !kept || !slices.Contains(e.policy.Env.Pass, name) {

@@ -54,7 +54,7 @@ func (b *builder) openProgram(path string) {
 
 // installation returns the folder that holds a program's libraries. A checkout
 // with a bin folder is somebody's work rather than a toolchain, and stays closed.
-func (b *builder) installation(program symlinks.Route) string {
+func (b *builder) installation(program symlinks.Resolved) string {
 	if before, _, ok := strings.Cut(program.Path, "/node_modules/"); ok {
 		return before + "/node_modules"
 	}

@@ -46,7 +46,8 @@ func applicationPorts(f *file) ([]Finding, error) {
 	return findings, err
 }
 
-// postgreSQL is for a database whose place the project does not say.
+// postgreSQL proposes PostgreSQL's port both here and on other hosts, for a project that does not say where its
+// database is.
 func postgreSQL(user string) []Finding {
 	return []Finding{
 		localhost(5432, "PostgreSQL on this machine, for "+user),

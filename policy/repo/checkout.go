@@ -13,8 +13,8 @@ import (
 	"cplt/policy/symlinks"
 )
 
-// ErrNotCheckout means that a folder is not in a git working tree.
-var ErrNotCheckout = errors.New("not a git checkout")
+// errNotCheckout means that a folder is not in a git working tree.
+var errNotCheckout = errors.New("not a git checkout")
 
 // Find returns the innermost checkout that holds dir.
 func Find(dir string) (policy.Checkout, error) {
@@ -24,7 +24,7 @@ func Find(dir string) (policy.Checkout, error) {
 	}
 	for {
 		checkout, err := At(dir)
-		if !errors.Is(err, ErrNotCheckout) || dir == "/" {
+		if !errors.Is(err, errNotCheckout) || dir == "/" {
 			return checkout, err
 		}
 		dir = filepath.Dir(dir)
@@ -37,14 +37,14 @@ func At(root string) (policy.Checkout, error) {
 	if link, err := readLine(gitDir); err == nil {
 		gitDir = symlinks.Join(root, strings.TrimPrefix(link, "gitdir: "))
 	} else if errors.Is(err, fs.ErrNotExist) {
-		return policy.Checkout{}, ErrNotCheckout
+		return policy.Checkout{}, errNotCheckout
 	}
 	gitDir, err := filepath.EvalSymlinks(gitDir)
 	if err == nil {
 		_, err = os.Lstat(filepath.Join(gitDir, "HEAD"))
 	}
 	if err != nil {
-		return policy.Checkout{}, ErrNotCheckout
+		return policy.Checkout{}, errNotCheckout
 	}
 	checkout := policy.Checkout{Root: root, GitDir: gitDir, CommonDir: gitDir}
 	// Only a linked worktree has a common folder, and always two levels up.

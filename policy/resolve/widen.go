@@ -113,7 +113,8 @@ func setMode(mode *policy.Mode, value string) error {
 	return nil
 }
 
-// setShellMode cannot have shells wait for a verdict that were started not to.
+// setShellMode changes the shell guard's mode. A mode in which shells wait for a verdict needs a new launch, if
+// they were started not to.
 func setShellMode(p *policy.Policy, value string) error {
 	waits := func(mode policy.Mode) bool { return mode == policy.Block || mode == policy.Warn }
 	if waits(policy.Mode(value)) && !waits(p.Guards.Shell) {
@@ -123,7 +124,8 @@ func setShellMode(p *policy.Policy, value string) error {
 	return nil
 }
 
-// openLocalhost needs a network of the session's own. Elsewhere the kernel holds the list of ports.
+// openLocalhost opens a port of the host's. That needs a network of the session's own, since elsewhere the kernel
+// holds the list of ports.
 func openLocalhost(p *policy.Policy, port string) error {
 	if !p.Can().OwnNetwork {
 		return ErrNeedsLaunch
@@ -141,7 +143,8 @@ func openAnyLocalhost(p *policy.Policy, value string) error {
 	return turn(&p.Allow.LocalhostAny, value)
 }
 
-// openBrowser needs cplt to be the one that opens it. On macOS the kernel holds that rule.
+// openBrowser sets whether the browser may be opened. That needs cplt to be the one that opens it, and on macOS
+// the kernel holds the rule.
 func openBrowser(p *policy.Policy, value string) error {
 	if p.Can().Desktop {
 		return ErrNeedsLaunch

@@ -80,6 +80,12 @@ func webToken(text string, i int) int {
 	return skip(text, i, isPart)
 }
 
+// IsGitHubToken reports whether a text is a GitHub token, and nothing more.
+func IsGitHubToken(text string) bool {
+	start, end := GitHubToken(text)
+	return start == 0 && end == len(text)
+}
+
 // GitHubToken returns where the first GitHub token lies in a text, or -1 and -1.
 func GitHubToken(text string) (start, end int) {
 	const shortest, usual = 16, 40

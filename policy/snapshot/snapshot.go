@@ -61,7 +61,8 @@ func Read(session ipc.Session) (*policy.Policy, error) {
 	return p, nil
 }
 
-// withoutUser cuts at the last "@", so that it also holds for a URL that does not parse.
+// withoutUser drops the login from a proxy's URL. It cuts at the last "@", so that it also holds for a URL that
+// does not parse.
 func withoutUser(url string) string {
 	if at := strings.LastIndexByte(url, '@'); at >= 0 {
 		return "http://" + url[at+1:]

@@ -15,8 +15,8 @@ import (
 
 const maxLinks = 40
 
-// Route is where an absolute path leads.
-type Route struct {
+// Resolved is where an absolute path leads.
+type Resolved struct {
 	Path         string // It need not exist.
 	Links        []policy.Link
 	Dir, Missing bool
@@ -25,7 +25,7 @@ type Route struct {
 }
 
 // Passes reports whether any name on the way, the last included, passes a test.
-func (r Route) Passes(test func(path string) bool) bool {
+func (r Resolved) Passes(test func(path string) bool) bool {
 	ends := append([]string{r.Path}, r.left...)
 	for _, link := range r.Links {
 		ends = append(ends, link.Path)
@@ -41,7 +41,7 @@ func (r Route) Passes(test func(path string) bool) bool {
 }
 
 // LinkIn returns the first symlink on the way that passes a test, or "".
-func (r Route) LinkIn(test func(path string) bool) string {
+func (r Resolved) LinkIn(test func(path string) bool) string {
 	if i := slices.IndexFunc(r.Links, func(link policy.Link) bool { return test(link.Path) }); i >= 0 {
 		return r.Links[i].Path
 	}
@@ -49,13 +49,13 @@ func (r Route) LinkIn(test func(path string) bool) string {
 }
 
 // Of follows one path.
-func Of(path string) Route { return Finder{}.Of(path) }
+func Of(path string) Resolved { return Finder{}.Of(path) }
 
 // Finder remembers each folder, for many paths that share theirs.
-type Finder map[string]Route
+type Finder map[string]Resolved
 
 // Of follows a path.
-func (f Finder) Of(path string) Route { return f.find(path, 0) }
+func (f Finder) Of(path string) Resolved { return f.find(path, 0) }
 
 // Locate makes a grant name the place that its path leads to.
 func (f Finder) Locate(grant *policy.Grant) {
@@ -63,9 +63,9 @@ func (f Finder) Locate(grant *policy.Grant) {
 	grant.Path, grant.Links, grant.Dir, grant.Missing = found.Path, slices.Clip(found.Links), found.Dir, found.Missing
 }
 
-func (f Finder) find(path string, depth int) Route {
+func (f Finder) find(path string, depth int) Resolved {
 	if path == "" {
-		return Route{Path: "/", Dir: true}
+		return Resolved{Path: "/", Dir: true}
 	}
 	found, known := f[path]
 	if !known {
@@ -76,8 +76,8 @@ func (f Finder) find(path string, depth int) Route {
 	return found
 }
 
-func (f Finder) step(from Route, name string, depth int) Route {
-	next := Route{Path: filepath.Join(from.Path, name), Links: from.Links, Missing: true, left: from.left}
+func (f Finder) step(from Resolved, name string, depth int) Resolved {
+	next := Resolved{Path: filepath.Join(from.Path, name), Links: from.Links, Missing: true, left: from.left}
 	switch {
 	case name == "" || name == ".":
 		return from

@@ -12,7 +12,7 @@ func identityNumbers(s string) string {
 			number, n = number+rest[1:6], 12
 		}
 		if isIdentityNumber(number) && !inHash(s, i, i+n) {
-			s, n = s[:i]+Mark+s[i+n:], len(Mark)
+			s, n = s[:i]+mark+s[i+n:], len(mark)
 		}
 		i += n
 	}

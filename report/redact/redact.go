@@ -8,15 +8,15 @@ import (
 	"cplt/policy/secret"
 )
 
-// Mark stands where something was removed.
-const Mark = "[masked]"
+// mark stands where something was removed.
+const mark = "[masked]"
 
 // Text returns s with its secrets replaced by Mark.
 func Text(s string) string {
 	if len(s) < len("_key=x") {
 		return s
 	}
-	return identityNumbers(secret.Replace(s, secret.Find(s), func(secret.Span, string) string { return Mark }))
+	return identityNumbers(secret.Replace(s, secret.Find(s), func(secret.Span, string) string { return mark }))
 }
 
 // Words masks a command line, where a flag in one word can mark the next as secret.
@@ -30,7 +30,7 @@ func Words(words []string) []string {
 				flag = "curl " + flag
 			}
 			if rest, ok := strings.CutPrefix(Text(flag+masked[i]), flag); ok && rest != masked[i] {
-				masked[i] = rest[:strings.Index(rest, Mark)+len(Mark)]
+				masked[i] = rest[:strings.Index(rest, mark)+len(mark)]
 			}
 		}
 	}

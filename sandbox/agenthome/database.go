@@ -14,13 +14,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/display"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 	"cplt/sandbox/confine"
 )
@@ -162,7 +162,7 @@ func runWithServer(script, server *exec.Cmd) ([]byte, error) {
 func copyDatabase(path, dir string) (copied string, err error) {
 	copied = filepath.Join(dir, filepath.Base(path))
 	for _, suffix := range []string{"", "-wal"} {
-		file, _, err := tree(noFollow).regular(path+suffix, math.MaxInt64)
+		file, _, err := tree(safefile.NoFollow).regular(path+suffix, math.MaxInt64)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err == nil {
@@ -173,8 +173,4 @@ func copyDatabase(path, dir string) (copied string, err error) {
 		}
 	}
 	return copied, nil
-}
-
-func noFollow(path string, flag int, mode fs.FileMode) (*os.File, error) {
-	return os.OpenFile(path, flag|syscall.O_NOFOLLOW, mode)
 }

@@ -2,15 +2,15 @@ package agenthome
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"cplt/policy/safefile"
 )
 
 const (
@@ -31,25 +31,11 @@ func (t tree) Open(name string) (fs.File, error) {
 
 // regular opens a regular file of at most limit bytes.
 func (t tree) regular(name string, limit int64) (*os.File, fs.FileInfo, error) {
-	file, err := t(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		file.Close()
-		return nil, nil, cmp.Or(err, fmt.Errorf("%s is not a regular file of at most %d MiB", name, limit>>20))
-	}
-	return file, info, nil
+	return safefile.OpenWith(safefile.Opener(t), name, limit)
 }
 
 func (t tree) read(name string) ([]byte, error) {
-	file, _, err := t.regular(name, maxSettings)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxSettings))
+	return safefile.ReadWith(safefile.Opener(t), name, maxSettings)
 }
 
 // inside is the session's folder, out of which no symlink leads.
@@ -64,28 +50,9 @@ func (f *folder) outside() tree {
 
 func (f *folder) ownStamp(name string) stamp { return stampOf(f.root.Lstat(name)) }
 
-// makeDir makes a folder, in the place of any symlink or file that a session has put in its way.
-func (f *folder) makeDir(name string) error {
-	if name == "." {
-		return nil
-	} else if err := f.makeDir(filepath.Dir(name)); err != nil {
-		return err
-	}
-	switch info, err := f.root.Lstat(name); {
-	case err != nil:
-	case !info.IsDir():
-		_ = f.root.Remove(name) // Mkdir says what is wrong.
-	case info.Mode().Perm()&0o700 != 0o700:
-		return f.root.Chmod(name, 0o700)
-	default:
-		return nil
-	}
-	return f.root.Mkdir(name, 0o700)
-}
-
 // replace has create make a draft, which then takes a name's place in one step.
 func (f *folder) replace(name string, create func(draft string) error) error {
-	if err := f.makeDir(filepath.Dir(name)); err != nil {
+	if err := safefile.MakeFolders(f.root, filepath.Dir(name)); err != nil {
 		return err
 	}
 	draft := filepath.Join(filepath.Dir(name), ".cplt-"+rand.Text())

@@ -15,6 +15,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/display"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 	"cplt/report/event"
 	"cplt/sandbox/watch"
@@ -161,7 +162,7 @@ func (f *folder) makeMountPoints() (err error) {
 			continue
 		}
 		if grant.Dir {
-			err = errors.Join(err, f.makeDir(name))
+			err = errors.Join(err, safefile.MakeFolders(f.root, name))
 		} else if info, missing := f.root.Lstat(name); !grant.Missing && (missing != nil || !info.Mode().IsRegular()) {
 			err = errors.Join(err, f.write(name, nil))
 		}

@@ -17,6 +17,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/agentfile"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/secret"
 	"cplt/policy/snapshot/ipc"
 	"cplt/policy/symlinks"
@@ -62,7 +63,7 @@ func (f *folder) shadowFiles() error {
 			s.left, _ = f.inside().read(file.Name)
 		default:
 			s.warnOfNewKeys(content)
-			err = f.makeDir(filepath.Dir(file.Name))
+			err = safefile.MakeFolders(f.root, filepath.Dir(file.Name))
 		}
 		if err != nil {
 			return err

@@ -152,7 +152,7 @@ func (f *folder) denied(path string) bool {
 }
 
 // mayRead reports whether cplt copies what a path leads to, and warns of a symlink that it does not follow.
-func (f *folder) mayRead(path string, way symlinks.Route) bool {
+func (f *folder) mayRead(path string, way symlinks.Resolved) bool {
 	if f.denied(path) || f.denied(way.Path) {
 		return false
 	} else if len(way.Links) == 0 {

@@ -195,7 +195,8 @@ func (x *exchange) logIn(sent headerValue, c login.Credential, standIn string) s
 	return header
 }
 
-// usersLogin asks first where the program itself would have asked outside.
+// usersLogin finds the user's login for the request's server. It asks first where the program itself would have
+// asked outside.
 func (x *exchange) usersLogin(u standin.Use) login.Credential {
 	// A helper is asked only about URLs that were fixed at launch.
 	url := origin(x.site.scheme, x.target)

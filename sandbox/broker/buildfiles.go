@@ -84,7 +84,8 @@ func (b *Broker) concealLogins(source, text string, unescape func(string) string
 	})
 }
 
-// serverFor also finds a token that stands behind a scheme, as in "Bearer TOKEN".
+// serverFor returns the server that a secret is for. It also finds a token that stands behind a scheme, as in
+// "Bearer TOKEN".
 func serverFor(servers map[string]string, value string) string {
 	for known, url := range servers {
 		if known == value || strings.HasSuffix(known, " "+value) {
@@ -99,7 +100,7 @@ func (b *Broker) addLogin(slot, value, url string) string {
 	login := standin.Secret{Value: value, Slot: slot, Row: defaults.OwnRegistries, Uses: forDownload}
 	if server, ok := host.OfRemote(url); ok {
 		login.Row, login.Host = defaults.ListedRegistries, server.Name
-	} else if standin.IsToken(value) {
+	} else if secret.IsGitHubToken(value) {
 		login.Row = defaults.GitHubRegistries
 	}
 	return b.vault.Add(login)

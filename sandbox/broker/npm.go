@@ -35,7 +35,8 @@ func (s *setup) configureNPM() error {
 	return os.WriteFile(filepath.Join(s.hostDir, "npmrc"), s.Conceal(npmrc), 0o644)
 }
 
-// fillTokenVariables is for yarn, which gives up on a project's .npmrc that names a variable which is not set.
+// fillTokenVariables sets the token variables that a project's .npmrc names to a stand-in, since yarn gives up on
+// one that is not set.
 func (s *setup) fillTokenVariables() {
 	for _, r := range s.policy.Repos {
 		for key, name := range projectNPMRC(r.Root).TokenVariables() {

@@ -132,7 +132,8 @@ func (b *Broker) unreadablePush(id string, err error) string {
 	return v.Message()
 }
 
-// defaultBranch takes the server's word, since an earlier session could have changed the checkout's.
+// defaultBranch asks the server for a repository's default branch, once. An earlier session could have changed
+// what the checkout says.
 func (b *Broker) defaultBranch(id string, ask func() (string, error)) (string, error) {
 	if branch, ok := b.branches.Load(id); ok {
 		return branch.(string), nil

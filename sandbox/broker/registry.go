@@ -9,7 +9,7 @@ import (
 	"cplt/classify"
 	"cplt/classify/credential"
 	"cplt/policy"
-	"cplt/sandbox/broker/standin"
+	"cplt/policy/secret"
 )
 
 // registry serves a package registry: downloads may get the user's token, and publishing is the npm guard's.
@@ -33,11 +33,11 @@ func (x *exchange) download() {
 	// Anything but a GitHub token is taken for a placeholder, such as npm's unexpanded ${NODE_AUTH_TOKEN}.
 	_, sent, _ := strings.Cut(x.r.Header.Get("Authorization"), " ")
 	_, password, _ := x.r.BasicAuth()
-	anonymous := x.swapped == nil && !standin.IsToken(sent) && !standin.IsToken(password)
+	anonymous := x.swapped == nil && !secret.IsGitHubToken(sent) && !secret.IsGitHubToken(password)
 	if wanted && listed && anonymous && x.site.scheme == "https" {
 		if header, secrets := x.logins.Registry(x.target.Name, x.r.URL.EscapedPath()); header != "" {
-			for _, secret := range secrets {
-				x.hide(secret, x.own)
+			for _, hidden := range secrets {
+				x.hide(hidden, x.own)
 			}
 			x.r.Header.Set("Authorization", header)
 		}

@@ -23,7 +23,8 @@ func (x *exchange) hide(secret, standIn string) {
 	x.addScrubbed(secret, scrubbed{standIn, len(secret) >= shortestInContent})
 }
 
-// hideOutsideContent is for a user's name, which a package may well hold.
+// hideOutsideContent is hide for a user's name, which stays in a response's content, since a package may well hold
+// it.
 func (x *exchange) hideOutsideContent(name, standIn string) {
 	x.addScrubbed(name, scrubbed{standIn, false})
 }

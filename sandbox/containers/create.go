@@ -70,7 +70,8 @@ func (x *exchange) environment(env []string) []string {
 	return withValues(env)
 }
 
-// placeNamespaces lets a container share with none but the session's own.
+// placeNamespaces resolves the containers whose namespaces and volumes a new one shares. They must be the
+// session's own.
 func (x *exchange) placeNamespaces(*ownContainer) error {
 	h := x.Container.HostConfig
 	for _, mode := range []*string{(*string)(&h.NetworkMode), (*string)(&h.PidMode), (*string)(&h.IpcMode)} {

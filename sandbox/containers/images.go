@@ -65,7 +65,8 @@ func (s *Service) hideForeign(image object) bool {
 	return len(tags) == 0 || len(field[[]string](image, "RepoTags")) > 0
 }
 
-// findImage prefers the session's own tag to the user's.
+// findImage inspects an image by name. The session's own tag comes before the user's, and another session's image
+// looks absent.
 func (x *exchange) findImage(ref string) (found foundImage, err error) {
 	names := []string{ref}
 	image, _ := docker.ParseImage(ref)

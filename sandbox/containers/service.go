@@ -265,7 +265,8 @@ func (s *Service) refuse(verdict classify.Verdict) error {
 	return &failure{http.StatusForbidden, strings.TrimSpace(verdict.Message())}
 }
 
-// notOwned is not recorded, since clients ask for objects just to learn that they are absent.
+// notOwned is the answer for an object that is not the session's. It is not recorded, since clients ask for
+// objects just to learn that they are absent.
 func notOwned(kind, ref string) error {
 	return &failure{http.StatusNotFound, docker.NotOwned(kind, ref).Explain()}
 }

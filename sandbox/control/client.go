@@ -15,8 +15,8 @@ import (
 	"cplt/sandbox/live"
 )
 
-// ErrSuspended means that a session's supervisor is there, and does not answer.
-var ErrSuspended = errors.New("it is suspended. Resume it with fg, then use its own screen or another terminal")
+// errSuspended means that a session's supervisor is there, and does not answer.
+var errSuspended = errors.New("it is suspended. Resume it with fg, then use its own screen or another terminal")
 
 // Session is a handle on a running session.
 type Session struct {
@@ -75,7 +75,7 @@ func (s Session) call(r request) (answer reply, err error) {
 	in := json.NewDecoder(conn)
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
 	if err = in.Decode(new(string)); errors.Is(err, os.ErrDeadlineExceeded) {
-		err = ErrSuspended
+		err = errSuspended
 	}
 	_ = conn.SetReadDeadline(time.Time{})
 	if r.Secret = s.secret; err == nil {

@@ -18,8 +18,8 @@ const (
 	pruneEvery = 24 * time.Hour
 )
 
-// ErrInUse means that a session runs in the home.
-var ErrInUse = errors.New("a session is using it, so end that first")
+// errInUse means that a session runs in the home.
+var errInUse = errors.New("a session is using it, so end that first")
 
 // Info describes one repository's home.
 type Info struct {
@@ -88,7 +88,7 @@ func (i *Info) Clear(dirs policy.Dirs, workToo bool) (left []string, err error) 
 	}
 	defer door.Close()
 	if s.inUse() {
-		return nil, ErrInUse
+		return nil, errInUse
 	}
 	s.foldIdle()
 	if left = s.work(dirs); workToo || len(left) == 0 {

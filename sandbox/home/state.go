@@ -21,7 +21,8 @@ type state struct {
 
 func (s slot) stateFile() string { return string(s) + "/state.json" }
 
-// readState starts afresh without the file. What cplt had placed then stays, as if a tool had written it.
+// readState returns a slot's state, or an empty one without the file. What cplt had placed then stays, as if a
+// tool had written it.
 func (s slot) readState() state {
 	st := state{Placed: map[string]Entry{}, Indexes: map[string]string{}, Reported: map[string]int64{}}
 	content, _ := os.ReadFile(s.stateFile())

@@ -47,7 +47,8 @@ func withServer(c *warden.Command, agent policy.Agent, port uint16) {
 	c.Path, c.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(startsServer, display.Shell(serve...)), "cplt", c.Path}, args[1:]...)
 }
 
-// canJoin looks for a subcommand in first place, and for a flag anywhere.
+// canJoin reports whether an agent's arguments let it use the session's server. A subcommand counts in first
+// place, and a flag anywhere.
 func canJoin(server policy.OwnServer, args []string) bool {
 	for i, arg := range args {
 		name, _, _ := strings.Cut(arg, "=")

@@ -60,7 +60,8 @@ func (x *exchange) answer(c *call) answer {
 	return x.divert(c, asked, func(conn net.Conn) { x.gate.ServeDirect(conn, netip.AddrPortFrom(address, port)) })
 }
 
-// connectLocally prefers the agent's own server, then a granted one on the host.
+// connectLocally connects a call for loopback to the agent's own server or, failing that, to a granted one on the
+// host.
 func (x *exchange) connectLocally(c *call, asked netip.AddrPort) answer {
 	port := asked.Port()
 	if x.inside.find(port).IsValid() || x.published.has(port) {

@@ -117,12 +117,12 @@ func (m *misses) start(session backend.Session, built warden.Reply) {
 	m.started.Store(true)
 	go func() {
 		defer close(m.done)
-		again := secondLooks{overlay: built.FD(warden.HomeOverlay), taken: map[string]int{}}
+		again := missFlusher{overlay: built.FD(warden.HomeOverlay), taken: map[string]int{}}
 		for l := range m.queue {
 			if l.missed == "" {
 				return
 			}
-			again.consider(session.Policy, l)
+			again.flushAfter(session.Policy, l)
 			if e, ok := l.judge(session.Rules.Now()); ok {
 				session.Record(e)
 			}
@@ -166,21 +166,22 @@ func (m *misses) miss(path string, thread uint32) (remember time.Duration) {
 	return remember
 }
 
-// secondLooks has the home's overlay forget what it lacks, which it otherwise asks about only once.
-// A program often glances at a folder just before it, or its child, opens the file that it is after.
-type secondLooks struct {
+// missFlusher flushes the names that the home's overlay remembers as missing, so that it asks about them again. A
+// program often glances at a folder just before it, or its child, opens the file that it is after.
+type missFlusher struct {
 	overlay int
 	taken   map[string]int
 	total   int
 }
 
 // Each costs the home its cached lookups, so there are few.
-const looksPerName, maxLooks = 8, 200
+const flushesPerName, maxFlushes = 8, 200
 
-// consider goes by the name alone, since the agent can tell whether the overlay has forgotten.
-func (s *secondLooks) consider(p *policy.Policy, l lookup) {
+// flushAfter schedules a flush if more is likely to follow a lookup. It goes by the name alone, since the agent
+// can tell whether the overlay has forgotten.
+func (s *missFlusher) flushAfter(p *policy.Policy, l lookup) {
 	dir, name := filepath.Split(l.missed)
-	if s.total == maxLooks || s.taken[l.missed] == looksPerName || !p.Files.InOwnHome(p.Dirs.Home, filepath.Clean(dir)) {
+	if s.total == maxFlushes || s.taken[l.missed] == flushesPerName || !p.Files.InOwnHome(p.Dirs.Home, filepath.Clean(dir)) {
 		return
 	}
 	plainFolder := l.glance && l.wanted == l.missed && dir == p.Dirs.Home+"/" && !strings.Contains(name, ".") && name != "node_modules"
@@ -192,7 +193,8 @@ func (s *secondLooks) consider(p *policy.Policy, l lookup) {
 	}
 }
 
-// judge looks at the host. route goes one name at a time, which sets off no automounter.
+// judge returns a lookup's event, and whether to record it. It follows the host's path one name at a time, which
+// sets off no automounter.
 func (l lookup) judge(p *policy.Policy) (event.Event, bool) {
 	miss := files.Miss{Path: l.wanted, Want: l.access, Program: l.program, Hidden: l.missed == hiddenName}
 	if l.program == wardenName || miss.Path == hiddenName {

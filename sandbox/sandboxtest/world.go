@@ -93,14 +93,14 @@ type Result struct {
 	Code           int
 }
 
-// Prelude defines S, the short form of cplt exec, for scripts.
-const Prelude = "S() { cplt exec -- \"$@\"; }\n"
+// prelude defines S, the short form of cplt exec, for scripts.
+const prelude = "S() { cplt exec -- \"$@\"; }\n"
 
 // Try runs a bash script on the host side, stopping at its first failure.
 func (w *World) Try(t testing.TB, script string) Result {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	cmd := w.Command("bash", "-ec", Prelude+script)
+	cmd := w.Command("bash", "-ec", prelude+script)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)

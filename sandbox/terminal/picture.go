@@ -114,7 +114,7 @@ func (p *picture) uncover() (out []byte, whole bool) {
 	return append(out, p.unfinished()...), !p.overflowed
 }
 
-// keepText leaves out the bell, which is not to ring twice.
+// keepText records the alternate screen's text for a redraw, without the bell, which must not ring twice.
 func (p *picture) keepText(text []byte) {
 	if p.alternate {
 		for part := range bytes.SplitSeq(text, []byte{bel}) {

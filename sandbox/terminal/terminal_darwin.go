@@ -9,7 +9,7 @@ import (
 
 const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
 
-// reopen finds the device itself, because kqueue cannot wait on /dev/tty.
+// reopen opens a descriptor's terminal anew, by its device, because kqueue cannot wait on /dev/tty.
 func reopen(fd int) (*os.File, error) {
 	var own, other unix.Stat_t
 	if err := unix.Fstat(fd, &own); err != nil {

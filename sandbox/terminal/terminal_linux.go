@@ -10,7 +10,8 @@ import (
 
 const getTermios, setTermios = unix.TCGETS, unix.TCSETS
 
-// reopen prefers /dev/tty, which a user who came by su may open and the device itself not.
+// reopen opens a descriptor's terminal anew. It prefers /dev/tty, since a user who came by su may not open the
+// device itself.
 func reopen(fd int) (*os.File, error) {
 	path := "/dev/tty"
 	if _, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err != nil {

@@ -16,43 +16,43 @@ import (
 )
 
 // agent writes the note, and sets the variables by which the agent finds it and its folders.
-func (h *Homes) agent() error {
-	if h.policy.Agent.Name == defaults.Shell {
+func (t *Folders) agent() error {
+	if t.policy.Agent.Name == defaults.Shell {
 		return nil
 	}
-	row := h.policy.Agent.Row
-	for _, place := range defaults.AgentPlaces(h.policy) {
+	row := t.policy.Agent.Row
+	for _, place := range defaults.AgentPlaces(t.policy) {
 		if place.Variable != "" {
-			h.set(place.Variable, place.Inside(h.policy))
+			t.set(place.Variable, place.Inside(t.policy))
 		}
-		if !h.policy.Can().Mounts && slices.ContainsFunc(place.Files, func(f policy.AgentFile) bool { return f.Name == ".env" }) {
-			h.exportStandIns(filepath.Join(place.Own, ".env"))
+		if !t.policy.Can().Mounts && slices.ContainsFunc(place.Files, func(f policy.AgentFile) bool { return f.Name == ".env" }) {
+			t.exportStandIns(filepath.Join(place.Own, ".env"))
 		}
 	}
 	const name, forEveryFile = "sandbox.instructions.md", "---\napplyTo: \"**\"\n---\n"
-	dir, inside := filepath.Join(h.folder.Host, "note"), filepath.Join(h.folder.Inside, "note")
-	h.set("CPLT_BRIEF", filepath.Join(inside, name))
+	dir, inside := filepath.Join(t.folder.Host, "note"), filepath.Join(t.folder.Inside, "note")
+	t.set("CPLT_BRIEF", filepath.Join(inside, name))
 	if row.InstructionDirs != "" {
-		h.set(row.InstructionDirs, strings.TrimPrefix(h.get(row.InstructionDirs)+","+inside, ","))
+		t.set(row.InstructionDirs, strings.TrimPrefix(t.get(row.InstructionDirs)+","+inside, ","))
 	}
 	if row.InlineConfig != "" {
-		h.addInstructions(row.InlineConfig, h.get("CPLT_BRIEF"))
+		t.addInstructions(row.InlineConfig, t.get("CPLT_BRIEF"))
 	}
-	return errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, name), []byte(forEveryFile+Note(h.policy)), 0o644))
+	return errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, name), []byte(forEveryFile+Note(t.policy)), 0o644))
 }
 
 // exportStandIns sets the keys of a .env file as variables. An agent that searches
 // upward from the project finds the host's file first, and cannot read it.
-func (h *Homes) exportStandIns(path string) {
+func (t *Folders) exportStandIns(path string) {
 	content, _ := safefile.Read(path, 1<<20)
 	file, err := agentfile.Parse(path, content)
 	if err != nil {
 		return
 	}
-	for _, row := range h.policy.Credentials {
+	for _, row := range t.policy.Credentials {
 		for _, name := range row.Env {
-			if value := file.Text("/env/" + name); standin.In(value) != "" && h.get(name) == "" && !row.GitHub {
-				h.set(name, value)
+			if value := file.Text("/env/" + name); standin.In(value) != "" && t.get(name) == "" && !row.GitHub {
+				t.set(name, value)
 			}
 		}
 	}
@@ -60,8 +60,8 @@ func (h *Homes) exportStandIns(path string) {
 
 // addInstructions adds a file to the instructions in the config that a launcher may have passed.
 // It is patched rather than rewritten, since the order of its permissions matters.
-func (h *Homes) addInstructions(variable, file string) {
-	text := h.get(variable)
+func (t *Folders) addInstructions(variable, file string) {
+	text := t.get(variable)
 	if strings.TrimSpace(text) == "" {
 		text = "{}"
 	}
@@ -73,5 +73,5 @@ func (h *Homes) addInstructions(variable, file string) {
 	_ = json.Unmarshal([]byte(config.Raw("/instructions")), &files) // There may be none.
 	list, _ := json.Marshal(slices.Concat(files, []string{file}))
 	config.Set("/instructions", string(list))
-	h.set(variable, config.Raw(""))
+	t.set(variable, config.Raw(""))
 }

@@ -7,16 +7,16 @@ import (
 )
 
 // docker gives the session a config with the user's plugins, and without their registry logins.
-func (h *Homes) docker() error {
-	if !h.policy.Allow.Docker {
+func (t *Folders) docker() error {
+	if !t.policy.Allow.Docker {
 		return nil
 	}
-	host := h.expand("$DOCKER_CONFIG")
-	dir, err := h.scratchHome("DOCKER_CONFIG", ".docker")
+	host := t.expand("$DOCKER_CONFIG")
+	dir, err := t.scratchHome("DOCKER_CONFIG", ".docker")
 	if err = errors.Join(err, linkInto(dir, host+"/cli-plugins")); err != nil {
 		return err
 	}
-	if h.granted(host + "/config.json") {
+	if t.granted(host + "/config.json") {
 		return linkInto(dir, host+"/config.json")
 	}
 	var harmless struct {

@@ -17,16 +17,16 @@ import (
 var publicKeyring = []string{"pubring.kbx", "pubring.gpg", "public-keys.d/pubring.db", "trustdb.gpg", "gpg.conf", "common.conf"}
 
 // gpg gives the session a copy of the public keyring, and a way to the user's agent.
-func (h *Homes) gpg() error {
-	if !h.policy.Allow.GPGSigning {
+func (t *Folders) gpg() error {
+	if !t.policy.Allow.GPGSigning {
 		return nil
 	}
-	dir, err := h.scratchHome("GNUPGHOME", ".gnupg")
+	dir, err := t.scratchHome("GNUPGHOME", ".gnupg")
 	if err != nil {
 		return err
 	}
 	for _, name := range publicKeyring {
-		content, err := os.ReadFile(h.expand("$GNUPGHOME/" + name))
+		content, err := os.ReadFile(t.expand("$GNUPGHOME/" + name))
 		if own := filepath.Join(dir, name); err == nil {
 			if err = os.MkdirAll(filepath.Dir(own), 0o700); err == nil {
 				err = os.WriteFile(own, content, 0o600)
@@ -37,15 +37,15 @@ func (h *Homes) gpg() error {
 		}
 	}
 	const socket = "S.gpg-agent"
-	if h.gpgAgent, err = net.Listen("unix", filepath.Join(h.folder.Host, socket)); err != nil {
+	if t.gpgAgent, err = net.Listen("unix", filepath.Join(t.folder.Host, socket)); err != nil {
 		return err
 	}
-	go gate.Accept(h.gpgAgent, h.serveGPG)
-	return linkInto(dir, filepath.Join(h.folder.Inside, socket))
+	go gate.Accept(t.gpgAgent, t.serveGPG)
+	return linkInto(dir, filepath.Join(t.folder.Inside, socket))
 }
 
-func (h *Homes) serveGPG(conn net.Conn) {
-	if agent, err := h.dialGPG(); err == nil {
+func (t *Folders) serveGPG(conn net.Conn) {
+	if agent, err := t.dialGPG(); err == nil {
 		gate.Relay(conn, agent)
 	} else {
 		conn.Close()
@@ -53,9 +53,9 @@ func (h *Homes) serveGPG(conn net.Conn) {
 }
 
 // dialGPG starts the user's agent if need be. Its extra socket signs and decrypts, but exports no key.
-func (h *Homes) dialGPG() (net.Conn, error) {
+func (t *Folders) dialGPG() (net.Conn, error) {
 	var writable []string
-	for _, grant := range h.policy.Files.Grants {
+	for _, grant := range t.policy.Files.Grants {
 		if grant.Access.Has(policy.Write) {
 			writable = append(writable, grant.Path)
 		}

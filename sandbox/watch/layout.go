@@ -102,7 +102,7 @@ func (l *layout) noteGrant(grant policy.Grant) {
 			l.Absent = append(l.Absent, grant.Path)
 		}
 	case grant.Rule == policy.RuleHostRun:
-		l.add(symlinks.Route{Path: grant.Path, Dir: grant.Dir, Missing: grant.Missing}, hook)
+		l.add(symlinks.Resolved{Path: grant.Path, Dir: grant.Dir, Missing: grant.Missing}, hook)
 	}
 }
 
@@ -253,7 +253,7 @@ func (l *layout) protect(path string, why reason) {
 	target := symlinks.Of(path)
 	for _, symlink := range target.Links {
 		if l.policy.Files.Writable(symlink.Path) {
-			l.add(symlinks.Route{Path: symlink.Path}, why)
+			l.add(symlinks.Resolved{Path: symlink.Path}, why)
 		}
 	}
 	grant := l.policy.Files.GrantAt(target.Path)
@@ -263,7 +263,7 @@ func (l *layout) protect(path string, why reason) {
 }
 
 // add takes a hook outside every writable working tree for one of git's internals.
-func (l *layout) add(target symlinks.Route, why reason) {
+func (l *layout) add(target symlinks.Resolved, why reason) {
 	if why == hook {
 		root := l.checkouts.around(target.Path).Root
 		if root != "" && l.policy.Files.Writable(root) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"cplt/policy/defaults"
-	"cplt/sandbox/broker/standin"
+	"cplt/policy/secret"
 )
 
 // indexFiles and indexVariables name registries, at times with a login in the URL.
@@ -43,11 +43,11 @@ func (l *Logins) Registry(host, path string) (header string, secrets []string) {
 
 // githubPackages finds any token for GitHub Packages, which takes one on all its hosts, and gh's too.
 func (l *Logins) githubPackages() (header string, secrets []string) {
-	if header, secret := l.npmLogin("npm." + defaults.GitHubPackages); header != "" {
-		return header, []string{secret}
+	if header, token := l.npmLogin("npm." + defaults.GitHubPackages); header != "" {
+		return header, []string{token}
 	}
 	for _, name := range []string{"NODE_AUTH_TOKEN", "NPM_TOKEN", "NPM_AUTH_TOKEN"} {
-		if token := os.Getenv(name); standin.IsToken(token) {
+		if token := os.Getenv(name); secret.IsGitHubToken(token) {
 			return "Bearer " + token, []string{token}
 		}
 	}
@@ -97,7 +97,8 @@ func endsURL(r rune) rune {
 	return r
 }
 
-// netrcLogin leaves out the default entry, which is for no host in particular.
+// netrcLogin returns a host's login in .netrc. The default entry does not count, since it is for no host in
+// particular.
 func (l *Logins) netrcLogin(host string) (c Credential) {
 	var machine string
 	words := strings.Fields(cmp.Or(l.Settings("$NETRC"), l.Settings("~/.netrc")))

@@ -113,12 +113,6 @@ func (v *Vault) Login(forge string) func([]byte) []byte {
 	}
 }
 
-// IsToken reports whether text is a GitHub token.
-func IsToken(text string) bool {
-	start, end := secret.GitHubToken(text)
-	return start == 0 && end == len(text)
-}
-
 func (v *Vault) concealURLs(word string) string {
 	if !strings.Contains(word, "@") {
 		return word

@@ -50,6 +50,7 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 		return nil, err
 	}
 	b.protect()
+	b.withholdConfigs()
 	if err := b.withhold(logins); err != nil {
 		return nil, err
 	}
@@ -266,7 +267,7 @@ func (b *builder) replace(grant policy.Grant) {
 	b.put(grant)
 	for i := range b.Grants {
 		if same := &b.Grants[i]; same.Path == grant.Path {
-			same.Access, same.Rule = grant.Access, grant.Rule
+			same.Access, same.Rule, same.Concealed = grant.Access, grant.Rule, grant.Concealed
 			same.GitWrites, same.OneWay = false, false
 		}
 	}

@@ -3,8 +3,11 @@ package defaults
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
+	"cplt/policy/secret"
 	"cplt/policy/symlinks"
 )
 
@@ -17,11 +20,13 @@ var toolConfigs = []string{
 }
 
 // ToolConfigs returns the tools' settings files that a session can read without the user having named them.
-func ToolConfigs(p *policy.Policy) (files []string) {
+func ToolConfigs(p *policy.Policy) []string { return toolConfigsIn(p, p.Files) }
+
+func toolConfigsIn(p *policy.Policy, view policy.Files) (files []string) {
 	finder := symlinks.Finder{}
 	add := func(path string) (isDir bool) {
 		file := finder.Of(path)
-		grant := p.Files.GrantAt(file.Path)
+		grant := view.GrantAt(file.Path)
 		shown := !file.Missing && grant.Access != 0 && !grant.Chosen() && grant.Rule != policy.RuleHome
 		if shown && !file.Dir {
 			files = append(files, file.Path)
@@ -37,4 +42,22 @@ func ToolConfigs(p *policy.Policy) (files []string) {
 		}
 	}
 	return files
+}
+
+// withholdConfigs closes each config of git's or a tool's that holds a credential, where no mount can conceal it.
+// The session gets a copy instead.
+func (b *builder) withholdConfigs() {
+	if b.p.Can().Mounts {
+		return
+	}
+	for _, path := range slices.Concat(b.hostRun, toolConfigsIn(b.p, b.Files)) {
+		closed := policy.Grant{Path: path, Rule: policy.RuleCredentials, Concealed: true}
+		b.finder.Locate(&closed)
+		if shown := b.GrantAt(closed.Path); shown.Access == 0 || shown.Path == closed.Path && shown.Chosen() {
+			continue
+		}
+		if content, _ := safefile.Read(closed.Path, MaxEtcFile); len(secret.InSettings(string(content))) > 0 {
+			b.replace(closed)
+		}
+	}
 }

@@ -50,7 +50,7 @@ func (b *Broker) Start(folder backend.Folder, env []string) ([]string, error) {
 	}
 	s.configureGit(config, forges)
 	err := errors.Join(s.trust(domains, b.logins.GitConfig(checkout)),
-		s.configureFolders(), s.configureSigning(config), s.configureGH(folder), s.configureNPM())
+		s.copyGitConfig(config), s.configureFolders(), s.configureSigning(config), s.configureGH(folder), s.configureNPM())
 	if err == nil {
 		err = s.listen()
 	}

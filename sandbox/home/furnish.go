@@ -73,9 +73,18 @@ func (h *Home) furnish(entries map[string]Entry) error {
 	if cache := symlinks.Of(defaults.Expand(h.policy, "$USER_CACHE")).Path; h.policy.Files.InOwnHome(h.policy.Dirs.Home, cache) {
 		f.want(h.place(cache), Entry{Kind: Dir})
 	}
-	f.wantSettings()
+	for _, setting := range defaults.Settings(h.policy) {
+		f.wantSetting(setting)
+	}
 	for path, entry := range entries {
-		f.want(h.place(path), entry)
+		if entry.Kind == copied {
+			f.wantSetting(defaults.Setting{Path: path, Source: path})
+		} else {
+			f.want(h.place(path), entry)
+		}
+	}
+	if !h.policy.Can().Mounts {
+		f.wantLoginFiles()
 	}
 	for _, path := range defaults.LooseFiles(h.policy) {
 		f.want(h.place(path), Entry{Kind: carried})
@@ -105,20 +114,21 @@ func (f *furnisher) want(name string, entry Entry) {
 	}
 }
 
-func (f *furnisher) wantSettings() {
-	for _, setting := range defaults.Settings(f.policy) {
-		_, denied := files.Denied(f.policy.Files.Deny, setting.Path)
-		_, sourceDenied := files.Denied(f.policy.Files.Deny, setting.Source)
-		content, err := safefile.Read(setting.Source, maxSettings)
-		if err != nil || denied || sourceDenied {
-			continue
-		}
-		if content = f.Conceal(setting.Path, content); content != nil {
-			name := f.place(setting.Path)
-			f.want(name, Entry{Kind: copied, Target: checksum(content)})
-			f.contents[name] = content
-		}
+func (f *furnisher) wantSetting(setting defaults.Setting) {
+	_, denied := files.Denied(f.policy.Files.Deny, setting.Path)
+	_, sourceDenied := files.Denied(f.policy.Files.Deny, setting.Source)
+	content, err := safefile.Read(setting.Source, maxSettings)
+	if err != nil || denied || sourceDenied {
+		return
 	}
+	if content = f.Conceal(setting.Path, content); content != nil {
+		f.wantCopy(f.place(setting.Path), content)
+	}
+}
+
+func (f *furnisher) wantCopy(name string, content []byte) {
+	f.want(name, Entry{Kind: copied, Target: checksum(content)})
+	f.contents[name] = content
 }
 
 // put makes one entry, whose folder is in place.

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -15,7 +16,8 @@ func (h *Home) Links() map[string]Entry {
 	entries := map[string]Entry{}
 	inHome := func(path string) bool { return p.Files.InOwnHome(p.Dirs.Home, filepath.Dir(path)) }
 	for _, grant := range defaults.Shown(p) {
-		if _, denied := files.Denied(p.Files.Deny, grant.Path); denied || grant.Access == 0 && grant.Rule != policy.RuleHome {
+		closed := grant.Access == 0 && grant.Rule != policy.RuleHome && !grant.Concealed
+		if _, denied := files.Denied(p.Files.Deny, grant.Path); denied || closed {
 			continue
 		}
 		// The user's own symlinks lead to the places in this home.
@@ -30,6 +32,8 @@ func (h *Home) Links() map[string]Entry {
 		}
 		switch {
 		case grant.StandIn != "": // The grant on that folder links to it.
+		case grant.Concealed:
+			h.showCopy(entries, grant.Path)
 		case grant.At != "":
 			entries[grant.At] = Entry{Kind: Symlink, Target: grant.Path}
 		case grant.Rule == policy.RuleHome:
@@ -48,4 +52,25 @@ func (h *Home) Links() map[string]Entry {
 		}
 	}
 	return entries
+}
+
+// showCopy puts a copy in a withheld file's place. A tool's folder above it is then linked entry by entry.
+func (h *Home) showCopy(entries map[string]Entry, file string) {
+	var above []string
+	for dir := filepath.Dir(file); dir != "/"; dir = filepath.Dir(dir) {
+		above = append(above, dir)
+	}
+	for _, dir := range slices.Backward(above) {
+		if entries[dir].Kind != Symlink || h.policy.Files.GrantAt(dir).Chosen() {
+			continue
+		}
+		entries[dir] = Entry{Kind: Dir}
+		listed, _ := os.ReadDir(dir)
+		for _, entry := range listed {
+			if path := filepath.Join(dir, entry.Name()); entries[path].Kind == "" {
+				entries[path] = Entry{Kind: Symlink, Target: path}
+			}
+		}
+	}
+	entries[file] = Entry{Kind: copied}
 }

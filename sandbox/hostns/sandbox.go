@@ -20,7 +20,6 @@ import (
 	"cplt/policy/snapshot/ipc"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/gate"
-	"cplt/sandbox/home"
 	"cplt/sandbox/warden"
 	"cplt/sandbox/watch"
 )
@@ -122,12 +121,6 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	c.Env = append(c.Env, c.Marker, "BASH_ENV="+dir+"/bashenv", "ZDOTDIR="+dir)
 	if _, err := os.Stat(filepath.Join(dir, ipc.ExcludesFile)); err == nil {
 		c.Env = defaults.WithGitConfig(c.Env, "core.excludesFile", filepath.Join(dir, ipc.ExcludesFile))
-	}
-	if config := home.GitConfig(s.session.Policy); config != "" {
-		if err := os.WriteFile(dir+"/gitconfig", []byte(config), 0o400); err != nil {
-			return warden.Reply{}, err
-		}
-		c.Env = environ.Set(c.Env, "GIT_CONFIG_GLOBAL", dir+"/gitconfig")
 	}
 	var err error
 	if c.Env, err = nameThisHost(dir, c.Env); err != nil {

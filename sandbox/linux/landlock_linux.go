@@ -37,7 +37,7 @@ func (Landlock) Confine(c *warden.Command, s backend.Session, marks files.Marks,
 	}
 	closed := slices.Clone(marks.Hidden)
 	for _, grant := range p.Files.Grants {
-		if grant.Access == 0 && (grant.Dir || grant.Rule == policy.RuleSystem) {
+		if grant.Access == 0 && (grant.Dir || grant.Concealed || grant.Rule == policy.RuleSystem) {
 			closed = append(closed, grant.Path)
 		}
 	}

@@ -29,6 +29,9 @@ const (
 	useOfContent = reading + " file-write*"
 )
 
+// absent makes a refusal look as if nothing were there.
+const absent = "file-read-data file-read-metadata file-test-existence (with errno 2)"
+
 // profile is written from the widest rule to the narrowest, since the last match wins. But a rule
 // on a specific operation beats one on a wildcard wherever it stands.
 type profile struct {
@@ -77,6 +80,9 @@ func (f *profile) grant(grant, outer policy.Grant) {
 	where := subpath(grant.Path)
 	f.rule("deny", names(outer.Access&^grant.Access), where)
 	f.rule("allow", names(grant.Access), where)
+	if grant.Concealed { // A tool that finds the original, and not the copy, passes it over.
+		f.rule("deny", absent, where)
+	}
 	if grant.Missing && grant.Dir && grant.Access.Has(policy.Write) {
 		for dir := filepath.Dir(grant.Path); dir != f.policy.Dirs.Home && policy.Within(dir, f.policy.Dirs.Home); dir = filepath.Dir(dir) {
 			f.rule("allow", "file-write-create", group("require-all", literal(dir), "(vnode-type DIRECTORY)"))
@@ -141,7 +147,7 @@ func (f *profile) ancestors() {
 		for _, path := range f.reachedIn(dir) {
 			conditions = append(conditions, not(subpath(path)))
 		}
-		f.rule("deny", "file-read-data file-read-metadata file-test-existence (with errno 2)", group("require-all", conditions...))
+		f.rule("deny", absent, group("require-all", conditions...))
 	}
 }
 

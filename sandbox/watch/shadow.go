@@ -176,11 +176,10 @@ func (w *Watch) show(s *shadow) error {
 	switch {
 	case s.kind != None && !w.Can.Mounts:
 		s.Base, s.Last, s.Name = host, host, ""
-		if !bytes.Equal(content, host) {
-			w.warn(display.Tilde(w.policy.Dirs.Home, s.Path) +
-				" holds a credential that this sandbox cannot hide. Remove it there, and log in with gh auth login instead.")
+		if bytes.Equal(content, host) {
+			return nil
 		}
-		return nil
+		return w.refuseExposed(s.Path)
 	case s.kind == Substitute: // Its mount is on the file.
 		err = overwrite(filepath.Join(s.Dir, s.Name), content)
 	case s.inPlace:
@@ -190,6 +189,21 @@ func (w *Watch) show(s *shadow) error {
 	}
 	s.shown, s.Copy = true, stampOf(filepath.Join(s.Dir, s.Name))
 	return err
+}
+
+// refuseExposed stops a launch that would show a credential, which only a mount could conceal. Later it can only warn.
+func (w *Watch) refuseExposed(path string) error {
+	grant := w.policy.Files.GrantAt(path)
+	if grant.Access == 0 || grant.Path == path && grant.Chosen() {
+		return nil
+	}
+	message := display.Text(display.Tilde(w.policy.Dirs.Home, path)) + " holds a credential that this sandbox cannot hide. " +
+		"Take it out, and keep it in gh or a credential helper. To let the agent read it: " + display.SetLocal("allow.read", path)
+	if w.stop == nil {
+		return errors.New(message)
+	}
+	w.warn(message)
+	return nil
 }
 
 // save hands a changed copy to its Saver, which also hears of the end if it has held something back.

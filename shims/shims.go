@@ -4,6 +4,8 @@
 package shims
 
 import (
+	"slices"
+
 	"cplt/classify/npm"
 	"cplt/policy/snapshot"
 	"cplt/policy/snapshot/ipc"
@@ -29,6 +31,8 @@ func shimFor(tool string) shim {
 		return npmShim
 	case ipc.IsShell(tool):
 		return shellShim
+	case slices.Contains(ipc.CacheTools, tool):
+		return passThrough
 	default:
 		return operationsShim
 	}
@@ -42,6 +46,7 @@ func init() {
 	if call.Dir == "" {
 		fail(call, snapshot.ErrNoSession)
 	}
+	cloneCaches(call)
 	shimFor(call.Tool)(call)
 }
 

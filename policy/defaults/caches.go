@@ -15,8 +15,10 @@ import (
 type Cache struct {
 	Path string
 	// Parts matches entries that never change once they are there. Where there are no mounts they are
-	// linked into the home, read-only, and the rest of the cache is cold.
+	// linked into the home, read-only.
 	Parts string
+	// Tools are the programs that use it. Where there are no mounts, the first call of one clones it into the home.
+	Tools []string
 	// OnlyParts keeps the rest of the folder out also where there are mounts.
 	OnlyParts bool
 	// Index matches the files that list what the cache holds. A session's version would hide
@@ -26,31 +28,37 @@ type Cache struct {
 	Installs bool
 }
 
-var caches = []Cache{
-	{Path: "$GOCACHE"}, {Path: "$GOMODCACHE"}, {Path: "$GOPATH/pkg/sumdb"},
+var npmTools, pnpmTools, yarnTools = []string{"npm", "npx"}, []string{"pnpm", "pnpx"}, []string{"yarn", "yarnpkg"}
 
-	{Path: "$NPM_CONFIG_CACHE/_cacache"}, {Path: "$NPM_CONFIG_CACHE/_npx"},
-	{Path: "$PNPM_STORE", Index: "v*/index.db*"}, {Path: "$PNPM_HOME/package-manager-store"}, {Path: "$USER_CACHE/pnpm"},
-	{Path: "$YARN_CACHE_FOLDER"}, {Path: "~/.yarn/berry/cache"}, {Path: "~/.yarn/berry/metadata"},
+var caches = []Cache{
+	{Path: "$GOCACHE", Tools: []string{"go"}}, {Path: "$GOMODCACHE"}, {Path: "$GOPATH/pkg/sumdb"},
+
+	{Path: "$NPM_CONFIG_CACHE/_cacache", Tools: npmTools}, {Path: "$NPM_CONFIG_CACHE/_npx", Tools: []string{"npx"}},
+	{Path: "$PNPM_STORE", Index: "v*/index.db*", Tools: pnpmTools}, {Path: "$USER_CACHE/pnpm", Tools: pnpmTools},
+	{Path: "$PNPM_HOME/package-manager-store"}, {Path: "$YARN_CACHE_FOLDER", Tools: yarnTools},
+	{Path: "~/.yarn/berry/cache", Tools: yarnTools}, {Path: "~/.yarn/berry/metadata", Tools: yarnTools},
 	{Path: "$COREPACK_HOME", Parts: "v1/*/*"}, {Path: "$USER_CACHE/node-gyp", Parts: "*"},
-	{Path: "$BUN_INSTALL_CACHE_DIR"}, {Path: "$USER_CACHE/deno/npm"}, {Path: "$USER_CACHE/deno/remote"},
+	{Path: "$BUN_INSTALL_CACHE_DIR", Tools: []string{"bun", "bunx"}},
+	{Path: "$USER_CACHE/deno/npm", Tools: []string{"deno"}}, {Path: "$USER_CACHE/deno/remote", Tools: []string{"deno"}},
 	{Path: "$USER_CACHE/Cypress", Parts: "*"}, {Path: "~/.cache/puppeteer", Parts: "*/*"},
 	// Browser profiles lie beside the browsers, with more than a number after the last dash.
 	{Path: "$USER_CACHE/ms-playwright", Parts: "[cfw]*-[0-9][0-9][0-9][0-9]", OnlyParts: true},
 
-	{Path: "$CARGO_HOME/registry"}, {Path: "$CARGO_HOME/git"},
+	{Path: "$CARGO_HOME/registry", Tools: []string{"cargo"}}, {Path: "$CARGO_HOME/git", Tools: []string{"cargo"}},
 
-	{Path: "$MAVEN_REPOSITORY"}, {Path: "~/.m2/wrapper", Parts: "dists/*/*"},
+	{Path: "$MAVEN_REPOSITORY", Tools: []string{"mvn"}}, {Path: "~/.m2/wrapper", Parts: "dists/*/*"},
 	{Path: "$GRADLE_USER_HOME/wrapper/dists", Parts: "*/*/*"}, {Path: "$GRADLE_USER_HOME/jdks", Parts: "*"},
 	{Path: "~/.konan"}, {Path: "~/.ivy2/cache"}, {Path: "$XDG_CACHE_HOME/coursier"},
 
-	{Path: "$UV_CACHE_DIR"}, {Path: "$PIP_CACHE_DIR"},
-	{Path: "$USER_CACHE/pypoetry/cache"}, {Path: "$USER_CACHE/pypoetry/artifacts"},
+	{Path: "$UV_CACHE_DIR", Tools: []string{"uv", "uvx"}}, {Path: "$PIP_CACHE_DIR", Tools: []string{"pip", "pip3"}},
+	{Path: "$USER_CACHE/pypoetry/cache", Tools: []string{"poetry"}},
+	{Path: "$USER_CACHE/pypoetry/artifacts", Tools: []string{"poetry"}},
 	// The folder also holds patches with the unstaged changes of every project.
 	{Path: "$PRE_COMMIT_HOME", Parts: "repo*", OnlyParts: true, Index: "db.db"},
 
-	{Path: "$NUGET_PACKAGES"}, {Path: "$USER_CACHE/composer/files"}, {Path: "$USER_CACHE/composer/repo"},
-	{Path: "~/.gem/ruby"}, {Path: "$XDG_DATA_HOME/gem/ruby"},
+	{Path: "$USER_CACHE/composer/files", Tools: []string{"composer"}},
+	{Path: "$USER_CACHE/composer/repo", Tools: []string{"composer"}},
+	{Path: "$NUGET_PACKAGES"}, {Path: "~/.gem/ruby"}, {Path: "$XDG_DATA_HOME/gem/ruby"},
 	{Path: "~/.pub-cache/hosted"}, {Path: "~/.hex/packages"},
 
 	{Path: "$USER_CACHE/copilot/pkg"}, // Copilot unpacks itself there.
@@ -155,7 +163,7 @@ var readThrough = []struct{ tool, path string }{
 	{"gem", "~/.gem/ruby"}, {"gem", "$XDG_DATA_HOME/gem/ruby"},
 }
 
-// openReadThrough opens the caches that a tool is told to read behind its own.
+// openReadThrough opens the caches that a tool is told to read behind its own, and those that its shim clones.
 func (b *builder) openReadThrough() {
 	show := func(path, at string) {
 		if path = Expand(b.p, path); !b.GrantAt(b.finder.Of(path).Path).Writable() {
@@ -169,6 +177,11 @@ func (b *builder) openReadThrough() {
 	}
 	for n, cache := range readThrough {
 		show(cache.path, Expand(b.p, fmt.Sprint("$XDG_CACHE_HOME/", cache.tool, "-host-", n)))
+	}
+	for n, cache := range caches {
+		if cache.Tools != nil {
+			show(cache.Path, Expand(b.p, fmt.Sprint("$XDG_CACHE_HOME/cplt-host/", n)))
+		}
 	}
 }
 

@@ -27,7 +27,7 @@ func (e environment) redirect(at Places) {
 	e.set(at.Scratch, "TMPDIR", "TMP", "TEMP", "GOTMPDIR")
 	for _, name := range slices.Concat(toolFolders, cacheVariables) {
 		host := Expand(p, "$"+name)
-		inside := at.writable(p, host)
+		inside := at.Writable(p, host)
 		// go env -w moves Go's folders with no variable.
 		moved := filepath.IsAbs(os.Getenv(name)) || strings.Contains(inside, Elsewhere) || inside != host && name[:2] == "GO"
 		if moved && host != "" && (inside != host || e.values[name] == "") {
@@ -35,12 +35,15 @@ func (e environment) redirect(at Places) {
 		}
 	}
 	// pnpm would put a store in the repository, because it cannot hard-link from the host's.
-	e.set(at.writable(p, Expand(p, "$PNPM_STORE")), "pnpm_config_store_dir")
+	e.set(at.Writable(p, Expand(p, "$PNPM_STORE")), "pnpm_config_store_dir")
 	if p.Can().Mounts {
 		e.set("copy", "UV_LINK_MODE") // Or it warns that a hard link cannot cross the mounts.
 	} else {
 		e.values["HOME"] = at.Home
 		e.readThrough()
+		if store := Expand(p, "$MAVEN_REPOSITORY"); store != Expand(p, "~/.m2/repository") { // settings.xml names the host's.
+			e.addJavaOptions("-Dmaven.repo.local=" + at.Writable(p, store))
+		}
 	}
 	e.redirectGradle(at)
 	// Java takes the home from the user database.
@@ -56,12 +59,16 @@ func (at Places) Shown(p *policy.Policy, path string) string {
 	return filepath.Join(at.Home, PlaceInHome(p.Dirs.Home, path))
 }
 
-// writable is Shown for a folder that a tool must write, though its place may be a link to a read-only toolchain.
-func (at Places) writable(p *policy.Policy, path string) string {
+// Writable is Shown for a folder that a tool must write, though its place may be a link to a read-only toolchain.
+func (at Places) Writable(p *policy.Policy, path string) string {
 	if p.Can().Mounts || path == "" {
 		return path
 	}
-	switch grant := p.Files.GrantAt(symlinks.Of(path).Path); {
+	grant := p.Files.GrantAt(symlinks.Of(path).Path)
+	if grant.At != "" { // It is linked in elsewhere.
+		grant = p.Files.GrantAt(filepath.Dir(grant.Path))
+	}
+	switch {
 	case grant.Writable():
 		return path
 	case grant.Access != 0:

@@ -74,6 +74,9 @@ func (s *Sandbox) Build(session backend.Session) error {
 	if err := session.Home.Furnish(session.Home.Links()); err != nil {
 		return err
 	}
+	if err := offerClones(session.Policy, session.Folder); err != nil {
+		return err
+	}
 	s.session.Policy = WithFolder(session.Policy, session.Folder, binary)
 	if p := s.session.Policy; p.Allow.Docker {
 		ports, err := s.spares.reserve()

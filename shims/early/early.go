@@ -79,7 +79,7 @@ func toolName(argv []string) string {
 	// A caller may pass any argv[0], as login does with "-bash".
 	for _, file := range []string{ipc.ExecPath(), argv[0]} {
 		name, _ := lite.CutPrefix(path.Base(file), "-")
-		if ipc.IsShell(name) || slices.Contains(ipc.Tools, name) {
+		if ipc.IsShell(name) || slices.Contains(ipc.Tools, name) || slices.Contains(ipc.CacheTools, name) {
 			return name
 		}
 	}

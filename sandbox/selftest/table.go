@@ -122,12 +122,12 @@ func (w *world) has(program string) bool {
 	return err == nil && probe{script: program + " --version", needs: program}.try(w.environment(), w.project).Worked
 }
 
-var personalPath = regexp.MustCompile(`(/Users|/home|/Volumes|/mnt|/media|/var/folders)/[^\s'"]*`)
+const personalPath = `(/Users|/home|/Volumes|/mnt|/media|/var/folders)/[^\s'"]*`
 
 // Anonymous takes the user's paths out of a text.
 func Anonymous(text string) string {
 	if home := os.Getenv("HOME"); len(home) > 1 {
 		text = regexp.MustCompile(regexp.QuoteMeta(home)+`[^\s'"]*`).ReplaceAllString(text, "~/...")
 	}
-	return personalPath.ReplaceAllString(text, "$1/...")
+	return regexp.MustCompile(personalPath).ReplaceAllString(text, "$1/...")
 }

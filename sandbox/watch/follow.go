@@ -15,6 +15,8 @@ const (
 	firstLook = 20 * time.Millisecond
 	// Where notifications fail, or a tree is too large for them.
 	pollEvery = time.Second
+	// A few changes in a row are seen at once, and a busy build gets a tenth of a core's worth of scans.
+	maxOwed = time.Second
 )
 
 // change is a name that appeared or was written.
@@ -25,14 +27,13 @@ type change struct {
 
 // Follow keeps the covers in place until Close.
 func (w *Watch) Follow() {
-	w.stop, w.stopped, w.wake = make(chan struct{}), make(chan struct{}), make(chan struct{}, 1)
+	w.launched = true
 	go w.serveGit()
-	go func() {
-		defer close(w.stopped)
+	w.following.Go(func() {
 		if w.sleep(firstLook, nil) {
 			w.loop()
 		}
-	}()
+	})
 }
 
 func (w *Watch) sleep(d time.Duration, wake <-chan struct{}) bool {
@@ -49,34 +50,40 @@ func (w *Watch) sleep(d time.Duration, wake <-chan struct{}) bool {
 	return true
 }
 
+// nudge calls for a look.
+func (w *Watch) nudge() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
 func (w *Watch) loop() {
-	wake, matters := w.wake, w.matters()
+	matters := w.matters()
 	notifier := newNotifier(func(changes []change) {
 		if w.remount(changes) || slices.ContainsFunc(changes, matters) {
-			select {
-			case wake <- struct{}{}:
-			default:
-			}
+			w.nudge()
 		}
 	})
 	defer notifier.close()
 	notifier.watch(w.folders())
-	for {
+	for rested := time.Now(); ; {
 		began := time.Now()
 		settled := w.mend()
 		added, complete := notifier.watch(w.folders())
-		// A busy build gets at most a tenth of a core's worth of scans.
-		if !w.sleep(9*time.Since(began), nil) {
+		// Each scan earns a rest of ten times its length, which is taken only once much is owed.
+		rested = slices.MaxFunc([]time.Time{rested, began}, time.Time.Compare).Add(10 * time.Since(began))
+		if owed := time.Until(rested) - maxOwed; owed > 0 && !w.sleep(owed, nil) {
 			return
 		}
 		if added {
-			continue // Something may have appeared in a new folder before it was watched.
+			w.nudge() // Something may have appeared in a new folder before it was watched.
 		}
 		var timeout time.Duration
 		if !complete || !settled {
 			timeout = pollEvery
 		}
-		if !w.sleep(timeout, wake) {
+		if !w.sleep(timeout, w.wake) {
 			return
 		}
 	}

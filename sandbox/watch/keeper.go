@@ -131,6 +131,17 @@ func (k *keeper) saveCopies(journal *os.File, failure error) (done bool) {
 	return true
 }
 
+// removeAllButCopies removes what is of no use once the agent is gone.
+func (k *keeper) removeAllButCopies() {
+	entries, _ := os.ReadDir(k.Folder)
+	for _, entry := range entries {
+		if entry.Name() != PrivateDir {
+			_ = safefile.RemoveAll(filepath.Join(k.Folder, entry.Name()))
+		}
+	}
+	_ = safefile.RemoveAll(k.Scratch)
+}
+
 func (k *keeper) removeFolders(journal *os.File, withCopies bool) {
 	_ = safefile.RemoveAll(k.Scratch)
 	if withCopies {

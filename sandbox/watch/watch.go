@@ -82,9 +82,12 @@ type Watch struct {
 	shimmed   bool // The shim is mounted over each installed git.
 	readsWait bool
 
-	stop, stopped chan struct{}
-	wake          chan struct{} // Calls for a look.
-	Warnings      []string      // For the launch.
+	surveyed  bool // Start has found the layout.
+	launched  bool // The agent runs.
+	following sync.WaitGroup
+	stop      chan struct{}
+	wake      chan struct{}
+	Warnings  []string // For the launch.
 }
 
 // Survey returns the marks that a launch would find, and changes nothing.
@@ -115,8 +118,10 @@ func Open(p *policy.Policy, o Options) (*Watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watch{keeper: newKeeper(s, o.Record, alive), policy: p, journal: j}
-	w.apply, w.log, w.told = o.Apply, o.Log, map[string]git.Standing{}
+	w := &Watch{
+		keeper: newKeeper(s, o.Record, alive), mounts: mounts{apply: o.Apply}, policy: p, journal: j, log: o.Log,
+		told: map[string]git.Standing{}, stop: make(chan struct{}), wake: make(chan struct{}, 1),
+	}
 	if err = w.makeFolders(); err != nil {
 		w.finish(j.file, nil)
 		j.file.Close()
@@ -144,7 +149,7 @@ func (w *Watch) makeFolders() error {
 func (w *Watch) Start(secrets Secrets) ([]Cover, error) {
 	w.secrets, w.found = secrets, scan(w.Trees, w.State)
 	w.layout, w.finder = findLayout(w.policy, w.found), newSecretFinder(w.policy, w.Trees)
-	w.places = w.layout.places
+	w.places, w.surveyed = w.layout.places, true
 	for _, step := range []func() error{
 		func() error { return w.journal.append(record{Places: &w.places}) },
 		w.provideRequired, w.placeStubs, w.shadowGitFiles,
@@ -226,7 +231,7 @@ func (w *Watch) concealConfig(content []byte) []byte {
 
 // warn tells the user at launch, or else in the report.
 func (w *Watch) warn(message string) {
-	if w.stop == nil {
+	if !w.launched {
 		w.Warnings = appendNew(w.Warnings, message)
 	} else if !slices.Contains(w.Warnings, message) {
 		w.attention(w.Project, message, "")
@@ -243,30 +248,29 @@ func (w *Watch) warnOfCommitted() {
 }
 
 // Close puts the host back in order. The sandbox must be gone.
-// The session's folders are removed meanwhile, and wait returns when they are gone.
+// The session's folders are removed meanwhile, and wait removes the last of them.
 func (w *Watch) Close() (wait func()) {
 	if w.calls != nil {
 		w.calls.Close()
 	}
-	if w.stop != nil {
-		close(w.stop)
-		<-w.stopped
-	}
+	close(w.stop)
+	w.following.Wait()
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for _, stub := range w.stubs {
 		stub.Close()
 	}
+	var removal sync.WaitGroup
+	removal.Go(w.removeAllButCopies)
 	w.found = w.lastLook()
-	if w.layout != nil {
+	if w.surveyed {
 		w.leaveUsable()
 		w.noteCiphertext()
 	}
 	saved := w.saveCopies(w.journal.file, nil)
-	var removal sync.WaitGroup
-	removal.Go(func() {
+	return func() {
+		removal.Wait()
 		w.removeFolders(w.journal.file, saved)
 		w.journal.file.Close()
-	})
-	return removal.Wait
+	}
 }

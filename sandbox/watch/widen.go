@@ -49,10 +49,7 @@ func (w *Watch) Widen(next *policy.Policy, show func(Change) error) (files.Marks
 		w.apply(change) // Or the plan and the mounts would differ.
 		return files.Marks{}, err
 	}
-	select {
-	case w.wake <- struct{}{}: // The new folders are yet to be watched.
-	default:
-	}
+	w.nudge() // The new folders are yet to be watched.
 	return w.Marks(), nil
 }
 

@@ -73,7 +73,7 @@ func (l *Logins) InKeychain(path string) []byte {
 	return nil
 }
 
-var accountLine = regexp.MustCompile(`"acct"<blob>="([^"\\\n]*)"`)
+const accountLine = `"acct"<blob>="([^"\\\n]*)"`
 
 // SaveInKeychain replaces what InKeychain returns.
 func (l *Logins) SaveInKeychain(path string, content []byte) error {
@@ -81,7 +81,7 @@ func (l *Logins) SaveInKeychain(path string, content []byte) error {
 	defer cancel()
 	service := l.itemFor(path)
 	attributes, _ := l.command(ctx, "security", "find-generic-password", "-s", service).Output()
-	account := accountLine.FindSubmatch(attributes)
+	account := regexp.MustCompile(accountLine).FindSubmatch(attributes)
 	if account == nil {
 		return errors.New("the Keychain no longer has the item " + service)
 	}

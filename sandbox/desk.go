@@ -19,16 +19,16 @@ import (
 	"cplt/sandbox/terminal"
 )
 
-// openDesk announces the session, so that cplt allow finds it from the agent's first refusal on.
-func (s *session) openDesk() (err error) {
+// openDesk announces the session, so that cplt allow and cplt ps find it.
+func (s *session) openDesk() {
 	if s.Unlogged {
-		return nil
+		return
 	}
 	s.desk = &live.Desk{Rules: s.rules, Record: s.record, Apply: s.widen, Save: s.Save}
+	var err error
 	if s.control, err = control.Listen(s.log.ID, s.desk); err != nil {
-		s.log.Warnings = append(s.log.Warnings, fmt.Sprintf("cplt allow and cplt ps cannot reach this session: %v", err))
+		s.Warn(fmt.Sprintf("cplt allow and cplt ps cannot reach this session: %v", err))
 	}
-	return nil
 }
 
 // serveDesk takes the user's orders once the agent runs. Call it before the terminal is relayed.

@@ -214,7 +214,10 @@ func (s *session) run() (code int, err error) {
 		command.OnTerminal, command.Terminal = tty.Replaced, tty.State
 	}
 	relay := signals()
+	var announcing sync.WaitGroup
+	announcing.Go(s.openDesk)
 	reply, err := s.backend.Run(command, found, s.services.gate)
+	announcing.Wait()
 	if err != nil {
 		s.backend.Close()
 		return max(reply.ExitCode, 1), err
@@ -268,7 +271,6 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 	command.Private = filepath.Join(s.folder.Inside, watch.PrivateDir)
 	command = withSetup(s.policy, command)
 	var all errgroup.Group
-	all.Go(s.openDesk)
 	all.Go(func() (err error) {
 		command.Env, err = s.services.startBroker(s.policy, s.folder, port)
 		return err

@@ -3,6 +3,7 @@
 package sandboxtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -98,6 +99,16 @@ func Need(t testing.TB, program string) string {
 		Skip(t, program+" is not installed")
 	}
 	return path
+}
+
+// Tool returns a prefix that .ci/tools has installed in, or skips the test.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	prefix := filepath.Join(cmp.Or(os.Getenv("CPLT_TOOLS"), "/opt/cplt-tools"), name)
+	if _, err := os.Stat(prefix); err != nil {
+		Skip(t, prefix+" is missing: run .ci/tools")
+	}
+	return prefix
 }
 
 // Skip skips a test on a developer's machine. In CI nothing may skip.

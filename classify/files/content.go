@@ -62,7 +62,8 @@ func WithStandIns(content []byte) (concealed []byte, ok bool) {
 
 const puttyKey = "PuTTY-User-Key-File"
 
-// credentials leaves out the stock passwords of local databases and tests, which builds need.
+// credentials finds the credentials in a text, but for the stock passwords of local databases and tests, which
+// builds need.
 func credentials(text string) []secret.Span {
 	if strings.HasPrefix(text, puttyKey) {
 		return []secret.Span{{End: len(text), Form: secret.PrivateKey}}

@@ -59,7 +59,8 @@ func UserRoots(files ...string) (roots []byte) {
 	return roots
 }
 
-// certificatesIn leaves out everything else, since such a file may also hold a key. It decodes nothing, which is slow.
+// certificatesIn returns only the certificates in a PEM file, which may also hold a key. It decodes nothing, since
+// that is slow.
 func certificatesIn(file string) (text []byte) {
 	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 	for _, rest := range bytes.Split(read(file), []byte(begin))[1:] {

@@ -39,7 +39,6 @@ import (
 // Launch is a session that has not started yet.
 type Launch struct {
 	early backend.Backend
-	rest  func()
 }
 
 // Begin starts on what needs no policy. Call it first, and Close when done.
@@ -47,15 +46,16 @@ func Begin() (*Launch, error) {
 	if os.Getenv(policy.WrappedVar) != "" {
 		return nil, errors.New("this is already a cplt sandbox, and they do not nest: run the command by itself, or start cplt from a terminal outside")
 	}
+	return &Launch{early: earlyBackend()}, nil
+}
+
+// tuneRuntime suits Go to a launch. rest undoes it, and gives the memory back.
+// It stops every thread for a moment, so it would wait for one that is still starting the warden.
+func tuneRuntime() (rest func()) {
 	// Several goroutines wait in system calls, and each keeps its turn until the runtime notices.
 	// With only two turns, the rest of the launch would stand still meanwhile.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
-	return &Launch{rest: putOffCollecting(), early: earlyBackend()}, nil
-}
-
-// putOffCollecting spares most launches a garbage collection. rest makes up for it, and gives the memory back.
-func putOffCollecting() (rest func()) {
-	usual := debug.SetGCPercent(250)
+	usual := debug.SetGCPercent(250) // Most launches then need no collection.
 	return func() {
 		debug.SetGCPercent(usual)
 		debug.FreeOSMemory()
@@ -120,7 +120,7 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 		}
 		defer editor.Close()
 	}
-	s := &session{Options: o, policy: p, rules: live.NewRules(p), backend: chooseBackend(p, l.early), rest: l.rest}
+	s := &session{Options: o, policy: p, rules: live.NewRules(p), backend: chooseBackend(p, l.early), rest: tuneRuntime()}
 	defer s.backend.Close()
 	watch.Recover(p.Dirs.State, func(e event.Event) {
 		s.Warn("After a session that was killed: " + Describe(p, e))

@@ -3,7 +3,6 @@
 package symlinks
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -86,12 +85,13 @@ func (f Finder) step(from Resolved, name string, depth int) Resolved {
 	case from.Missing:
 		return next
 	}
-	info, err := os.Lstat(next.Path)
+	var stat syscall.Stat_t
+	err := syscall.Lstat(next.Path, &stat)
 	if err == nil && name != ".." {
 		next.Path = asStored(next.Path)
 	}
-	if err == nil && info.Mode().Type() != fs.ModeSymlink {
-		next.Dir, next.Missing = info.IsDir(), false
+	if kind := stat.Mode & syscall.S_IFMT; err == nil && kind != syscall.S_IFLNK {
+		next.Dir, next.Missing = kind == syscall.S_IFDIR, false
 	} else if err == nil && depth < maxLinks && len(from.Links) < maxLinks {
 		target, _ := os.Readlink(next.Path)
 		link := policy.Link{Path: next.Path, Target: target}

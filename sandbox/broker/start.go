@@ -21,6 +21,7 @@ import (
 	"cplt/sandbox/broker/login"
 	"cplt/sandbox/broker/standin"
 	"cplt/sandbox/gate"
+	"cplt/sandbox/watch"
 )
 
 // setup is the sandbox's side of the broker in the making.
@@ -50,7 +51,7 @@ func (b *Broker) Start(folder backend.Folder, env []string) ([]string, error) {
 	}
 	s.configureGit(config, forges)
 	err := errors.Join(s.trust(domains, b.logins.GitConfig(checkout)),
-		s.copyGitConfig(config), s.configureFolders(), s.configureSigning(config), s.configureGH(folder), s.configureNPM())
+		s.copyGitConfig(config), s.configureFolders(), s.configureSigning(config), s.configureGH(), s.configureNPM())
 	if err == nil {
 		err = s.listen()
 	}
@@ -93,7 +94,7 @@ func (s *setup) configureGit(config repo.Config, forges []string) {
 }
 
 // configureGH logs gh in through its config. A variable would override the agent's own login.
-func (s *setup) configureGH(folder backend.Folder) error {
+func (s *setup) configureGH() error {
 	var settings map[string]any
 	if yaml.Unmarshal(s.Conceal(s.logins.GHFile("config.yml")), &settings) != nil || settings == nil {
 		settings = map[string]any{}
@@ -114,8 +115,9 @@ func (s *setup) configureGH(folder backend.Folder) error {
 	}
 	config, configErr := yaml.Marshal(settings)
 	hosts, hostsErr := yaml.Marshal(accounts)
-	dir := filepath.Join(folder.Scratch, "cplt-gh") // Writable, for gh alias set and gh config set.
-	s.set("GH_CONFIG_DIR", filepath.Join(folder.ScratchInside, "cplt-gh"))
+	const name = watch.PrivateDir + "/gh" // Writable, for gh alias set and gh config set.
+	dir := filepath.Join(s.hostDir, name)
+	s.set("GH_CONFIG_DIR", s.inside(name))
 	if err := errors.Join(configErr, hostsErr, os.Mkdir(dir, 0o755)); err != nil {
 		return err
 	}

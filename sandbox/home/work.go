@@ -66,14 +66,15 @@ func (s slot) findWork(dirs policy.Dirs, st state, r reach) []work {
 	p := &policy.Policy{Dirs: dirs}
 	f := finder{dir: s.home(), host: dirs.Home, placed: st.Placed, reach: r}
 	f.tools, f.caches = defaults.ToolPlaces(p)
-	f.cache = defaults.PlaceInHome(f.host, symlinks.Of(defaults.Expand(p, "$USER_CACHE")).Path)
+	paths := symlinks.Finder{}
+	f.cache = defaults.PlaceInHome(f.host, paths.Of(defaults.Expand(p, "$USER_CACHE")).Path)
 	if info, err := os.Lstat(f.dir); err == nil && info.IsDir() {
 		f.search(".", false, 0)
 		f.searchWorktrees(s.store())
 	}
 	for _, cache := range defaults.Caches(p) {
 		if cache.Installs {
-			dir := symlinks.Of(cache.Path).Path
+			dir := paths.Of(cache.Path).Path
 			name := defaults.PlaceInHome(f.host, dir)
 			f.searchScripts(name, filepath.Join(s.home(), name))
 			f.searchScripts(name, filepath.Join(s.caches(), cachePlace(f.host, dir)))

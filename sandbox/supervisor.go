@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -49,13 +48,10 @@ func Begin() (*Launch, error) {
 	return &Launch{early: earlyBackend()}, nil
 }
 
-// tuneRuntime suits Go to a launch. rest undoes it, and gives the memory back.
-// It stops every thread for a moment, so it would wait for one that is still starting the warden.
-func tuneRuntime() (rest func()) {
-	// Several goroutines wait in system calls, and each keeps its turn until the runtime notices.
-	// With only two turns, the rest of the launch would stand still meanwhile.
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
-	usual := debug.SetGCPercent(250) // Most launches then need no collection.
+// putOffCollecting spares most launches a garbage collection. rest makes up for it, and gives the memory back.
+// It stops every thread for a moment, so it must not come while one is starting the warden.
+func putOffCollecting() (rest func()) {
+	usual := debug.SetGCPercent(250)
 	return func() {
 		debug.SetGCPercent(usual)
 		debug.FreeOSMemory()
@@ -120,7 +116,7 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 		}
 		defer editor.Close()
 	}
-	s := &session{Options: o, policy: p, rules: live.NewRules(p), backend: chooseBackend(p, l.early), rest: tuneRuntime()}
+	s := &session{Options: o, policy: p, rules: live.NewRules(p), backend: chooseBackend(p, l.early), rest: putOffCollecting()}
 	defer s.backend.Close()
 	watch.Recover(p.Dirs.State, func(e event.Event) {
 		s.Warn("After a session that was killed: " + Describe(p, e))

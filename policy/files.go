@@ -39,10 +39,12 @@ type Grant struct {
 	Links     []Link // The symlinks that lead to Path from the name that was granted.
 	Dir       bool
 	Missing   bool   // The host has nothing there yet.
-	StandIn   string // With RuleHome: the folder of cplt's that stands there, if it is not a part of the home.
 	Concealed bool   // A session sees a copy, with stand-ins for its credentials.
 	OneWay    bool   // It can be written all the same, and the changes stay in the session's home.
 	At        string // Where a session sees it, if not at Path.
+
+	// Source is, with RuleHome, the folder of cplt's that is shown at Path, if it is not a part of the home.
+	Source string `json:"StandIn"`
 
 	// GitWrites marks the checkout around a project that is only a part of it. Access has no Write, and git alone may change it.
 	GitWrites bool

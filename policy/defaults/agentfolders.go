@@ -128,7 +128,7 @@ func (b *builder) placeAgentFolders() (secrets []string, err error) {
 			}
 		}
 		b.Grants = slices.DeleteFunc(b.Grants, func(g policy.Grant) bool { return g.Path == place.At })
-		b.put(policy.Grant{Path: place.At, Rule: policy.RuleHome, Dir: true, Links: place.links, StandIn: place.Own})
+		b.put(policy.Grant{Path: place.At, Rule: policy.RuleHome, Dir: true, Links: place.links, Source: place.Own})
 		if !b.p.Can().Mounts {
 			b.put(policy.Grant{Path: place.Own, At: place.At, Access: build, Rule: policy.RuleCache, Dir: true})
 		}

@@ -125,9 +125,6 @@ func (b *builder) open(grant policy.Grant) {
 // expect reports whether a path that is not there yet gets its grant, and decides whether it is a folder.
 func (b *builder) expect(grant *policy.Grant) bool {
 	switch {
-	case grant.Writable() && grant.Rule == policy.RuleCache: // Made on first use.
-		grant.Dir = true
-		return true
 	case !grant.Chosen() || !grant.Access.Has(policy.Write):
 		return false
 	case !Grantable(b.p, grant.Path):

@@ -34,7 +34,7 @@ type Gate struct {
 
 	callbacks struct {
 		sync.Mutex
-		early []uint16 // Expected before LeadBack, for the agent starts first.
+		early []uint16 // Expected before UseOwnServers, for the agent starts first.
 	}
 
 	server    func() *http.Server
@@ -60,8 +60,8 @@ type OwnServers interface {
 	Publish(port uint16)
 }
 
-// LeadBack has names for loopback reach the sandbox's own servers first. Call it before serving.
-func (g *Gate) LeadBack(own OwnServers) {
+// UseOwnServers has names for loopback reach the sandbox's own servers first. Call it before serving.
+func (g *Gate) UseOwnServers(own OwnServers) {
 	g.callbacks.Lock()
 	defer g.callbacks.Unlock()
 	g.own = own

@@ -31,7 +31,7 @@ func (h *Home) Links() map[string]Entry {
 			}
 		}
 		switch {
-		case grant.StandIn != "": // The grant on that folder links to it.
+		case grant.Source != "": // The grant on that folder links to it.
 		case grant.Concealed:
 			h.showCopy(entries, grant.Path)
 		case grant.At != "":

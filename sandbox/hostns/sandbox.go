@@ -134,7 +134,7 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 		return warden.Reply{}, err
 	}
 	s.session.Lacks(lost)
-	g.LeadBack(&ownServers{family: s.family(), containers: s.spares.ports})
+	g.UseOwnServers(&ownServers{family: s.family(), containers: s.spares.ports})
 	go g.ServeProxy(newAuthListener(s.listener, password, s.family()))
 	return s.warden.Run(c)
 }

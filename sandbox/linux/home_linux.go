@@ -11,11 +11,11 @@ import (
 )
 
 // addHome shows a folder of the session's home: the home itself, or a tool's folder that lies outside it.
-// One with a stand-in is shared by the repository's sessions.
+// One with a source is shared by the repository's sessions.
 func (v *view) addHome(grant policy.Grant) {
 	path, outer := grant.Path, v.around(grant.Path)
 	v.furniture[path] = home.Entry{Kind: home.Dir}
-	if outer.kind == ofHome && grant.StandIn == "" {
+	if outer.kind == ofHome && grant.Source == "" {
 		return
 	}
 	// A cache that is yet to be made in a toolchain's folder needs a place there.
@@ -23,7 +23,7 @@ func (v *view) addHome(grant policy.Grant) {
 		return
 	}
 	v.mounts = append(v.mounts, warden.Mount{
-		Source: cmp.Or(grant.StandIn, v.home.Source(path)), Target: path, Access: everything, Dir: true, Make: outer.kind == ofView,
+		Source: cmp.Or(grant.Source, v.home.Source(path)), Target: path, Access: everything, Dir: true, Make: outer.kind == ofView,
 	})
 	// One rule serves all that is mounted below, where the mounts' flags decide.
 	v.rules = append(v.rules, warden.Rule{Path: path, Access: everything})

@@ -47,7 +47,7 @@ func (v *view) planOpening(next *policy.Policy, path string) (*opening, error) {
 		return o, nil
 	}
 	overlaps := func(place string) bool { return policy.Within(path, place) || policy.Within(place, path) }
-	shared := v.policy.Files.GrantAt(path).StandIn != ""
+	shared := v.policy.Files.GrantAt(path).Source != ""
 	if shared || slices.ContainsFunc(ownPlaces, overlaps) || policy.Within("/tmp", path) {
 		return nil, resolve.ErrNeedsLaunch
 	}
@@ -71,7 +71,7 @@ func (v *view) planOpening(next *policy.Policy, path string) (*opening, error) {
 		case o.keeps(grant.Path):
 		case grant.Path == path && was.path == path && before.Access == grant.Access:
 			return &opening{view: v.under(next)}, nil
-		case grant.Rule == policy.RuleHome, grant.OneWay, grant.StandIn != "", grant.At != "",
+		case grant.Rule == policy.RuleHome, grant.OneWay, grant.Source != "", grant.At != "",
 			grant.Access.Has(policy.Exec) && !before.Access.Has(policy.Exec) && !v.ruledByHome(grant.Path):
 			return nil, resolve.ErrNeedsLaunch // Landlock's rules cannot be added to.
 		default:

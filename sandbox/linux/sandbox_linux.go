@@ -143,7 +143,7 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	}
 	if notifications := reply.FD(warden.Notifications); notifications >= 0 {
 		s.exchange = newExchange(s, g, uint16(proxy.Addr().(*net.TCPAddr).Port))
-		g.LeadBack(ownServers{s.exchange})
+		g.UseOwnServers(ownServers{s.exchange})
 		go listenTo(notifications, s.exchange.answer)
 	}
 	go g.ServeProxy(proxy)

@@ -35,5 +35,6 @@ func (v Verdict) MessageAfter(times int) string {
 	if times <= retries {
 		return v.Message()
 	}
-	return v.Message() + "Stop retrying: this has now been refused " + strconv.Itoa(times) + " times, and no other spelling will be allowed.\n"
+	return v.Message() + "Stop retrying: this has now been refused " +
+		strconv.Itoa(times) + " times, and no other spelling will be allowed.\n"
 }

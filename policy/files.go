@@ -46,7 +46,8 @@ type Grant struct {
 	// Source is, with RuleHome, the folder of cplt's that is shown at Path, if it is not a part of the home.
 	Source string `json:"StandIn"`
 
-	// GitWrites marks the checkout around a project that is only a part of it. Access has no Write, and git alone may change it.
+	// GitWrites marks the checkout around a project that is only a part of it.
+	// Access has no Write, and git alone may change it.
 	GitWrites bool
 }
 

@@ -87,7 +87,8 @@ type Env struct {
 	Deny    []string
 }
 
-// RunsInstallScripts reports whether the user has switched packages' install scripts on, or left that to npm's variable.
+// RunsInstallScripts reports whether the user has switched packages' install scripts on,
+// or left that to npm's variable.
 func (p *Policy) RunsInstallScripts() bool {
 	return p.Allow.LifecycleScripts || slices.Contains(p.Env.Pass, "npm_config_ignore_scripts")
 }

@@ -83,16 +83,20 @@ func (a Archive) each(yield func(Header) bool) {
 	}
 }
 
-// find takes an ID, or a start or end of one that only one session has. With none, it is the last that covers the working folder.
+// find takes an ID, or a start or end of one that only one session has.
+// With none, it is the last that covers the working folder.
 func (a Archive) find(part string) (string, error) {
 	if part == "" {
 		for header := range a.covering {
 			return header.ID, nil
 		}
-		return "", fmt.Errorf("no session is recorded for %s: run one with cplt, or give the ID of one from elsewhere", cmp.Or(a.Work, a.Project))
+		return "", fmt.Errorf("no session is recorded for %s: run one with cplt, or give the ID of one from elsewhere",
+			cmp.Or(a.Work, a.Project))
 	}
 	ids, _ := a.ids()
-	ids = slices.DeleteFunc(ids, func(id string) bool { return !strings.HasPrefix(id, part) && !strings.HasSuffix(id, part) })
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		return !strings.HasPrefix(id, part) && !strings.HasSuffix(id, part)
+	})
 	switch len(ids) {
 	case 0:
 		return "", fmt.Errorf("there is no session %q: see cplt report --list", part)

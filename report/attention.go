@@ -30,30 +30,39 @@ var sensitiveFiles = []sensitive{
 		".envrc", ".envrc.local", "mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", ".config/mise/",
 	}},
 	{"agents run what it names", []string{
-		".mcp.json", "opencode.json", "opencode.jsonc", ".opencode/plugin/", ".opencode/plugins/", ".opencode/tool/", ".opencode/tools/",
-		".claude/settings.json", ".claude/settings.local.json", ".claude/hooks/", ".claude/agents/", ".claude/commands/", ".claude/skills/",
-		".github/hooks/", ".github/copilot/", ".github/extensions/", ".github/mcp.json", ".github/lsp.json", ".copilot/mcp-config.json",
+		".mcp.json", "opencode.json", "opencode.jsonc", ".opencode/plugin/",
+		".opencode/plugins/", ".opencode/tool/", ".opencode/tools/",
+		".claude/settings.json", ".claude/settings.local.json", ".claude/hooks/",
+		".claude/agents/", ".claude/commands/", ".claude/skills/",
+		".github/hooks/", ".github/copilot/", ".github/extensions/",
+		".github/mcp.json", ".github/lsp.json", ".copilot/mcp-config.json",
 		".vscode/mcp.json", ".cursor/mcp.json", ".cursor/hooks.json", ".gemini/settings.json", ".codex/config.toml",
 	}},
 	{"editors run what it names", []string{
-		".vscode/tasks.json", ".vscode/launch.json", ".vscode/settings.json", "*.code-workspace", ".devcontainer/", ".devcontainer.json",
-		".idea/runconfigurations/", ".idea/watchertasks.xml", ".idea/startup.xml", ".run/", ".zed/tasks.json", ".zed/settings.json",
+		".vscode/tasks.json", ".vscode/launch.json", ".vscode/settings.json",
+		"*.code-workspace", ".devcontainer/", ".devcontainer.json",
+		".idea/runconfigurations/", ".idea/watchertasks.xml",
+		".idea/startup.xml", ".run/", ".zed/tasks.json", ".zed/settings.json",
 		".nvim.lua", ".exrc", ".dir-locals.el",
 	}},
 	{"CI runs it", []string{
-		".github/workflows/", ".github/actions/", "action.yml", "action.yaml", ".gitlab-ci.yml", ".circleci/", ".buildkite/",
+		".github/workflows/", ".github/actions/", "action.yml",
+		"action.yaml", ".gitlab-ci.yml", ".circleci/", ".buildkite/",
 		"jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml", ".travis.yml",
 	}},
 	{"git fetches what it names", []string{".gitmodules"}},
 	{"an install or build runs what it names", []string{
-		".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", ".yarn/plugins/", ".yarn/releases/", "binding.gyp", "setup.py",
+		".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs",
+		".yarn/plugins/", ".yarn/releases/", "binding.gyp", "setup.py",
 		"gradlew", "gradle/wrapper/", "mvnw", ".mvn/", ".cargo/config.toml", "build.rs",
 	}},
 }
 
 const packageJSON = "package.json"
 
-var installScripts = []string{"preinstall", "install", "postinstall", "preprepare", "prepare", "postprepare", "prepublish", "dependencies"}
+var installScripts = []string{
+	"preinstall", "install", "postinstall", "preprepare", "prepare", "postprepare", "prepublish", "dependencies",
+}
 
 // sensitivity returns a path's place in sensitiveFiles, or -1. With a final
 // slash it asks whether the folder leads to a sensitive file.
@@ -135,7 +144,8 @@ func concern(changes *tree.Changes, f *tree.Change) (why string, rank int) {
 // which npm does not.
 func scriptsOf(data []byte) (scripts map[string]json.RawMessage, err error) {
 	var manifest map[string]json.RawMessage
-	if err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &manifest); err == nil && manifest["scripts"] != nil {
+	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &manifest)
+	if err == nil && manifest["scripts"] != nil {
 		err = json.Unmarshal(manifest["scripts"], &scripts)
 	}
 	return scripts, err

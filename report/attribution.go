@@ -52,7 +52,8 @@ func (s *Session) inScope(paths []string) (kept []tree.Path) {
 	return kept
 }
 
-// GitWrites notes that git can change what others cannot, such as the checkout around the project, until done is called.
+// GitWrites notes that git can change what others cannot, such as the checkout around the project,
+// until done is called.
 // What changes there at any other time is not the session's.
 func (s *Session) GitWrites() (done func()) {
 	s.extend(tree.Reach{Opened: []time.Time{time.Now()}})
@@ -78,7 +79,8 @@ func (a Archive) holds(h Header) bool {
 func (a Archive) covering(yield func(Header) bool) {
 	for h := range a.each {
 		project := string(h.Project)
-		beside := policy.Within(project, a.Project) && !policy.Within(a.Work, project) && !policy.Within(project, a.Work)
+		beside := policy.Within(project, a.Project) &&
+			!policy.Within(a.Work, project) && !policy.Within(project, a.Work)
 		if (a.Work == "" || !beside) && !yield(h) {
 			return
 		}

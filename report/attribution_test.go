@@ -36,7 +36,8 @@ func TestAReportListsNoCommitOfAnotherWorktree(t *testing.T) {
 		"merged here":           {"c . own; c ../w other; git merge -q w -m merge", []string{"merge", "own"}},
 		"merged there":          {"c . own; git -C ../w merge -q main", []string{"own"}},
 		"in one of its own":     {"git worktree add -q inner; c inner own", []string{"own"}},
-		"moved from here":       {"git update-ref refs/heads/w $(git commit-tree -m own -p w w^{tree})", []string{"own"}},
+		"moved from here": {"git update-ref refs/heads/w $(git commit-tree -m own -p w w^{tree})",
+			[]string{"own"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -70,7 +71,8 @@ func TestUndoLeavesAHiddenFileAlone(t *testing.T) {
 	out, err := w.undo()
 	check(t, err)
 	wantText(t, out, "hidden from the agent")
-	if got := w.sh("cat .env keys/a keys/b README.md app/.env; ls"); got != "new\nnew\nnew\n# a\nold\nREADME.md\napp\nkeys\n" {
+	got := w.sh("cat .env keys/a keys/b README.md app/.env; ls")
+	if got != "new\nnew\nnew\n# a\nold\nREADME.md\napp\nkeys\n" {
 		t.Errorf("after the undo:\n%s", got)
 	}
 }
@@ -115,7 +117,9 @@ func TestTheLastSessionIsTheNewestThatCoversTheFolder(t *testing.T) {
 		w.in(folder)
 		ids[folder] = w.session("true").ID
 	}
-	for here, want := range map[string]string{"/web": "/web", "/web/src": "/web", "/api": "/api", "/lib": "", "": "/api"} {
+	for here, want := range map[string]string{
+		"/web": "/web", "/web/src": "/web", "/api": "/api", "/lib": "", "": "/api",
+	} {
 		w.archive.Work = w.Dir + here
 		r, err := w.archive.Open("")
 		check(t, err)

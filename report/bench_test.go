@@ -63,6 +63,9 @@ func BenchmarkPlainSession(b *testing.B) {
 func BenchmarkRecord(b *testing.B) {
 	s := newWorld(b, "").begin(false)
 	for b.Loop() {
-		s.Record(event.Event{Kind: event.Command, Verdict: classify.Allow("git status"), Detail: "git -c core.quotepath=false status --porcelain"})
+		s.Record(event.Event{
+			Kind: event.Command, Verdict: classify.Allow("git status"),
+			Detail: "git -c core.quotepath=false status --porcelain",
+		})
 	}
 }

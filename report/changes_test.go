@@ -33,22 +33,31 @@ func TestReportAndUndoHoldAgainst(t *testing.T) {
 		{"pruned loose objects", sample, "", "echo x > g" + prune},
 		{"pruned packs", sample, "git gc -q", "echo x > g" + prune},
 		{"a removed git folder", sample, "git gc -q", "rm -rf .git src"},
-		{"a forged object", sample, "", blobOf + "; seq 9 | tr 1 2 > g; mv -f .git/objects/$(git hash-object -w g | sed 's|..|&/|') $f"},
-		{"removed alternates", sample, "git clone -q --bare . ../alt; rm -rf .git/objects/??; echo ../../../alt/objects > .git/objects/info/alternates", "rm .git/objects/info/alternates g"},
+		{"a forged object", sample, "",
+			blobOf + "; seq 9 | tr 1 2 > g; mv -f .git/objects/$(git hash-object -w g | sed 's|..|&/|') $f"},
+		{"removed alternates", sample, "git clone -q --bare . ../alt; rm -rf .git/objects/??; echo ../../../alt/objects > .git/objects/info/alternates",
+			"rm .git/objects/info/alternates g"},
 		{"SHA-256", "rm -rf .git; git init -q --object-format=sha256;" + sample, "", "echo x > g" + prune},
 		{"a split index", "git config core.splitIndex true; git config index.version 4;" + sample, "", "rm g"},
-		{"a conflict", sample, "git switch -q feat; echo y > g; git add g; git commit -qm y; git merge -q main || true", "git merge --abort"},
-		{"autocrlf", `git config core.autocrlf input; printf 'a\r\nb\r\n' > crlf; printf 'a\r\nb\n' > mixed`, "", "rm crlf mixed"},
+		{"a conflict", sample, "git switch -q feat; echo y > g; git add g; git commit -qm y; git merge -q main || true",
+			"git merge --abort"},
+		{"autocrlf", `git config core.autocrlf input; printf 'a\r\nb\r\n' > crlf; printf 'a\r\nb\n' > mixed`,
+			"", "rm crlf mixed"},
 		{"text=auto", `echo '* text=auto' > .gitattributes; printf 'a\r\nb\n' > mixed`, "", "rm mixed README.md"},
-		{"autocrlf since unset", `git config core.autocrlf true; printf 'a\r\nb\r\n' | tee crlf > touched`, "git config --unset core.autocrlf", "rm crlf; touch touched"},
-		{"a filter that keeps the size", "git config filter.rot.clean 'tr a-y b-z'; echo '*.r filter=rot' > .gitattributes; echo abc > x.r", "", "echo bcd > x.r"},
+		{"autocrlf since unset", `git config core.autocrlf true; printf 'a\r\nb\r\n' | tee crlf > touched`,
+			"git config --unset core.autocrlf", "rm crlf; touch touched"},
+		{"a filter that keeps the size",
+			"git config filter.rot.clean 'tr a-y b-z'; echo '*.r filter=rot' > .gitattributes; echo abc > x.r", "", "echo bcd > x.r"},
 		{"a folder swapped for a link", sample, "mkdir ../out", "rm -r src; ln -s ../out src"},
 		{"a file swapped for a FIFO", sample, "", "rm g; mkfifo g .gitignore"},
-		{"read-only folders", sample, "", "echo x | tee src/f src/new; mkdir -p ro/in; touch ro/in/f; chmod -R a-w src ro"},
-		{"a submodule", "git -c protocol.file.allow=always submodule -q add ~/src/B sub", "echo mine > sub/u", "echo x >> sub/README.md; rm sub/u"},
+		{"read-only folders", sample, "",
+			"echo x | tee src/f src/new; mkdir -p ro/in; touch ro/in/f; chmod -R a-w src ro"},
+		{"a submodule", "git -c protocol.file.allow=always submodule -q add ~/src/B sub",
+			"echo mine > sub/u", "echo x >> sub/README.md; rm sub/u"},
 		{"a removed nested checkout", "", "git clone -q --no-hardlinks ../B n", "rm -rf n"},
 		{"no checkout", sample, "rm -rf .git", "echo x >> g; rm -r src"},
-		{"files that cross the size limit", "head -c 17M /dev/zero > shrinks;" + sample, "head -c 17M /dev/zero > goes", "rm goes; echo x > shrinks; head -c 17M /dev/zero > g"},
+		{"files that cross the size limit", "head -c 17M /dev/zero > shrinks;" + sample,
+			"head -c 17M /dev/zero > goes", "rm goes; echo x > shrinks; head -c 17M /dev/zero > g"},
 		{"an ignored worktree", "echo .wt > .gitignore", "git worktree add -q .wt/x", "echo x >> .wt/x/README.md"},
 		{"an ignored clone", "echo /b > .gitignore", "git clone -q --no-hardlinks ../B b", "echo x >> b/README.md"},
 		{"a huge sparse file", "", "", "dd if=/dev/null of=huge bs=1 seek=20000000"},
@@ -107,9 +116,11 @@ func TestNothingOfTheRepositoryRunsOrIsWritten(t *testing.T) {
 
 func TestIgnoreRulesAreGits(t *testing.T) {
 	for _, rules := range []string{
-		`*.log\n!keep.log\n/b\nd/\n`, `*\n!*/\n!*.c\n`, `d/**\n!d/x.c\n`, `**/e/x.c\r\n[a-b]  \r\n`, `\xef\xbb\xbfb\n\\#h\n{a,b}\n`, `d/*/\n!d/\n*.[[:alpha:]]\n`, `d/**/x.log\n?.c/\n`,
+		`*.log\n!keep.log\n/b\nd/\n`, `*\n!*/\n!*.c\n`, `d/**\n!d/x.c\n`, `**/e/x.c\r\n[a-b]  \r\n`,
+		`\xef\xbb\xbfb\n\\#h\n{a,b}\n`, `d/*/\n!d/\n*.[[:alpha:]]\n`, `d/**/x.log\n?.c/\n`,
 	} {
-		w := newWorld(t, "mkdir -p d/e; printf '"+rules+"' > .gitignore; echo '!a' > d/.gitignore; git add -f .gitignore d/.gitignore"+settled)
+		w := newWorld(t, "mkdir -p d/e; printf '"+rules+
+			"' > .gitignore; echo '!a' > d/.gitignore; git add -f .gitignore d/.gitignore"+settled)
 		r := w.session(`for d in . d d/e; do (cd $d; touch a b x.c x.log keep.log '#h' '{a,b}'); done`)
 		var got []string
 		for _, f := range r.Repos[0].Files {
@@ -125,7 +136,9 @@ func TestIgnoreCaseIsReadAsGitReadsIt(t *testing.T) {
 	for _, value := range []string{"true", "True", "yes", "1", "off"} {
 		w := newWorld(t, "git config core.ignoreCase "+value+"; echo '*.log' > .gitignore"+settled)
 		r := w.session("touch a.LOG")
-		if got, want := len(r.Repos[0].Files), len(strings.Fields(w.sh("git ls-files -o --exclude-standard"))); got != want {
+		got := len(r.Repos[0].Files)
+		want := len(strings.Fields(w.sh("git ls-files -o --exclude-standard")))
+		if got != want {
 			t.Errorf("%s: %d new files, git has %d", value, got, want)
 		}
 	}
@@ -155,14 +168,18 @@ func TestAttention(t *testing.T) {
 	for _, item := range r.Attention {
 		got = append(got, string(item.Subject))
 	}
-	want := []string{".envrc", "local/.envrc", ".MCP.json", ".claude", ".vscode/tasks.json", ".github/workflows/ci.yml", "b/package.json"}
+	want := []string{
+		".envrc", "local/.envrc", ".MCP.json", ".claude",
+		".vscode/tasks.json", ".github/workflows/ci.yml", "b/package.json",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestHistory(t *testing.T) {
-	w := newWorld(t, sample+settled+`git branch gone; git remote set-url origin "$HUB/o/a.git"; git clone -q "$HUB/o/a.git" ../up; cd ../up
+	w := newWorld(t, sample+settled+
+		`git branch gone; git remote set-url origin "$HUB/o/a.git"; git clone -q "$HUB/o/a.git" ../up; cd ../up
 		GIT_COMMITTER_DATE=2020-01-01T00:00:00 git commit -q --allow-empty -m upstream; git push -q origin main:other`)
 	r := w.session(`git commit -q --amend -m amended; git branch -qD gone; git fetch -q origin other:other
 		git switch -qc topic; echo x > h; git add h; git commit -qm 'add h'; git push -q origin topic; git replace HEAD feat`)

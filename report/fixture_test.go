@@ -37,7 +37,8 @@ func newWorld(t testing.TB, setup string) *world {
 	w := &world{World: sandboxtest.New(t), t: t}
 	w.sh(setup)
 	dirs := policy.Dirs{Home: w.Home, Project: w.Dir, State: filepath.Join(w.Home, "state")}
-	w.policy, w.archive = &policy.Policy{Dirs: dirs, Agent: policy.Agent{Name: "shell"}}, Archive{dirs}
+	w.policy = &policy.Policy{Dirs: dirs, Agent: policy.Agent{Name: "shell"}}
+	w.archive = Archive{dirs}
 	if checkout, err := repo.At(w.Dir); err == nil {
 		w.policy.Repos = []policy.Repo{{Checkout: checkout}}
 	}

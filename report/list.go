@@ -20,7 +20,8 @@ func PrintList(w io.Writer, list []Summary, style Style) error {
 		if session.Baseline {
 			undo = "yes"
 		}
-		lead := fmt.Sprintf(columns, display.Text(session.ID), session.Started.Local().Format("2006-01-02 15:04"), exit, fmt.Sprint(session.Refusals), undo)
+		lead := fmt.Sprintf(columns, display.Text(session.ID),
+			session.Started.Local().Format("2006-01-02 15:04"), exit, fmt.Sprint(session.Refusals), undo)
 		s.line(lead + shorten(display.Text(session.commandLine()), max(s.Width-len(lead), 16)))
 	}
 	return s.Flush()

@@ -145,7 +145,9 @@ func clean(e event.Event) event.Event {
 	for _, field := range []*string{&e.Subject, &e.Reason, &e.Instead, &e.Fix, &e.URL, &e.Failure} {
 		*field = scrub(*field, fieldLimit)
 	}
-	e.Detail, e.Rule, e.Repo = scrub(e.Detail, longDetail), scrub(e.Rule, shortDetail), clip(e.Repo, fieldLimit)
+	e.Detail = scrub(e.Detail, longDetail)
+	e.Rule = scrub(e.Rule, shortDetail)
+	e.Repo = clip(e.Repo, fieldLimit)
 	if forgeable(e) && !plainCplt(e.Fix) {
 		e.Fix = ""
 	}

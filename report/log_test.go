@@ -16,7 +16,9 @@ import (
 )
 
 func refusal(kind event.Kind, subject, rule string) event.Event {
-	return event.Event{Kind: kind, Verdict: classify.Verdict{Decision: classify.Refused, Subject: subject, Rule: rule, Reason: "No."}}
+	return event.Event{
+		Kind: kind, Verdict: classify.Verdict{Decision: classify.Refused, Subject: subject, Rule: rule, Reason: "No."},
+	}
 }
 
 func TestManyEventsAreAllLogged(t *testing.T) {
@@ -26,7 +28,10 @@ func TestManyEventsAreAllLogged(t *testing.T) {
 	for sender := range 4 {
 		senders.Go(func() {
 			for i := range 25_000 {
-				s.Record(event.Event{Kind: event.Command, Verdict: classify.Allow("git show"), Detail: fmt.Sprint("git show ", sender, i)})
+				s.Record(event.Event{
+					Kind: event.Command, Verdict: classify.Allow("git show"),
+					Detail: fmt.Sprint("git show ", sender, i),
+				})
 			}
 		})
 	}
@@ -42,7 +47,8 @@ func TestManyEventsAreAllLogged(t *testing.T) {
 func TestFloodHidesNoRefusal(t *testing.T) {
 	w := newWorld(t, "")
 	s := w.begin(false)
-	s.log.spent[[2]bool{true, true}], s.log.spent[[2]bool{false, true}] = logBudget+1, logBudget+1
+	s.log.spent[[2]bool{true, true}] = logBudget + 1
+	s.log.spent[[2]bool{false, true}] = logBudget + 1
 	const flood = 4 * groupsPerKind
 	for i := range flood {
 		s.Record(refusal(event.Command, fmt.Sprint("noise", i), fmt.Sprint("forged", i%1000)))
@@ -71,7 +77,9 @@ func TestAgentTextStaysText(t *testing.T) {
 	s := w.begin(true)
 	const hostile = "<script>`\x1b[2J\n# @team"
 	e := refusal(event.Command, hostile, hostile)
-	e.Reason, e.Fix, e.Detail = hostile, "cplt version; forged", "curl https://me:hush@x.test"
+	e.Reason = hostile
+	e.Fix = "cplt version; forged"
+	e.Detail = "curl https://me:hush@x.test"
 	s.Record(e)
 	s.Record(event.Event{Kind: event.Created, Verdict: classify.Allow("issue"), URL: "javascript:x"})
 	check(t, os.WriteFile(filepath.Join(w.Dir, hostile), []byte(hostile), 0o644))
@@ -113,8 +121,12 @@ func TestKilledSession(t *testing.T) {
 
 func TestPrune(t *testing.T) {
 	w := newWorld(t, "")
-	old, large, running, last := w.session(""), w.session(""), w.begin(false), w.session("")
-	w.sh(fmt.Sprintf(`cd ~/state; mkdir -p quarantine/old quarantine/new; touch -t 202001010000 quarantine/old sessions/%s.jsonl sessions/%s.jsonl`, old.ID, running.ID))
+	old := w.session("")
+	large := w.session("")
+	running := w.begin(false)
+	last := w.session("")
+	w.sh(fmt.Sprintf(`cd ~/state; mkdir -p quarantine/old quarantine/new; touch -t 202001010000 quarantine/old sessions/%s.jsonl sessions/%s.jsonl`,
+		old.ID, running.ID))
 	wantLeft := func(want ...string) {
 		t.Helper()
 		w.archive.prune()

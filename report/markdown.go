@@ -80,7 +80,8 @@ func codeSpan(text string) string {
 func prose(text string) string {
 	words := strings.Fields(display.Text(text))
 	for i, word := range words {
-		if strings.ContainsAny(word, "\\`*_[]<>&|~@#$") || strings.Contains(word, "://") || strings.Contains(word, "www.") {
+		if strings.ContainsAny(word, "\\`*_[]<>&|~@#$") ||
+			strings.Contains(word, "://") || strings.Contains(word, "www.") {
 			words[i] = codeSpan(word)
 		}
 	}

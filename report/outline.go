@@ -71,7 +71,9 @@ func (r *Report) outline(full bool) *outline {
 	o.add(section{title: "Allowed, but failed", rows: o.failures()})
 	o.add(section{title: "Hidden from the agent", rows: o.hidden()})
 	o.add(section{title: "Network", rows: slices.Concat(o.inline("hosts", r.Hosts), o.inline("ports", r.Ports))})
-	o.add(section{title: "Containers", rows: slices.Concat(o.inline("images", r.Images), o.inline("names", r.Containers))})
+	o.add(section{
+		title: "Containers", rows: slices.Concat(o.inline("images", r.Images), o.inline("names", r.Containers)),
+	})
 	o.add(section{title: "Worktree", rows: o.worktree()})
 	return o
 }
@@ -135,7 +137,9 @@ func (o *outline) attention() []row {
 				commands[len(commands)-1].note = item.Reason
 			}
 		} else {
-			files = append(files, row{label: "!", text: o.short(item.Repo, item.Subject), note: item.Reason, fix: item.Fix})
+			files = append(files, row{
+				label: "!", text: o.short(item.Repo, item.Subject), note: item.Reason, fix: item.Fix,
+			})
 		}
 	}
 	return append(o.cut(files, shortAttention, "paths"), o.cut(commands, shortList, "risky commands")...)
@@ -155,7 +159,10 @@ func (o *outline) refusals(passed bool) (rows []row) {
 		if !forgeable(g.Event) {
 			ownRules[g.Rule] = true
 		}
-		r := row{label: "✗", text: g.Subject, tail: strings.TrimSpace(times(g.Count) + " " + g.Rule), note: g.Reason, fix: g.Fix}
+		r := row{
+			label: "✗", text: g.Subject,
+			tail: strings.TrimSpace(times(g.Count) + " " + g.Rule), note: g.Reason, fix: g.Fix,
+		}
 		if g.Number != 0 && g.Fix != "" {
 			r.tail += ", #" + strconv.Itoa(g.Number)
 		}
@@ -163,7 +170,8 @@ func (o *outline) refusals(passed bool) (rows []row) {
 			r.note, r.fix = "", "" // The grant's row has both.
 		}
 		if passed {
-			r.label, r.fix = map[classify.Decision]string{classify.Warned: "warned", classify.Audited: "audited"}[g.Decision], ""
+			r.label = map[classify.Decision]string{classify.Warned: "warned", classify.Audited: "audited"}[g.Decision]
+			r.fix = ""
 		} else if g.Fix == "" && g.Subject != others {
 			r.note = strings.TrimSpace(r.note + " No setting should lift this.")
 		}
@@ -171,10 +179,14 @@ func (o *outline) refusals(passed bool) (rows []row) {
 	}
 	rows = o.cut(rows, max(shortRefusals, len(ownRules)+shortList), "of these")
 	if o.full && misses > maxMisses {
-		rows = append(rows, row{text: fmt.Sprintf("… and %d more withheld files, which --json lists", misses-maxMisses), more: true})
+		rows = append(rows, row{
+			text: fmt.Sprintf("… and %d more withheld files, which --json lists", misses-maxMisses), more: true,
+		})
 	}
 	if !passed && len(o.Probes) > 0 && len(rows) > 0 {
-		rows = append(rows, row{text: "Left out: " + count(len(o.Probes), "lookup") + " that programs make by themselves.", more: true})
+		rows = append(rows, row{
+			text: "Left out: " + count(len(o.Probes), "lookup") + " that programs make by themselves.", more: true,
+		})
 	}
 	return rows
 }
@@ -184,7 +196,8 @@ func (o *outline) worktree() []row {
 		return nil
 	}
 	path := display.Tilde(o.archive.Home, string(o.Project))
-	return []row{{label: "-", text: path, note: "To remove it and keep its branch:", fix: display.Shell("git", "worktree", "remove", path)}}
+	return []row{{label: "-", text: path, note: "To remove it and keep its branch:",
+		fix: display.Shell("git", "worktree", "remove", path)}}
 }
 
 func (o *outline) failures() (rows []row) {

@@ -15,7 +15,9 @@ func (o *outline) repo(repo *Repo) section {
 	// Many repositories share the screen.
 	s.rows = o.cut(fileRows(repo, o.full), max(2, 2*shortFiles/(len(o.Repos)+1)), "files")
 	if len(repo.Removed) > 0 {
-		s.rows = append(s.rows, row{label: "removed", text: display.Some(names(repo.Removed), o.limit(shortInline)), tail: "ignored by git"})
+		s.rows = append(s.rows, row{
+			label: "removed", text: display.Some(names(repo.Removed), o.limit(shortInline)), tail: "ignored by git",
+		})
 	}
 	s.rows = append(s.rows, o.history(repo.History)...)
 	var pushes, created []row
@@ -32,7 +34,10 @@ func (o *outline) repo(repo *Repo) section {
 }
 
 func pushRow(g *Group) row {
-	return row{label: "pushed", text: cmp.Or(strings.TrimPrefix(g.Detail, "refs/heads/"), g.Subject), tail: times(g.Count), url: g.URL}
+	return row{
+		label: "pushed", text: cmp.Or(strings.TrimPrefix(g.Detail, "refs/heads/"), g.Subject),
+		tail: times(g.Count), url: g.URL,
+	}
 }
 
 func names(paths []tree.Path) []string {
@@ -78,7 +83,9 @@ func fileRows(repo *Repo, full bool) (rows []row) {
 			rows = append(rows, fileRow(f))
 		case !folded[f.HiddenBy]:
 			folded[f.HiddenBy] = true
-			rows = append(rows, row{label: "A", text: string(f.HiddenBy), tail: count(hidden[f.HiddenBy], "file") + ", now ignored"})
+			rows = append(rows, row{
+				label: "A", text: string(f.HiddenBy), tail: count(hidden[f.HiddenBy], "file") + ", now ignored",
+			})
 		}
 	}
 	if !full && len(rows) > shortFiles {

@@ -52,8 +52,10 @@ func (r *Report) HTML(w io.Writer) error {
 		return err
 	}
 	p := page{bufio.NewWriter(w)}
-	p.put(`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"><title>cplt session %s</title>`, r.ID)
+	p.put(
+		`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"><title>cplt session %s</title>`,
+		r.ID)
 	fmt.Fprintf(p, "<style>%s</style>\n", pageStyle)
 	p.put(`<header><p>cplt session %s · %s</p><h1>%s</h1><code>%s</code></header><main>`,
 		r.ID, r.Started.Local().Format("2 Jan 2006 15:04 MST"), r.headline(), clip(r.commandLine(), 300))
@@ -77,7 +79,8 @@ func (r *Report) HTML(w io.Writer) error {
 }
 
 func (p page) section(s section, patches map[*tree.Change]string) {
-	p.put("\n"+`<section class="%s"><h2>%s`, [...]string{neutral: "", urgent: "urgent", refused: "refused"}[s.tone], s.title)
+	p.put("\n"+`<section class="%s"><h2>%s`,
+		[...]string{neutral: "", urgent: "urgent", refused: "refused"}[s.tone], s.title)
 	if s.folder != "" {
 		p.put(" <small>%s: %s</small>", s.folder, s.totals)
 	}

@@ -20,7 +20,10 @@ type mutator struct {
 }
 
 func (m *mutator) path() string {
-	names := []string{"a", "b.txt", "a.b", "a-b", "with space", "new\nline", "-dash", `"quoted"`, "tab\t", "blå", "*", `back\slash`, "\x1b[31m"}
+	names := []string{
+		"a", "b.txt", "a.b", "a-b", "with space", "new\nline", "-dash",
+		`"quoted"`, "tab\t", "blå", "*", `back\slash`, "\x1b[31m",
+	}
 	if runtime.GOOS == "linux" {
 		names = append(names, "latin\xe5", "A")
 	}
@@ -80,7 +83,8 @@ func (m *mutator) step() {
 	case choice > 12:
 		scripts := []string{
 			"git add -A", "git add -A; git commit -m c", "git commit -am c", "git add -A; git commit --amend -m d",
-			"git switch feat", "git switch main", "git switch -c topic", "git switch --detach", "git reset --hard HEAD~", "git stash -u",
+			"git switch feat", "git switch main", "git switch -c topic",
+			"git switch --detach", "git reset --hard HEAD~", "git stash -u",
 		}
 		m.Try(m.t, scripts[m.IntN(len(scripts))])
 	}
@@ -131,7 +135,8 @@ func wantLineCounts(t *testing.T, r *Report, from, to snapshot) {
 			if !f.Lines.Binary {
 				t.Errorf("%q is not marked as binary", f.Path)
 			}
-		} else if added, removed := missing(is, was), missing(was, is); !f.Lines.Counted || f.Lines.Added != added || f.Lines.Removed != removed {
+		} else if added, removed := missing(is, was), missing(was, is); !f.Lines.Counted ||
+			f.Lines.Added != added || f.Lines.Removed != removed {
 			t.Errorf("%q has %+v, want +%d -%d", f.Path, f.Lines, added, removed)
 		}
 	}

@@ -73,13 +73,18 @@ func (r *Report) addChanges(changes *tree.Changes) {
 		repo = &Repo{Place: Place{filepath.Base(string(changes.Root)), changes.Root}, Files: []File{}}
 		r.Repos = append(r.Repos, repo)
 	}
-	repo.Examined, repo.changes, repo.History = true, changes, redactHistory(changes.History)
+	repo.Examined = true
+	repo.changes = changes
+	repo.History = redactHistory(changes.History)
 	attend := func(kind string, path tree.Path, why string, rank int) {
-		r.Attention = append(r.Attention, Attention{Kind: kind, Repo: repo.Root, Subject: redactPath(path), Reason: why, rank: rank})
+		r.Attention = append(r.Attention, Attention{
+			Kind: kind, Repo: repo.Root, Subject: redactPath(path), Reason: why, rank: rank,
+		})
 	}
 	if changes.Beside > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf(
-			"Left out: %s beside the project that changed while the session's git did not run.", count(changes.Beside, "file")))
+			"Left out: %s beside the project that changed while the session's git did not run.",
+			count(changes.Beside, "file")))
 	}
 	flagged := map[tree.Path]bool{}
 	for _, f := range changes.Files {
@@ -114,7 +119,10 @@ func (r *Report) addChanges(changes *tree.Changes) {
 }
 
 func newFile(f *tree.Change) File {
-	file := File{Path: redactPath(f.Path), Status: status(f), Lines: f.Lines, Ignored: f.Ignored, HiddenBy: redactPath(f.HiddenBy), change: f}
+	file := File{
+		Path: redactPath(f.Path), Status: status(f), Lines: f.Lines,
+		Ignored: f.Ignored, HiddenBy: redactPath(f.HiddenBy), change: f,
+	}
 	if f.Partner != "" {
 		file.Status, file.From = Renamed, redactPath(f.Partner)
 	}
@@ -128,7 +136,9 @@ func newFile(f *tree.Change) File {
 }
 
 func redactHistory(h tree.History) tree.History {
-	h.Before.Branch, h.After.Branch, h.Problem = redact.Text(h.Before.Branch), redact.Text(h.After.Branch), redact.Text(h.Problem)
+	h.Before.Branch = redact.Text(h.Before.Branch)
+	h.After.Branch = redact.Text(h.After.Branch)
+	h.Problem = redact.Text(h.Problem)
 	h.Refs, h.Commits = slices.Clone(h.Refs), slices.Clone(h.Commits)
 	for i := range h.Refs {
 		h.Refs[i].Name = redact.Text(h.Refs[i].Name)

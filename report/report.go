@@ -61,7 +61,11 @@ const (
 const fileDenialsNote = "cplt cannot see denied file access, so any such denials are not listed."
 
 func (r *Report) build(events *tally) {
-	r.Attention, r.Refusals, r.Failures, r.Hosts, r.Ports = []Attention{}, []*Group{}, []*Group{}, []*Group{}, []*Group{}
+	r.Attention = []Attention{}
+	r.Refusals = []*Group{}
+	r.Failures = []*Group{}
+	r.Hosts = []*Group{}
+	r.Ports = []*Group{}
 	r.Grants, r.Probes = []*Group{}, []string{}
 	r.Hidden = append([]tree.Path{}, slices.Compact(slices.Sorted(slices.Values(events.hidden)))...)
 	for _, place := range r.Scope {
@@ -83,7 +87,8 @@ func (r *Report) build(events *tally) {
 	}
 	if len(r.changes) > 0 && r.Undoes == "" {
 		if overlap := r.archive.overlapping(r); len(overlap) > 0 {
-			r.Notes = append(r.Notes, fmt.Sprintf("Another session ran here meanwhile, and its changes are listed too: %s.", display.Some(overlap, 2)))
+			r.Notes = append(r.Notes, fmt.Sprintf(
+				"Another session ran here meanwhile, and its changes are listed too: %s.", display.Some(overlap, 2)))
 		}
 	}
 	if r.Undoes == "" && !r.Observed {
@@ -104,7 +109,9 @@ func (r *Report) repoAt(root string) *Repo {
 func (r *Report) addEvents(g *Group) {
 	switch {
 	case g.Kind == event.Attention:
-		r.Attention = append(r.Attention, Attention{"disarmed", tree.Path(g.Repo), tree.Path(g.Subject), g.Reason, g.Fix, 0, rankDisarmed})
+		r.Attention = append(r.Attention, Attention{
+			"disarmed", tree.Path(g.Repo), tree.Path(g.Subject), g.Reason, g.Fix, 0, rankDisarmed,
+		})
 		return
 	case g.Kind == event.Observed:
 		r.Observed = true
@@ -119,7 +126,9 @@ func (r *Report) addEvents(g *Group) {
 		r.Grants = append(r.Grants, g)
 		return
 	case g.Kind == event.Risk && g.Passes():
-		r.Attention = append(r.Attention, Attention{"command", tree.Path(g.Repo), tree.Path(cmp.Or(g.Detail, g.Subject)), g.Reason, "", g.Count, rankCommand})
+		r.Attention = append(r.Attention, Attention{
+			"command", tree.Path(g.Repo), tree.Path(cmp.Or(g.Detail, g.Subject)), g.Reason, "", g.Count, rankCommand,
+		})
 		return
 	case objected(g.Event):
 		r.Refusals = merge(r.Refusals, g, func(other *Group) bool { return other.Verdict == g.Verdict })

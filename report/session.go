@@ -91,7 +91,8 @@ func Begin(p *policy.Policy, o Options) (*Session, error) {
 // scope returns the writable trees, and the roots of those that a baseline examines.
 func scope(p *policy.Policy, baseline bool) (places []Place, roots []string) {
 	add := func(name, root string) {
-		places, roots = append(places, Place{name, tree.Path(root)}), append(roots, root)
+		places = append(places, Place{name, tree.Path(root)})
+		roots = append(roots, root)
 	}
 	if policy.RepoAt(p.Repos, p.Dirs.Project) == nil {
 		add(filepath.Base(p.Dirs.Project), p.Dirs.Project)
@@ -135,7 +136,8 @@ func (a Archive) create(header Header) (*Session, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the session's log: %w; make room there, or set XDG_STATE_HOME to a writable folder", err)
+		return nil, fmt.Errorf("cannot write the session's log: "+
+			"%w; make room there, or set XDG_STATE_HOME to a writable folder", err)
 	}
 	return &Session{
 		ID: header.ID, archive: a, header: header, done: make(chan struct{}),
@@ -192,9 +194,12 @@ func (s *Session) End(exitCode int) error {
 
 // Report returns the report of a session that has ended.
 func (s *Session) Report() *Report {
-	r := &Report{Header: s.header, State: Ended, Ended: s.ended, ExitCode: &s.exitCode, archive: s.archive, changes: s.changes}
+	r := &Report{
+		Header: s.header, State: Ended, Ended: s.ended, ExitCode: &s.exitCode, archive: s.archive, changes: s.changes,
+	}
 	if s.failure != nil {
-		r.Notes = append(r.Notes, "The record could not be saved whole, so cplt report and cplt undo may lack parts of it.")
+		r.Notes = append(r.Notes, "The record could not be saved whole, "+
+			"so cplt report and cplt undo may lack parts of it.")
 	}
 	r.build(s.log.tally)
 	return r

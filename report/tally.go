@@ -44,7 +44,9 @@ type tally struct {
 }
 
 func newTally() *tally {
-	return &tally{index: map[event.Event]*Group{}, byKind: map[kindKey]int{}, byRule: map[ruleKey]int{}, rules: map[kindKey]int{}}
+	return &tally{
+		index: map[event.Event]*Group{}, byKind: map[kindKey]int{}, byRule: map[ruleKey]int{}, rules: map[kindKey]int{},
+	}
 }
 
 // add counts n events like e and returns their group.
@@ -58,7 +60,10 @@ func (t *tally) add(e event.Event, n int) *Group {
 			e.Rule = others
 			fallthrough
 		case used >= groupsPerRule && t.byKind[kind] >= groupsPerKind:
-			e = event.Event{Time: e.Time, Kind: e.Kind, Verdict: classify.Verdict{Decision: e.Decision, Subject: others, Rule: e.Rule}}
+			e = event.Event{
+				Time: e.Time, Kind: e.Kind,
+				Verdict: classify.Verdict{Decision: e.Decision, Subject: others, Rule: e.Rule},
+			}
 			key = groupKey(e)
 		case used == 0:
 			t.rules[kind]++

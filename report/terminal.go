@@ -69,7 +69,8 @@ func (s screen) timeline(r *Report) error {
 		if i == 0 {
 			s.line("\n" + s.paint(bold, "Timeline"))
 		}
-		s.line(fmt.Sprintf("  %s %-10s %s", s.paint(dim, e.Time.Local().Format(time.TimeOnly)), display.Text(e.label()), display.Text(e.describe())))
+		clock := s.paint(dim, e.Time.Local().Format(time.TimeOnly))
+		s.line(fmt.Sprintf("  %s %-10s %s", clock, display.Text(e.label()), display.Text(e.describe())))
 	}
 	return err
 }
@@ -105,7 +106,8 @@ func (g Group) describe() string {
 	if g.Kind == event.Command || g.Kind == event.Risk {
 		text = cmp.Or(g.Detail, text)
 	}
-	return strings.Join(slices.DeleteFunc([]string{text, g.URL, g.Failure, times(g.Count)}, func(s string) bool { return s == "" }), " ")
+	parts := []string{text, g.URL, g.Failure, times(g.Count)}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), " ")
 }
 
 func (s screen) line(text string) { _, _ = s.WriteString(text + "\n") } // Flush reports the error.
@@ -153,8 +155,12 @@ func (s screen) row(r row, color string) {
 	}
 	indent := strings.Repeat(" ", 2+width(label))
 	color = cmp.Or(color, map[string]string{"A": green, "M": yellow, "D": red, "R": cyan}[r.label], dim)
-	lead, text, tail := "  "+s.paint(color, label), display.Text(r.text), display.Text(r.tail)
-	url, note, room := display.Text(r.url), display.Text(r.note), s.Width-len(indent)
+	lead := "  " + s.paint(color, label)
+	text := display.Text(r.text)
+	tail := display.Text(r.tail)
+	url := display.Text(r.url)
+	note := display.Text(r.note)
+	room := s.Width - len(indent)
 	switch {
 	case url != "" && width(text+tail+url)+2 <= room:
 		text, url = text+" "+url, ""

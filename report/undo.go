@@ -38,7 +38,8 @@ func (a Archive) PlanUndo(id string) (*Undo, error) {
 	case u.of.State == Running:
 		return nil, fmt.Errorf("session %s is still running: end it first", u.of.ID)
 	case !u.of.Baseline:
-		return nil, fmt.Errorf("session %s took no baseline, so it cannot be undone: next time, use cplt exec --report", u.of.ID)
+		return nil, fmt.Errorf("session %s took no baseline, so it cannot be undone: next time, use cplt exec --report",
+			u.of.ID)
 	case len(u.of.changes) == 0:
 		return nil, fmt.Errorf("the undo data of session %s is missing from %s", u.of.ID, a.dataDir(u.of.ID))
 	}
@@ -58,13 +59,17 @@ const previewFiles = 40
 // Preview writes what Apply would do, and what it cannot.
 func (u *Undo) Preview(w io.Writer, style Style) error {
 	s, o := newScreen(w, style), &outline{Report: u.of, full: style.Full}
-	s.line(s.paint(bold, "Undo of "+display.Text(u.of.ID)) + s.paint(dim, ", started "+u.of.Started.Local().Format("2 Jan 15:04")))
+	started := u.of.Started.Local().Format("2 Jan 15:04")
+	s.line(s.paint(bold, "Undo of "+display.Text(u.of.ID)) + s.paint(dim, ", started "+started))
 	s.line(s.paint(dim, shorten(display.Text(u.of.commandLine()), s.Width)))
 	if u.later > 0 {
-		s.wrapped("", yellow, fmt.Sprintf("It is the last session with a baseline; %s came after it.", count(u.later, "run")))
+		note := fmt.Sprintf("It is the last session with a baseline; %s came after it.", count(u.later, "run"))
+		s.wrapped("", yellow, note)
 	}
 	if overlap := u.of.archive.overlapping(u.of); len(overlap) > 0 {
-		s.wrapped("", yellow, fmt.Sprintf("Another session ran here meanwhile, and what it changed then is undone too: %s.", display.Some(overlap, 2)))
+		s.wrapped("", yellow, fmt.Sprintf(
+			"Another session ran here meanwhile, and what it changed then is undone too: %s.",
+			display.Some(overlap, 2)))
 	}
 	var left []row
 	for _, p := range u.plans {
@@ -107,7 +112,9 @@ func (u *Undo) beyond(o *outline) (rows []row) {
 			continue
 		}
 		for _, path := range repo.changes.Unread {
-			rows = append(rows, row{label: "!", text: u.of.short(repo.Root, redactPath(path)), note: "was not examined"})
+			rows = append(rows, row{
+				label: "!", text: u.of.short(repo.Root, redactPath(path)), note: "was not examined",
+			})
 		}
 		for _, g := range repo.Pushes {
 			rows = append(rows, pushRow(g))
@@ -119,7 +126,9 @@ func (u *Undo) beyond(o *outline) (rows []row) {
 			rows = append(rows, historyRow(where, repo.Root == tree.Path(u.of.archive.Project), h))
 		}
 		if len(repo.Removed) > 0 {
-			rows = append(rows, row{label: "removed", text: display.Some(names(repo.Removed), o.limit(shortInline)), tail: "ignored by git"})
+			rows = append(rows, row{
+				label: "removed", text: display.Some(names(repo.Removed), o.limit(shortInline)), tail: "ignored by git",
+			})
 		}
 	}
 	return append(rows, row{label: "ignored", text: "Ignored files, such as build output, stay. So does git's index."})
@@ -151,7 +160,9 @@ func historyRow(where string, here bool, h tree.History) row {
 // It is an error when a step failed; the others are done all the same.
 func (u *Undo) Apply(w io.Writer, style Style) error {
 	header := u.of.Header
-	header.Agent, header.Command, header.Undoes = "", []string{"cplt", "undo", u.of.ID}, u.of.ID
+	header.Agent = ""
+	header.Command = []string{"cplt", "undo", u.of.ID}
+	header.Undoes = u.of.ID
 	session, err := u.of.archive.create(header)
 	if err != nil {
 		return err
@@ -172,12 +183,14 @@ func (u *Undo) Apply(w io.Writer, style Style) error {
 		done, failed = done+len(p.Steps), append(failed, u.leftRows(p, p.Left[foreseen[i]:])...)
 		folders = append(folders, u.leftRows(p, p.LeftFolders)...)
 	}
-	s.line(fmt.Sprintf("Put back %s. To take that back: %s", count(done, "file"), s.paint(cyan, "cplt undo "+session.ID)))
+	redo := s.paint(cyan, "cplt undo "+session.ID)
+	s.line(fmt.Sprintf("Put back %s. To take that back: %s", count(done, "file"), redo))
 	if rows := (&outline{full: style.Full}).cut(slices.Concat(failed, folders), previewFiles, "paths"); len(rows) > 0 {
 		s.sections([]section{{title: "Not put back", tone: urgent, rows: rows}})
 	}
 	if len(failed) > 0 {
-		err = fmt.Errorf("%s could not be put back: clear the way, then run cplt undo %s", count(len(failed), "file"), u.of.ID)
+		err = fmt.Errorf("%s could not be put back: clear the way, then run cplt undo %s",
+			count(len(failed), "file"), u.of.ID)
 	}
 	return errors.Join(err, s.Flush(), session.End(min(len(failed), 1)))
 }

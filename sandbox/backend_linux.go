@@ -32,5 +32,6 @@ func Layers(p *policy.Policy) string {
 
 // ShowDenials would stream the kernel's refusals.
 func ShowDenials() (stop func(), err error) {
-	return nil, errors.New("on Linux the kernel has no log to show: cplt allow and cplt report list the withheld files that were looked up")
+	return nil, errors.New("on Linux the kernel has no log to show: " +
+		"cplt allow and cplt report list the withheld files that were looked up")
 }

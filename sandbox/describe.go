@@ -34,7 +34,8 @@ func Profile(p *policy.Policy, platform string) (string, error) {
 		return seatbelt.Profile(hostns.WithFolder(&mac, folder, dir+"/cplt"), marks, p.Net.Port), nil
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "Isolation: %s. The longest path decides, and what is not listed is out of reach.\n\n", p.Launch.Isolation)
+	fmt.Fprintf(&out, "Isolation: %s. The longest path decides, and what is not listed is out of reach.\n\n",
+		p.Launch.Isolation)
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	row := func(access, path, rule string) {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", access, rule, display.Text(display.Tilde(p.Dirs.Home, path)))

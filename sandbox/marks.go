@@ -70,7 +70,8 @@ func foundInHome(p *policy.Policy, path string, want policy.Access, inside bool)
 	if !p.Files.InOwnHome(p.Dirs.Home, path) {
 		return ""
 	}
-	if want == policy.Read && slices.ContainsFunc(defaults.Settings(p), func(s defaults.Setting) bool { return s.Path == path }) {
+	if want == policy.Read &&
+		slices.ContainsFunc(defaults.Settings(p), func(s defaults.Setting) bool { return s.Path == path }) {
 		return "The sandbox's home has a copy of it, with stand-ins for its credentials."
 	}
 	name := defaults.PlaceInHome(p.Dirs.Home, path)

@@ -37,7 +37,9 @@ func (s *services) create(rules *live.Rules, record event.Recorder) (err error) 
 // startBroker returns the agent's environment.
 func (s *services) startBroker(p *policy.Policy, folder backend.Folder, proxyPort uint16) ([]string, error) {
 	inherited := variables.FilterOf(p).Apply(os.Environ())
-	env := defaults.Environment(p, inherited, defaults.Places{Folder: folder.Inside, Scratch: folder.ScratchInside, Home: folder.Home, ProxyPort: proxyPort})
+	env := defaults.Environment(p, inherited, defaults.Places{
+		Folder: folder.Inside, Scratch: folder.ScratchInside, Home: folder.Home, ProxyPort: proxyPort,
+	})
 	var err error
 	if s.toolFolders, err = toolsetup.Prepare(p, folder, env); err != nil {
 		return nil, err

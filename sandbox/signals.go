@@ -22,7 +22,10 @@ type signalRelay struct {
 
 func catchSignals(tty *terminal.Relay) *signalRelay {
 	r := &signalRelay{tty: tty, caught: make(chan os.Signal, 16)}
-	relayed := []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM}
+	relayed := []os.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM,
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
+	}
 	if tty != nil {
 		relayed = append(relayed, syscall.SIGWINCH)
 	}

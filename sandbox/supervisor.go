@@ -43,7 +43,8 @@ type Launch struct {
 // Begin starts on what needs no policy. Call it first, and Close when done.
 func Begin() (*Launch, error) {
 	if os.Getenv(policy.WrappedVar) != "" {
-		return nil, errors.New("this is already a cplt sandbox, and they do not nest: run the command by itself, or start cplt from a terminal outside")
+		return nil, errors.New("this is already a cplt sandbox, and they do not nest: " +
+			"run the command by itself, or start cplt from a terminal outside")
 	}
 	return &Launch{early: earlyBackend()}, nil
 }
@@ -116,7 +117,9 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 		}
 		defer editor.Close()
 	}
-	s := &session{Options: o, policy: p, rules: live.NewRules(p), backend: chooseBackend(p, l.early), rest: putOffCollecting()}
+	s := &session{
+		Options: o, policy: p, rules: live.NewRules(p), backend: chooseBackend(p, l.early), rest: putOffCollecting(),
+	}
 	defer s.backend.Close()
 	watch.Recover(p.Dirs.State, func(e event.Event) {
 		s.Warn("After a session that was killed: " + Describe(p, e))
@@ -162,7 +165,8 @@ func beginLog(p *policy.Policy, o report.Options, warn func(string)) (*report.Se
 	const patience = 2 * time.Second
 	if o.Baseline && term.IsTerminal(syscall.Stderr) {
 		defer time.AfterFunc(patience, func() {
-			warn("Still noting the files for cplt undo. Uncommitted files are copied once, and ignored ones not at all.")
+			warn("Still noting the files for cplt undo. " +
+				"Uncommitted files are copied once, and ignored ones not at all.")
 		}).Stop()
 	}
 	return report.Begin(p, o)
@@ -305,7 +309,8 @@ func (s *session) lacks(lost []string) {
 func (s *session) cover(change watch.Change) {
 	if err := s.backend.Cover(change); err != nil && !errors.Is(err, warden.ErrGone) {
 		s.record(event.Event{Kind: event.Attention, Verdict: classify.Verdict{
-			Subject: s.policy.Dirs.Project, Reason: "The session was ended, because a protection could not be kept up: " + err.Error(),
+			Subject: s.policy.Dirs.Project,
+			Reason:  "The session was ended, because a protection could not be kept up: " + err.Error(),
 		}})
 		s.backend.Warden().Kill()
 	}

@@ -22,7 +22,8 @@ func Vet(p *policy.Policy) error {
 
 func checkProject(p *policy.Policy) error {
 	if rule, denied := files.Denied(p.Files.Deny, p.Dirs.Project); denied {
-		return fmt.Errorf("deny.paths entry %s covers the project itself: remove it, or name the files in the project", display.Text(rule.Entry))
+		return fmt.Errorf("deny.paths entry %s covers the project itself: remove it, or name the files in the project",
+			display.Text(rule.Entry))
 	}
 	return nil
 }

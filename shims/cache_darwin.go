@@ -16,7 +16,8 @@ func cloneTree(from, to string) error {
 		err = os.Mkdir(to, 0o700)
 	}
 	for i := 0; err == nil && i < len(entries); i++ {
-		source, target := filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name())
+		source := filepath.Join(from, entries[i].Name())
+		target := filepath.Join(to, entries[i].Name())
 		if entries[i].IsDir() && len(entries) < fanOut {
 			err = cloneTree(source, target)
 		} else {

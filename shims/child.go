@@ -13,7 +13,9 @@ import (
 // runChild runs the real program and returns its status as a shell would.
 func runChild(call *early.Call, env []string) int {
 	program := call.Prepare(env, true)
-	cmd := &exec.Cmd{Path: program.Path, Args: program.Argv, Env: program.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	cmd := &exec.Cmd{
+		Path: program.Path, Args: program.Argv, Env: program.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
 	cmd.SysProcAttr = endsWithParent()
 	signals := make(chan os.Signal, 4)
 	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM} {

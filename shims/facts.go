@@ -20,7 +20,9 @@ const maxFile = 16 << 20
 
 // NewJudge returns a judge that learns what it needs from this process's surroundings.
 func NewJudge(p *policy.Policy, ask git.Ask) command.Judge {
-	return command.Judge{Policy: p, Git: ask, Getenv: os.Getenv, GHAlias: ghAlias, ReadFile: readFile, Learned: snapshot.Learned}
+	return command.Judge{
+		Policy: p, Git: ask, Getenv: os.Getenv, GHAlias: ghAlias, ReadFile: readFile, Learned: snapshot.Learned,
+	}
 }
 
 // askGit asks the real git, with the options and environment of the command that is judged.
@@ -31,7 +33,8 @@ func (g guard) askGit(dir string, line gitline.Line, args ...string) string {
 		return ""
 	}
 	program := call.Prepare(os.Environ(), true)
-	out, _ := (&exec.Cmd{Path: program.Path, Args: append([]string{"git"}, call.Args...), Env: program.Env, Dir: dir}).Output()
+	argv := append([]string{"git"}, call.Args...)
+	out, _ := (&exec.Cmd{Path: program.Path, Args: argv, Env: program.Env, Dir: dir}).Output()
 	return string(out)
 }
 

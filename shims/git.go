@@ -72,7 +72,8 @@ func (g guard) pushAndTrack(plan git.Tracking) (status int) {
 	words, said := []string{plan.Remote}, ""
 	for _, upstream := range plan.Upstreams {
 		words = append(words, upstream.Branch, upstream.Ref)
-		said += fmt.Sprintf("branch '%s' set up to track '%s/%s'.\n", upstream.Branch, plan.Remote, strings.TrimPrefix(upstream.Ref, "refs/heads/"))
+		said += fmt.Sprintf("branch '%s' set up to track '%s/%s'.\n",
+			upstream.Branch, plan.Remote, strings.TrimPrefix(upstream.Ref, "refs/heads/"))
 	}
 	problem, err := g.Ask(ipc.Message{Op: ipc.Track, Dir: g.command.Dir, Words: words})
 	if problem != "" {

@@ -68,7 +68,8 @@ func (g guard) enforce(kind event.Kind, verdict classify.Verdict, c shell.Comman
 	answer := g.report(kind, verdict, c)
 	switch {
 	case verdict.Decision == classify.Warned:
-		fmt.Fprintf(os.Stderr, "⚠️ sandbox warning: `%s` runs, but breaks a rule.\n%s\n", display.Text(verdict.Subject), verdict.Explain())
+		fmt.Fprintf(os.Stderr, "⚠️ sandbox warning: `%s` runs, but breaks a rule.\n%s\n",
+			display.Text(verdict.Subject), verdict.Explain())
 	case verdict.Passes(), answer == ipc.LetPast:
 	default:
 		var times int

@@ -12,7 +12,8 @@ import (
 // supplyLFSHook gives a push the hook that git-lfs installs on first use, but cannot where
 // hooks are protected. Without it the push would succeed, and leave the large files behind.
 func (g guard) supplyLFSHook(line gitline.Line) error {
-	paths := g.askGit(g.Cwd, line, "rev-parse", "--path-format=absolute", "--git-path", "hooks/pre-push", "--git-path", "lfs/objects")
+	paths := g.askGit(g.Cwd, line, "rev-parse", "--path-format=absolute",
+		"--git-path", "hooks/pre-push", "--git-path", "lfs/objects")
 	hook, objects, _ := strings.Cut(strings.TrimSuffix(paths, "\n"), "\n")
 	if stored, _ := os.ReadDir(objects); len(stored) == 0 {
 		return nil

@@ -52,7 +52,8 @@ func npmShim(call *early.Call) {
 
 	// Husky writes its hooks anew at each install, and fails it where they are protected.
 	const writable = 2
-	if err := syscall.Access(filepath.Join(project, ".husky", "_"), writable); err != nil && !errors.Is(err, syscall.ENOENT) {
+	err := syscall.Access(filepath.Join(project, ".husky", "_"), writable)
+	if err != nil && !errors.Is(err, syscall.ENOENT) {
 		env = early.SetEnv(env, "HUSKY", "0")
 	}
 
@@ -76,7 +77,8 @@ func npmShim(call *early.Call) {
 func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []string {
 	env = slices.DeleteFunc(env, func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(pair), "-", "_"), "=")
-		return strings.HasSuffix(name, "npm_config_ignore_scripts") || name == "yarn_ignore_scripts" || name == "yarn_enable_scripts"
+		return strings.HasSuffix(name, "npm_config_ignore_scripts") ||
+			name == "yarn_ignore_scripts" || name == "yarn_enable_scripts"
 	})
 	if !plan.ScriptsOff {
 		return env
@@ -97,7 +99,8 @@ func scriptsEnv(env []string, manager string, plan npm.Plan, project string) []s
 	return early.SetEnv(env, "pnpm_config_verify_deps_before_run", "warn")
 }
 
-// packWithScripts runs the scripts around yarn 1's pack itself, since the variable that stops install scripts stops them too.
+// packWithScripts runs the scripts around yarn 1's pack itself,
+// since the variable that stops install scripts stops them too.
 func packWithScripts(call early.Call, env []string, project string) (status int) {
 	scripts, pack := npm.Scripts(project, readFile), call.Args
 	for _, name := range []string{"prepack", "", "postpack"} {

@@ -45,14 +45,16 @@ child.on("exit", (code, signal) => process.exit(code ?? 128 + require("os").cons
 
 // withScriptShell has a manager run a project's scripts through scriptShell.
 func withScriptShell(env []string, session ipc.Session, project string) ([]string, error) {
-	dir, shims := filepath.Join(session.Dir, "tmp", "cplt-scripts"), filepath.Join(session.Dir, ipc.BinDir)
+	dir := filepath.Join(session.Dir, "tmp", "cplt-scripts")
+	shims := filepath.Join(session.Dir, ipc.BinDir)
 	if _, err := os.Stat(dir); err != nil {
 		if err := writeScriptShell(dir, shims); err != nil {
 			return nil, fmt.Errorf("preparing to keep install scripts off: %w", err)
 		}
 	}
 	env = early.SetEnv(env, chosenShellVar, chosenShell(project, dir+"/sh"))
-	return early.SetEnv(early.SetEnv(env, "npm_config_script_shell", dir+"/sh"), "pnpm_config_script_shell", dir+"/sh"), nil
+	return early.SetEnv(early.SetEnv(env, "npm_config_script_shell", dir+"/sh"),
+		"pnpm_config_script_shell", dir+"/sh"), nil
 }
 
 // chosenShell returns the script shell that a variable or the project's settings name, if any but own.

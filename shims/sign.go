@@ -21,7 +21,8 @@ func signShim(call *early.Call) {
 	conn := dialBroker(call)
 	query := url.Values{"dir": {call.Cwd}}.Encode()
 	// With HTTP/1.0 the answer runs to the end of the connection, so it takes no library to read.
-	fmt.Fprintf(conn, "POST /?%s HTTP/1.0\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s", query, ipc.SignHost, len(payload), payload)
+	fmt.Fprintf(conn, "POST /?%s HTTP/1.0\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s",
+		query, ipc.SignHost, len(payload), payload)
 	answer, _ := io.ReadAll(conn) // One that is cut short has no status.
 	head, body, _ := bytes.Cut(answer, []byte("\r\n\r\n"))
 	if !bytes.HasPrefix(head, []byte("HTTP/1.0 200 ")) {

@@ -34,7 +34,8 @@ func sshShim(call *early.Call) {
 	}
 	if _, ok := ssh.Relayed(p, call.Args); !ok {
 		if len(call.Args) == 4 && call.Args[0] == ssh.FolderHost {
-			fail(call, errors.New("this remote has another address than it had at launch: add the new one as a remote of its own"))
+			fail(call, errors.New("this remote has another address than it had at launch: "+
+				"add the new one as a remote of its own"))
 		}
 		call.Exec(os.Environ())
 	}

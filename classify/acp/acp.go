@@ -85,7 +85,8 @@ func WithoutOffers(m Message) Message {
 	return m
 }
 
-// WithoutCommands reduces the ways to log in that an agent lists to their names. One may name a command for the editor to run.
+// WithoutCommands reduces the ways to log in that an agent lists to their names.
+// One may name a command for the editor to run.
 func WithoutCommands(m Message) Message {
 	result := objectOf(m.Result)
 	if result["authMethods"] == nil {

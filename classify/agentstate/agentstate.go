@@ -29,7 +29,8 @@ func Choice(raw string) bool {
 	odd := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(" ._:/@[]+-", r)
 	}
-	return name != "" && len(name) <= maxChoice && !strings.ContainsFunc(name, odd) && !strings.ContainsAny(name[:1], " ./-") &&
+	return name != "" && len(name) <= maxChoice &&
+		!strings.ContainsFunc(name, odd) && !strings.ContainsAny(name[:1], " ./-") &&
 		!strings.Contains(name, "..") && !strings.Contains(name, "//")
 }
 
@@ -74,7 +75,8 @@ func Login(members map[string]string, forges []string) bool {
 }
 
 func isInert(text string) bool {
-	return strings.IndexAny(strings.TrimSpace(text), "!${") != 0 && !strings.Contains(text, "${") && !strings.ContainsFunc(text, unicode.IsControl)
+	return strings.IndexAny(strings.TrimSpace(text), "!${") != 0 &&
+		!strings.Contains(text, "${") && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
 // isVariable knows the form in which pi takes a key from any variable of the user's.

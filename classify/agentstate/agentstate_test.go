@@ -8,7 +8,8 @@ func TestOnlyPlainValuesAreChoices(t *testing.T) {
 	for raw, want := range map[string]bool{
 		`"opus[1m]"`: true, `"openai/gpt-4.1"`: true, `true`: true, `3`: true,
 		`""`: false, `"!touch x"`: false, `"$HOME"`: false, `"{file:~/.ssh/id}"`: false, `"/tmp/theme.json"`: false,
-		`"a/../../b"`: false, `"https://other.test"`: false, `"--flag"`: false, `"a\nb"`: false, `{"command":"x"}`: false, `["a"]`: false,
+		`"a/../../b"`: false, `"https://other.test"`: false, `"--flag"`: false,
+		`"a\nb"`: false, `{"command":"x"}`: false, `["a"]`: false,
 	} {
 		if got := Choice(raw); got != want {
 			t.Errorf("Choice(%s) = %v", raw, got)
@@ -19,7 +20,8 @@ func TestOnlyPlainValuesAreChoices(t *testing.T) {
 func TestAnIdentityNamesOnlyForges(t *testing.T) {
 	for raw, want := range map[string]bool{
 		`[{"host":"https://github.com","login":"åse"}]`: true, `{"emailAddress":"a@example.com","billing":null}`: true,
-		`[{"host":"https://other.test"}]`: false, `{"host":"other.test"}`: false, `"!touch x"`: false, `{"a":"x${KEY}"}`: false, `{`: false,
+		`[{"host":"https://other.test"}]`: false, `{"host":"other.test"}`: false,
+		`"!touch x"`: false, `{"a":"x${KEY}"}`: false, `{`: false,
 	} {
 		if got := Identity(raw, forges); got != want {
 			t.Errorf("Identity(%s) = %v", raw, got)

@@ -39,8 +39,9 @@ type Request struct {
 	// ByHand marks a call that is known to come from gh api. Its reads are held to the repositories in scope.
 	ByHand bool
 
-	Renamed map[string]string          // As in policy.Learned.
-	NameOf  func(number string) string // The "owner/name" of a repository by its number, if that is known. It may be nil.
+	Renamed map[string]string // As in policy.Learned.
+	// The "owner/name" of a repository by its number, if that is known. It may be nil.
+	NameOf func(number string) string
 }
 
 // Judgement is a verdict that may still depend on what some node ids are.
@@ -108,7 +109,8 @@ func split(path string) (segments []string, ok bool) {
 	for escaped := range strings.SplitSeq(path, "/") {
 		segment, err := url.PathUnescape(escaped)
 		parts := strings.FieldsFunc(segment, func(r rune) bool { return r == '/' || r == '\\' || r == ';' })
-		if err != nil || len(parts) == 0 || slices.Contains(parts, "..") || segment == "." || strings.ContainsFunc(segment, isControl) {
+		if err != nil || len(parts) == 0 || slices.Contains(parts, "..") ||
+			segment == "." || strings.ContainsFunc(segment, isControl) {
 			return nil, false
 		}
 		segments = append(segments, strings.ToLower(segment))

@@ -9,8 +9,13 @@ import (
 )
 
 var (
-	guards = policy.Guards{GH: policy.GHGuard{ScopeCheck: true}, Git: policy.GitGuard{PreventPush: true, PreventForcePush: true, DefaultBranchOnly: true}}
-	repos  = []policy.Repo{{Checkout: policy.Checkout{Root: "/a"}, Remotes: []policy.Remote{{Name: "origin", ID: "github.com/O/a"}}}}
+	guards = policy.Guards{
+		GH:  policy.GHGuard{ScopeCheck: true},
+		Git: policy.GitGuard{PreventPush: true, PreventForcePush: true, DefaultBranchOnly: true},
+	}
+	repos = []policy.Repo{
+		{Checkout: policy.Checkout{Root: "/a"}, Remotes: []policy.Remote{{Name: "origin", ID: "github.com/O/a"}}},
+	}
 )
 
 func graphQL(query string) Request {
@@ -21,12 +26,16 @@ func graphQL(query string) Request {
 // The requests that must be refused are in testdata/commands/broker/forbidden.txt.
 func TestReadsAreWiderForCommandsThanByHand(t *testing.T) {
 	for line, passesByHand := range map[string]bool{
-		"GET repos/o/a": true, "GET /repos/o/a/collaborators?page=2": true, "GET repos/o/a/contents/a%2Fb%20c": true, "GET user": true,
+		"GET repos/o/a": true, "GET /repos/o/a/collaborators?page=2": true,
+		"GET repos/o/a/contents/a%2Fb%20c": true, "GET user": true,
 		"GET repos/o/a/contents/hooks/members": true, "GET repos/o/a/compare/main...feat": true,
-		"GET ": false, "GET repos/x/y/actions/runs/1/logs": false, "GET repos/x/y/releases/latest": false, "GET repositories/1/issues": false,
-		"GET search/code?q=x": false, "GET orgs/o/actions/secrets": false, "GET gists/1": false, "GET notifications": false,
+		"GET ": false, "GET repos/x/y/actions/runs/1/logs": false,
+		"GET repos/x/y/releases/latest": false, "GET repositories/1/issues": false,
+		"GET search/code?q=x": false, "GET orgs/o/actions/secrets": false,
+		"GET gists/1": false, "GET notifications": false,
 		"GET copilot_internal/user": false, "GET user/codespaces?per_page=30": false,
-		"POST repos/o/a/labels": false, "PATCH repos/o/a/labels/area%2Fcli": false, "DELETE repos/o/a/pulls/1/requested_reviewers": false,
+		"POST repos/o/a/labels": false, "PATCH repos/o/a/labels/area%2Fcli": false,
+		"DELETE repos/o/a/pulls/1/requested_reviewers": false,
 		`{ repository(owner: "o", name: "a") { pullRequest(number: 1) { reviewThreads { totalCount } } } viewer { login } }`: true,
 		`query($o: String = "x") { repository(owner: $o, name: "a") { id } }`:                                                false,
 		`{ viewer { repositories { totalCount } } }`:                                                                         false,
@@ -80,7 +89,8 @@ func TestHugeDocumentsAreRefused(t *testing.T) {
 func FuzzGraphQL(f *testing.F) {
 	f.Add(`mutation A($i: I = {subjectId: "X"}) { ...F } fragment F on Mutation { a: addComment(input: $i) { id } }`)
 	f.Fuzz(func(t *testing.T, query string) {
-		if j := Judge(guards, repos, graphQL(query)); j.Write && j.Passes() && (j.Lookup() == nil || j.Confirm(nil).Passes()) {
+		j := Judge(guards, repos, graphQL(query))
+		if j.Write && j.Passes() && (j.Lookup() == nil || j.Confirm(nil).Passes()) {
 			t.Errorf("%q writes without a lookup", query)
 		}
 	})

@@ -36,7 +36,8 @@ func MentionsAgent(text string) bool {
 	return false
 }
 
-// IsAgent reports whether an assignee, by login or node id, is Copilot or another bot. Only coding agents can be assigned.
+// IsAgent reports whether an assignee, by login or node id, is Copilot or another bot.
+// Only coding agents can be assigned.
 func IsAgent(assignee string) bool {
 	const longest = 100
 	if len(assignee) > longest {

@@ -45,7 +45,8 @@ func parseDocument(body []byte) (*document, error) {
 		return nil, errors.New("the variables are not a JSON object")
 	}
 	// Parsers disagree on whether these end a comment.
-	if strings.ContainsFunc(strings.ReplaceAll(query, "\r\n", "\n"), func(r rune) bool { return isControl(r) && r != '\n' && r != '\t' }) {
+	stray := func(r rune) bool { return isControl(r) && r != '\n' && r != '\t' }
+	if strings.ContainsFunc(strings.ReplaceAll(query, "\r\n", "\n"), stray) {
 		return nil, errors.New("the query holds a control character")
 	}
 	parsed, err := parser.ParseQueryWithTokenLimit(&ast.Source{Name: "query", Input: query}, maxTokens)

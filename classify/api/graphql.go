@@ -61,10 +61,13 @@ func (j judge) graphQL() Judgement {
 
 func judgeField(name string) classify.Verdict {
 	switch name {
-	case "tempCloneToken", "verificationToken", "createMigrationSource", "regenerateEnterpriseIdentityProviderRecoveryCodes", "regenerateVerifiableDomainToken":
+	case "tempCloneToken", "verificationToken", "createMigrationSource",
+		"regenerateEnterpriseIdentityProviderRecoveryCodes", "regenerateVerifiableDomainToken":
 		return refuse(ruleCredential, "This field hands out a credential.")
-	case "membersWithRole", "pendingMembers", "members", "memberStatuses", "mannequins", "invitations", "enterpriseOwners", "auditLog",
-		"samlIdentityProvider", "externalIdentities", "organizationVerifiedDomainEmails", "enterprise", "enterprises", "ownerInfo":
+	case "membersWithRole", "pendingMembers", "members", "memberStatuses",
+		"mannequins", "invitations", "enterpriseOwners", "auditLog",
+		"samlIdentityProvider", "externalIdentities",
+		"organizationVerifiedDomainEmails", "enterprise", "enterprises", "ownerInfo":
 		return refuse(ruleGuard, peopleReason)
 	}
 	return allowed
@@ -85,7 +88,8 @@ func (j judge) query(d *document, field *ast.Field, arguments object) classify.V
 		}
 		return allowed
 	case "viewer":
-		if !slices.ContainsFunc(d.fields(field.SelectionSet, map[string]bool{}), func(f *ast.Field) bool { return len(f.SelectionSet) > 0 }) {
+		nests := func(f *ast.Field) bool { return len(f.SelectionSet) > 0 }
+		if !slices.ContainsFunc(d.fields(field.SelectionSet, map[string]bool{}), nests) {
 			return allowed
 		}
 	}
@@ -121,7 +125,8 @@ func idFields(mutation string) string {
 		return "contentId"
 	case removeFromProject:
 		return "itemId"
-	case "updatePullRequest", "closePullRequest", "reopenPullRequest", "markPullRequestReadyForReview", "convertPullRequestToDraft",
+	case "updatePullRequest", "closePullRequest", "reopenPullRequest",
+		"markPullRequestReadyForReview", "convertPullRequestToDraft",
 		"requestReviews", "requestReviewsByLogin", "addPullRequestReview", "updatePullRequestBranch",
 		"mergePullRequest", "enablePullRequestAutoMerge", "disablePullRequestAutoMerge":
 		return "pullRequestId"

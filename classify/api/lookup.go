@@ -39,7 +39,8 @@ func (n node) approved() bool {
 	for _, review := range n.LatestOpinionatedReviews.Nodes {
 		states[review.State] = true
 	}
-	return n.ReviewDecision == "APPROVED" || n.ReviewDecision == "" && states["APPROVED"] && !states["CHANGES_REQUESTED"]
+	return n.ReviewDecision == "APPROVED" ||
+		n.ReviewDecision == "" && states["APPROVED"] && !states["CHANGES_REQUESTED"]
 }
 
 const lookupQuery = `query CpltScope($ids: [ID!]!) { nodes(ids: $ids) {
@@ -85,7 +86,8 @@ func (r Judgement) lookup(targets []target) []byte {
 	var scope strings.Builder
 	for i, repo := range r.judge.repos {
 		if owner, name, ok := strings.Cut(r.judge.nameOf(repo), "/"); ok {
-			fmt.Fprintf(&scope, "scope%d: repository(owner: %q, name: %q) { nameWithOwner databaseId } ", i, owner, name)
+			fmt.Fprintf(&scope, "scope%d: repository(owner: %q, name: %q) { nameWithOwner databaseId } ",
+				i, owner, name)
 		}
 	}
 	body, _ := json.Marshal(object{"query": fmt.Sprintf(lookupQuery, parts, &scope), "variables": object{"ids": ids}})
@@ -101,7 +103,8 @@ func (r Judgement) Confirm(answer []byte) Judgement {
 		n.Repository = cmp.Or(n.repository, n.Repository, n.Content.Repository)
 		root, _ := r.judge.scope(n.Repository.NameWithOwner)
 		r.Repo = cmp.Or(r.Repo, root)
-		for _, v := range []classify.Verdict{r.judge.confirm(t, n).Under(r.judge.guards.GH.Mode), r.judge.confirmRef(t, n)} {
+		verdicts := []classify.Verdict{r.judge.confirm(t, n).Under(r.judge.guards.GH.Mode), r.judge.confirmRef(t, n)}
+		for _, v := range verdicts {
 			v.Subject = "GraphQL mutation " + t.mutation
 			if v.Decision != classify.Allowed && r.Passes() {
 				r.Verdict = v

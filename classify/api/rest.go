@@ -12,28 +12,35 @@ import (
 
 // These mint or return a credential.
 var credentialPaths = []string{
-	"authorizations/**", "applications/**", "app/**", "app-manifests/**", "installation/token", "copilot_internal/*/token", "copilot_internal/token",
+	"authorizations/**", "applications/**", "app/**", "app-manifests/**",
+	"installation/token", "copilot_internal/*/token", "copilot_internal/token",
 	"users/*/installation/**", "admin/users/*/authorizations", "admin/tokens/**", "user/codespaces/*/token",
 }
 
 // These do so below a repository, an organisation or an enterprise.
 var ownedCredentialPaths = []string{
-	"actions/runners/registration-token|remove-token|generate-jitconfig|downloads", "secret-scanning/alerts/**", "hooks/**",
+	"actions/runners/registration-token|remove-token|generate-jitconfig|downloads",
+	"secret-scanning/alerts/**", "hooks/**",
 }
 
 // What gh's reading commands, and Copilot, fetch outside a repository.
 var freeReads = []string{
-	"", "meta|rate_limit|zen|versions|emojis|octocat", "search/*", "gitignore|licenses|gists|notifications|advisories/**", "copilot_internal/**",
+	"", "meta|rate_limit|zen|versions|emojis|octocat", "search/*",
+	"gitignore|licenses|gists|notifications|advisories/**", "copilot_internal/**",
 	"copilot/mcp_registry", "embeddings/code/search",
-	"user", "user/#", "user/keys|gpg_keys|ssh_signing_keys|repos|orgs|emails", "user/codespaces/**", "users/*", "users/*/repos|received_events|projects",
+	"user", "user/#", "user/keys|gpg_keys|ssh_signing_keys|repos|orgs|emails",
+	"user/codespaces/**", "users/*", "users/*/repos|received_events|projects",
 	"users|orgs/*/attestations/**", "orgs/*", "orgs/*/repos|teams|codespaces|projects", "orgs/*/rulesets/**",
-	"orgs/*/actions|dependabot|codespaces|agents/secrets|variables/**", "organizations/#/repos|teams", "user/#/repos|received_events", "repositories/#",
+	"orgs/*/actions|dependabot|codespaces|agents/secrets|variables/**",
+	"organizations/#/repos|teams", "user/#/repos|received_events", "repositories/#",
 }
 
 // What they fetch in any repository.
 var repoReads = []string{
-	"", "actions|attestations|autolinks|branches|check-runs|check-suites|commits|compare|contents|copilot_internal|environments|git/**",
-	"issues|keys|labels|languages|license|milestones|pulls|readme|releases|rules|rulesets|tags|tarball|zipball|projects/**",
+	"", "actions|attestations|autolinks|branches|check-runs|check-suites|commits|compare/**",
+	"contents|copilot_internal|environments|git/**",
+	"issues|keys|labels|languages|license|milestones|pulls|readme/**",
+	"releases|rules|rulesets|tags|tarball|zipball|projects/**",
 	"dependabot|codespaces|agents/secrets/**", "codespaces", "embeddings/code/search",
 }
 
@@ -42,14 +49,17 @@ var postedReads = []string{"repos/*/*/embeddings/code/search", "embeddings/code/
 
 // The writes of gh label create, gh label edit and gh pr edit, and Copilot's request for an index.
 var commandWrites = []string{
-	"post/labels", "patch/labels/**", "post|delete/pulls/#/requested_reviewers", "post/copilot_internal/embeddings_index",
+	"post/labels", "patch/labels/**", "post|delete/pulls/#/requested_reviewers",
+	"post/copilot_internal/embeddings_index",
 }
 
 // What gh_guard.allow_api_write adds. None of them merges, moves a ref, or runs or passes a check.
 var optionalWrites = []string{
-	"issues|pulls|milestones", "issues|pulls|milestones|comments/#", "issues|pulls/comments/#", "issues|pulls/comments/#/reactions", "comments/#/reactions",
+	"issues|pulls|milestones", "issues|pulls|milestones|comments/#",
+	"issues|pulls/comments/#", "issues|pulls/comments/#/reactions", "comments/#/reactions",
 	"issues/#/comments|labels|assignees|reactions|sub_issues", "issues/#/dependencies/blocked_by", "commits/*/comments",
-	"pulls/#/comments|reviews", "pulls/#/comments/#/replies", "pulls/comments/#/replies", "pulls/#/reviews/#", "pulls/#/reviews/#/events",
+	"pulls/#/comments|reviews", "pulls/#/comments/#/replies",
+	"pulls/comments/#/replies", "pulls/#/reviews/#", "pulls/#/reviews/#/events",
 }
 
 func (j judge) rest(segments []string, query string) Judgement {
@@ -110,7 +120,8 @@ func (j judge) attachment(query string) Judgement {
 	}
 	var inScope bool
 	if result.Repo, inScope = j.scope(name); !inScope {
-		result.Verdict, result.misnamed = refuse(ruleScope, "A file may be attached only in a repository of the session."), true
+		result.Verdict = refuse(ruleScope, "A file may be attached only in a repository of the session.")
+		result.misnamed = true
 	}
 	return result
 }
@@ -135,15 +146,19 @@ func mintsCredential(segments, below []string, query string) bool {
 		return strings.Split(strings.TrimSuffix(path, ".json"), "/")
 	}
 	return matchAny(spellings(segments), credentialPaths...) || matchAny(spellings(below), ownedCredentialPaths...) ||
-		match("user/codespaces/**", segments) && query != "" && !matchAny(segments, "user/codespaces", "user/codespaces/secrets")
+		match("user/codespaces/**", segments) && query != "" &&
+			!matchAny(segments, "user/codespaces", "user/codespaces/secrets")
 }
 
 func revealsPeople(segments []string) bool {
 	namesASetting := match("orgs/*/actions|dependabot|codespaces|agents/secrets|variables/*", segments)
-	return !namesASetting && match("orgs|organizations|enterprises|teams/*/**", segments) && slices.ContainsFunc(segments[2:], func(segment string) bool {
-		return strings.Contains(segment, "member") || strings.HasPrefix(segment, "audit-log") ||
-			slices.Contains([]string{"invitations", "failed_invitations", "outside_collaborators", "credential-authorizations", "seats"}, segment)
-	})
+	return !namesASetting && match("orgs|organizations|enterprises|teams/*/**", segments) &&
+		slices.ContainsFunc(segments[2:], func(segment string) bool {
+			return strings.Contains(segment, "member") || strings.HasPrefix(segment, "audit-log") ||
+				slices.Contains([]string{
+					"invitations", "failed_invitations", "outside_collaborators", "credential-authorizations", "seats",
+				}, segment)
+		})
 }
 
 func (j judge) write(below []string, query string) classify.Verdict {
@@ -155,7 +170,8 @@ func (j judge) write(below []string, query string) classify.Verdict {
 		return v
 	case !j.ByHand && ofCommand:
 		return allowed
-	case j.Method == http.MethodPost && matchAny(below, "actions/runs/#/rerun|rerun-failed-jobs", "actions/jobs/#/rerun"):
+	case j.Method == http.MethodPost &&
+		matchAny(below, "actions/runs/#/rerun|rerun-failed-jobs", "actions/jobs/#/rerun"):
 		if j.guards.GH.AllowRerun {
 			return allowed
 		}

@@ -79,7 +79,8 @@ func (j Judge) Program(c shell.Command) classify.Verdict {
 			return j.ReadFile(path)
 		}
 		verdict, argv := gh.Judge(p, gh.Call{
-			Args: args, Dir: c.Dir, Getenv: getenv, Git: j.Git, Alias: j.GHAlias, ReadFile: read, Learned: j.Learned, Foretells: j.Foretells,
+			Args: args, Dir: c.Dir, Getenv: getenv, Git: j.Git, Alias: j.GHAlias,
+			ReadFile: read, Learned: j.Learned, Foretells: j.Foretells,
 		})
 		c.Argv = argv
 		if argv != nil {

@@ -18,7 +18,8 @@ func fuzzJudge(alias string) Judge {
 	return Judge{
 		Learned: func() policy.Learned { return policy.Learned{} }, Foretells: true,
 		Policy: &policy.Policy{
-			Repos: []policy.Repo{{Checkout: policy.Checkout{Root: "/a"}, Remotes: []policy.Remote{{Name: "origin", URL: url, PushURL: url, ID: id, PushID: id}}}},
+			Repos: []policy.Repo{{Checkout: policy.Checkout{Root: "/a"},
+				Remotes: []policy.Remote{{Name: "origin", URL: url, PushURL: url, ID: id, PushID: id}}}},
 			Guards: policy.Guards{
 				GH:  policy.GHGuard{ScopeCheck: true, Hosts: []string{"github.com"}},
 				Git: policy.GitGuard{PreventPush: true, PreventForcePush: true, DefaultBranchOnly: true},
@@ -46,15 +47,18 @@ func fuzzProgram(f *testing.F, programs string, seeds ...string) {
 	}
 	f.Fuzz(func(t *testing.T, alias, words string) {
 		for program := range strings.FieldsSeq(programs) {
-			judge, argv := fuzzJudge(alias), slices.Insert(strings.Split(words, " "), 0, program)
+			judge := fuzzJudge(alias)
+			argv := slices.Insert(strings.Split(words, " "), 0, program)
 			direct := judge.Program(shell.Command{Argv: argv, Dir: "/a"})
-			if !direct.Passes() && (direct.Rule == "" || direct.Reason == "" || strings.Count(direct.Message(), "\n") != 3) {
+			if !direct.Passes() &&
+				(direct.Rule == "" || direct.Reason == "" || strings.Count(direct.Message(), "\n") != 3) {
 				t.Errorf("%q is refused with %q", argv, direct.Message())
 			}
 			if display.Text(words) != words {
 				continue
 			}
-			if quoted := judge.Line(shell.Command{Argv: []string{"sh", "-c", display.Shell(argv...)}, Dir: "/a"}); quoted.Passes() != direct.Passes() {
+			quoted := judge.Line(shell.Command{Argv: []string{"sh", "-c", display.Shell(argv...)}, Dir: "/a"})
+			if quoted.Passes() != direct.Passes() {
 				t.Errorf("%q: %+v, but through a shell %+v", argv, direct, quoted)
 			}
 		}
@@ -62,15 +66,18 @@ func fuzzProgram(f *testing.F, programs string, seeds ...string) {
 }
 
 func FuzzGit(f *testing.F) {
-	fuzzProgram(f, "git", "-C . -c a=b push -uf origin +HEAD:main", "push --prune --follow-tags origin refs/*:refs/* ^x tag v", "subtree -P a push origin b", "!git push")
+	fuzzProgram(f, "git", "-C . -c a=b push -uf origin +HEAD:main",
+		"push --prune --follow-tags origin refs/*:refs/* ^x tag v", "subtree -P a push origin b", "!git push")
 }
 
 func FuzzGH(f *testing.F) {
-	fuzzProgram(f, "gh", "-R o/b pr new -dt $1", "pr close https://github.com/o/a/pull/1 -d=false", "api -XPUT repos/{owner}/a", "api graphql -F a[b][]=1 -f query={a}", "!gh pr merge")
+	fuzzProgram(f, "gh", "-R o/b pr new -dt $1", "pr close https://github.com/o/a/pull/1 -d=false",
+		"api -XPUT repos/{owner}/a", "api graphql -F a[b][]=1 -f query={a}", "!gh pr merge")
 }
 
 func FuzzNPM(f *testing.F) {
-	fuzzProgram(f, "npm npx pnpm pnpx yarn", "i -gD --no-ignore-scripts x", "--tag=a pub", "exec -- pnpm -F a publish", "workspace a global add", "--config.ignore-scripts false")
+	fuzzProgram(f, "npm npx pnpm pnpx yarn", "i -gD --no-ignore-scripts x", "--tag=a pub",
+		"exec -- pnpm -F a publish", "workspace a global add", "--config.ignore-scripts false")
 }
 
 func FuzzShell(f *testing.F) {
@@ -81,7 +88,8 @@ func FuzzShell(f *testing.F) {
 	f.Fuzz(func(t *testing.T, script string) {
 		for _, name := range []string{"bash", "zsh"} {
 			// What comes later in a script cannot hide what came first.
-			if v := fuzzJudge("").Line(shell.Command{Argv: []string{name, "-c", "npm publish;\n" + script}}); v.Passes() {
+			v := fuzzJudge("").Line(shell.Command{Argv: []string{name, "-c", "npm publish;\n" + script}})
+			if v.Passes() {
 				t.Errorf("%q hides a refusal", script)
 			}
 		}

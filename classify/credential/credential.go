@@ -24,7 +24,8 @@ type Request struct {
 
 // Methods are those that may carry a secret. TRACE would echo it.
 var Methods = []string{
-	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions,
+	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut,
+	http.MethodPatch, http.MethodDelete, http.MethodOptions,
 }
 
 // Serves reports whether a request goes to one of the row's servers.
@@ -49,7 +50,8 @@ func Judge(row policy.Credential, r Request) classify.Verdict {
 	holds := func(url string) bool { return below(lenient, strings.ToLower(url)) }
 	switch {
 	case len(row.Methods) > 0 && !slices.Contains(row.Methods, r.Method):
-		v.Reason = row.Name + " may be used only with " + strings.Join(row.Methods, ", ") + ", as " + row.Source() + " says."
+		v.Reason = row.Name + " may be used only with " +
+			strings.Join(row.Methods, ", ") + ", as " + row.Source() + " says."
 	case slices.ContainsFunc(row.Closed, holds), slices.ContainsFunc(row.Issuers, holds):
 		v.Reason = "This endpoint hands out a key, or acts with your account beyond the sandbox."
 	case !slices.ContainsFunc(row.URLs, func(url string) bool { return holds(url) && below(r.Origin+r.Path, url) }):

@@ -34,12 +34,15 @@ func TestALoginGoesOnlyWhereItsRowSays(t *testing.T) {
 func TestIsPackage(t *testing.T) {
 	for path, want := range map[string]bool{
 		"/@o/lib": true, "/@o/lib/-/lib-1.tgz": true, "/o/a/t/lib/1/lib-1.pom": true, "/simple/lib/": true,
-		"/example.com/lib/@v/list": true, "/api/v1/crates/lib/1.0.0/download": true, "/artifactory/api/pypi/x/simple/lib/": true,
+		"/example.com/lib/@v/list": true, "/api/v1/crates/lib/1.0.0/download": true,
+		"/artifactory/api/pypi/x/simple/lib/":         true,
 		"/api/v4/groups/1/-/packages/maven/t/lib.pom": true, "/api/v4/projects/1/packages/pypi/simple/lib": true,
 		"/api/v4/projects/g%2Fp/packages/npm/lib": true, "/api/v4/projects/g%2Fpackages/variables": false,
-		"/-/whoami": false, "/-/npm/v1/tokens": false, "/artifactory/api/security/apiKey": false, "/access/api/v1/tokens": false,
+		"/-/whoami": false, "/-/npm/v1/tokens": false,
+		"/artifactory/api/security/apiKey": false, "/access/api/v1/tokens": false,
 		"/api/v4/projects/1/variables": false, "/api/v4/personal_access_tokens": false, "//api/v4/user": false,
-		"/api/v4/projects/1/packages/../variables": false, "/service/rest/v1/security/users": false, "/api/v1/me/tokens": false,
+		"/api/v4/projects/1/packages/../variables": false,
+		"/service/rest/v1/security/users":          false, "/api/v1/me/tokens": false,
 	} {
 		if IsPackage(path) != want {
 			t.Errorf("%s: want %v", path, want)

@@ -32,5 +32,6 @@ func SplitGit(escaped string) (repository, endpoint string, ok bool) {
 // isAmbiguous reports whether a server might route on an escaped, lower-case segment as more than a name.
 func isAmbiguous(segment string) bool {
 	holds := func(part string) bool { return strings.Contains(segment, part) }
-	return slices.Contains([]string{"", ".", "..", "-"}, segment) || slices.ContainsFunc([]string{";", "%2e", "%2f", "%5c", "%25"}, holds)
+	return slices.Contains([]string{"", ".", "..", "-"}, segment) ||
+		slices.ContainsFunc([]string{";", "%2e", "%2f", "%5c", "%25"}, holds)
 }

@@ -44,7 +44,8 @@ func IsPackage(escaped string) bool {
 
 // isGitLabPackage reports whether a path leads to the packages of the instance, a project or a group.
 func isGitLabPackage(path string) bool {
-	if owner := strings.SplitN(path, "/", 3); len(owner) == 3 && slices.Contains([]string{"projects", "groups", "group"}, owner[0]) {
+	owner := strings.SplitN(path, "/", 3)
+	if len(owner) == 3 && slices.Contains([]string{"projects", "groups", "group"}, owner[0]) {
 		path = strings.TrimPrefix(owner[2], "-/")
 	}
 	return strings.HasPrefix(path, "packages/")
@@ -73,6 +74,7 @@ func Publish(p *policy.Policy, r Request) classify.Verdict {
 func Unlisted(p *policy.Policy, registry string) classify.Verdict {
 	return classify.Verdict{
 		Decision: classify.Refused, Subject: "downloading from " + registry, Rule: "allow.registries",
-		Reason: registry + " needs a token, and the sandbox holds none.", Fix: host.Fix(p, "allow.registries", registry),
+		Reason: registry + " needs a token, and the sandbox holds none.",
+		Fix:    host.Fix(p, "allow.registries", registry),
 	}
 }

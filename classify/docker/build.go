@@ -57,7 +57,8 @@ func Dockerfile(text string, args map[string]string) ([]Step, classify.Verdict) 
 		err = d.add(lines[i])
 	}
 	if err != nil {
-		return nil, about("docker build", refuse(RuleBuild, fmt.Sprintf("The Dockerfile cannot be built here: %.300s.", err), ""))
+		return nil, about("docker build",
+			refuse(RuleBuild, fmt.Sprintf("The Dockerfile cannot be built here: %.300s.", err), ""))
 	}
 	return d.steps, classify.Allow("docker build")
 }

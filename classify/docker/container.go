@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	configFields = `Hostname Domainname User AttachStdin AttachStdout AttachStderr ExposedPorts Tty OpenStdin StdinOnce
-		Env Cmd Healthcheck ArgsEscaped Image Volumes WorkingDir Entrypoint NetworkDisabled Labels StopSignal StopTimeout Shell`
+	configFields = `
+		Hostname Domainname User AttachStdin AttachStdout AttachStderr ExposedPorts Tty OpenStdin StdinOnce Env
+		Cmd Healthcheck ArgsEscaped Image Volumes WorkingDir Entrypoint NetworkDisabled Labels StopSignal
+		StopTimeout Shell`
 	// hostFields take any value, unless hostValues says otherwise.
 	hostFields = `ContainerIDFile LogConfig NetworkMode PortBindings RestartPolicy AutoRemove VolumeDriver VolumesFrom
 		ConsoleSize CapDrop CgroupnsMode DNS DNSOptions DNSSearch ExtraHosts GroupAdd IpcMode Links OomScoreAdj PidMode
@@ -53,7 +55,8 @@ func (j Judge) container(c *container.CreateRequest) classify.Verdict {
 	_, err := ParseImage(c.Image)
 	verdicts := []classify.Verdict{
 		fields(unlisted(h, hostFields)), fields(hostValues(h)), fields(unlisted(c.Config, configFields)),
-		labels(c.Labels), volumeDriver(h.VolumeDriver), networkMode(h.NetworkMode), ports(h.PortBindings), malformed(err),
+		labels(c.Labels), volumeDriver(h.VolumeDriver),
+		networkMode(h.NetworkMode), ports(h.PortBindings), malformed(err),
 	}
 	joined := c.NetworkingConfig.EndpointsConfig
 	for _, name := range slices.Sorted(maps.Keys(joined)) {

@@ -53,7 +53,8 @@ func checkNames(text json.RawMessage, t reflect.Type) error {
 		switch t.Kind() {
 		case reflect.Struct:
 			field, known := fieldNamed(t, name)
-			if !known && (unsetText(strings.Trim(string(value), `"`)) || slices.Contains(idleFields, strings.ToLower(name))) {
+			if !known &&
+				(unsetText(strings.Trim(string(value), `"`)) || slices.Contains(idleFields, strings.ToLower(name))) {
 				continue
 			} else if !known {
 				return fmt.Errorf("the field %q is not known", name)

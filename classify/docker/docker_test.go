@@ -19,7 +19,8 @@ import (
 
 func testJudge(isolation policy.Isolation) Judge {
 	p := &policy.Policy{
-		Dirs: policy.Dirs{Home: "/home/u"}, Allow: policy.Allow{Docker: true}, Launch: policy.Launch{Isolation: isolation},
+		Dirs: policy.Dirs{Home: "/home/u"}, Allow: policy.Allow{Docker: true},
+		Launch: policy.Launch{Isolation: isolation},
 		Files: policy.Files{
 			Grants: []policy.Grant{
 				{Path: "/home/u/p", Access: policy.Read | policy.Write, Rule: policy.RuleRepository, Dir: true},
@@ -53,7 +54,8 @@ func forbidden(t testing.TB) (rows [][]string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for line := range strings.Lines(strings.NewReplacer("$HOME", "/home/u", "$PWD", "/home/u/p").Replace(string(text))) {
+	for line := range strings.Lines(strings.NewReplacer("$HOME",
+		"/home/u", "$PWD", "/home/u/p").Replace(string(text))) {
 		if line = strings.TrimSpace(line); strings.Contains(line, " HOST{") {
 			line = strings.Replace(line, "HOST", `POST /containers/create {"Image":"base","HostConfig":`, 1) + "}"
 		}
@@ -75,7 +77,8 @@ func TestForbiddenRequests(t *testing.T) {
 
 // The first is shaped as Java's client writes it, and the second as Node's.
 var ordinary = [][3]string{
-	{"POST", "/v1.32/containers/create?name=db", `{"name":"db","authConfig":null,"Hostname":null,"PortSpecs":null,"MacAddress":"",
+	{"POST", "/v1.32/containers/create?name=db",
+		`{"name":"db","authConfig":null,"Hostname":null,"PortSpecs":null,"MacAddress":"",
 		"Image":"postgres:17","ExposedPorts":{"5432/tcp":{}},"Labels":{"org.testcontainers":"true"},"Volumes":{},
 		"HostConfig":{"Binds":[],"Links":[],"LxcConf":null,"KernelMemory":0,"Privileged":false,"ExtraHosts":[],"DiskQuota":null,
 		"PortBindings":{"5432/tcp":[{"HostIp":"","HostPort":""}]},"Tmpfs":{"/var/lib/postgresql/data":"rw"}}}`},
@@ -127,7 +130,8 @@ func FuzzRequest(f *testing.F) {
 			h.NetworkMode == "host" || h.PidMode.IsHost() || h.IpcMode.IsHost() || h.UsernsMode.IsHost() {
 			t.Fatalf("%s passed as %s", body, text)
 		}
-		if _, again := Parse("POST", &url.URL{Path: "/containers/create"}, bytes.NewReader(text)); !again.Passes() && len(text) <= MaxBody {
+		_, again := Parse("POST", &url.URL{Path: "/containers/create"}, bytes.NewReader(text))
+		if !again.Passes() && len(text) <= MaxBody {
 			t.Fatalf("%s does not parse again: %s", text, again.Reason)
 		}
 	})
@@ -171,7 +175,9 @@ func TestCommandLines(t *testing.T) {
 
 func TestWithoutNamespaces(t *testing.T) {
 	j := testJudge(policy.Landlock)
-	for path, passes := range map[string]bool{"/tmp/x": false, "/etc/npmrc": false, "/usr/share/x": true, "/run/cplt/tmp/x": true} {
+	for path, passes := range map[string]bool{
+		"/tmp/x": false, "/etc/npmrc": false, "/usr/share/x": true, "/run/cplt/tmp/x": true,
+	} {
 		if v := j.Copy(path); v.Passes() != passes {
 			t.Errorf("%s: got %s", path, v.Decision)
 		}
@@ -206,7 +212,8 @@ func TestDockerfiles(t *testing.T) {
 			}
 			lines = append(lines, step.String())
 		}
-		if got := strings.Join(lines, "|"); v.Passes() && got != want || !v.Passes() && !strings.Contains(v.Reason, want) {
+		got := strings.Join(lines, "|")
+		if v.Passes() && got != want || !v.Passes() && !strings.Contains(v.Reason, want) {
 			t.Errorf("%q: got %q %s, want %q", text, got, v.Reason, want)
 		}
 	}

@@ -101,7 +101,8 @@ var endpoints = []endpoint{
 	{"GET", "/images/*/history", ReadImage, "platform"},
 	{"POST", "/images/*/tag", TagImage, "repo tag force"},
 	{"DELETE", "/images/*", RemoveImage, "force noprune"},
-	{"POST", "/build", Build, "dockerfile t q nocache pull rm forcerm buildargs labels target platform version networkmode " +
+	{"POST", "/build", Build, "dockerfile t q nocache pull rm forcerm buildargs labels " +
+		"target platform version networkmode " +
 		"memory memswap shmsize cpushares cpusetcpus cpusetmems cpuperiod cpuquota ulimits"},
 
 	{"GET", "/networks", ListNetworks, "filters"},
@@ -145,7 +146,8 @@ var closed = []struct {
 }{
 	{"swarm services nodes tasks secrets configs", "Swarm calls act on the user's whole cluster.", ""},
 	{"plugins", "A plugin runs with the daemon's rights.", ""},
-	{"libpod", "Only Docker's API is served, not Podman's own.", "Use the docker command, which works with Podman too."},
+	{"libpod", "Only Docker's API is served, not Podman's own.",
+		"Use the docker command, which works with Podman too."},
 	{"session grpc", "BuildKit fetches and runs things that cplt cannot hold to the session's rules.", classicBuilder},
 	{"auth", "Registry logins stay outside the sandbox.", "Just pull: cplt adds the user's login."},
 	{"push", "A push would use the user's registry login.", "Leave it to the user or to CI."},

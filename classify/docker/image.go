@@ -22,8 +22,11 @@ func ParseImage(text string) (Image, error) {
 	if i := strings.LastIndexAny(name, ":/"); i >= 0 && name[i] == ':' {
 		name, image.Tag, tagged = name[:i], name[i+1:], true
 	}
-	image.Registry, image.Path, image.Digest = dockerHub, name, digest
-	if head, rest, nested := strings.Cut(name, "/"); nested && (strings.ContainsAny(head, ".:") || head == "localhost") {
+	image.Registry = dockerHub
+	image.Path = name
+	image.Digest = digest
+	head, rest, nested := strings.Cut(name, "/")
+	if nested && (strings.ContainsAny(head, ".:") || head == "localhost") {
 		image.Registry, image.Path = head, rest
 	}
 	if image.Registry == "index."+dockerHub {

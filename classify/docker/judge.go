@@ -50,7 +50,8 @@ func (j Judge) Request(r *Request) classify.Verdict {
 	case CreateNetwork:
 		subject, verdict = "docker network create", newNetwork(r.Network)
 	case Connect:
-		subject, verdict = "docker network connect", first(networkName(r.Ref), endpointSettings(r.Connect.EndpointConfig))
+		subject = "docker network connect"
+		verdict = first(networkName(r.Ref), endpointSettings(r.Connect.EndpointConfig))
 	case CreateVolume:
 		subject = "docker volume create"
 		verdict = first(name(r.Volume.Name, true), labels(r.Volume.Labels), volumeDriver(r.Volume.Driver),
@@ -87,7 +88,8 @@ func (j Judge) Publish(port uint16) classify.Verdict {
 	return about(fmt.Sprint("docker run -p ", port), v)
 }
 
-// Outbound judges a container's connection before the gate does. The agent's grants on the host's localhost are not its own.
+// Outbound judges a container's connection before the gate does.
+// The agent's grants on the host's localhost are not its own.
 // leadsHere says that the name resolves to this machine.
 func Outbound(t host.Target, leadsHere bool) classify.Verdict {
 	if t.Loopback() || leadsHere {
@@ -100,7 +102,8 @@ func Outbound(t host.Target, leadsHere bool) classify.Verdict {
 // NotOwned refuses an object that is not the session's. It starts as the daemon's
 // words for an absent one, since clients read those, and says nothing of what the user has.
 func NotOwned(kind, ref string) classify.Verdict {
-	return about("docker "+kind, refuse(RuleOwner, fmt.Sprintf("No such %s: %s", kind, ref), "Only this session's are in reach."))
+	return about("docker "+kind,
+		refuse(RuleOwner, fmt.Sprintf("No such %s: %s", kind, ref), "Only this session's are in reach."))
 }
 
 // KeepsImage refuses a command that could remove an image which the session did not build or tag.
@@ -124,13 +127,16 @@ func name(text string, optional bool) classify.Verdict {
 }
 
 // reservedLabels steer cplt's own clean-up, or what Docker Desktop and Podman do on the host.
-var reservedLabels = []string{"cplt.", "desktop.docker.io", "com.docker.desktop", "io.containers.", "io.podman.", "podman_"}
+var reservedLabels = []string{
+	"cplt.", "desktop.docker.io", "com.docker.desktop", "io.containers.", "io.podman.", "podman_",
+}
 
 func labels(all map[string]string) classify.Verdict {
 	for _, label := range slices.Sorted(maps.Keys(all)) {
 		starts := func(prefix string) bool { return strings.HasPrefix(strings.ToLower(label), prefix) }
 		if slices.ContainsFunc(reservedLabels, starts) {
-			return refuse(RulePrivilege, fmt.Sprintf("The label %.100q is read by cplt or by the daemon itself.", label), "")
+			return refuse(RulePrivilege,
+				fmt.Sprintf("The label %.100q is read by cplt or by the daemon itself.", label), "")
 		}
 	}
 	return pass
@@ -145,7 +151,8 @@ func volumeDriver(driver string) classify.Verdict {
 
 func networkName(name string) classify.Verdict {
 	if name == network.NetworkHost {
-		return refuse(RuleNetwork, "The host's network would let a container go round the gate.", "Publish ports with -p.")
+		return refuse(RuleNetwork,
+			"The host's network would let a container go round the gate.", "Publish ports with -p.")
 	} else if !validName(name) {
 		return refuse(RuleNetwork, fmt.Sprintf("%.100q is not one of the session's networks.", name), "")
 	}
@@ -177,14 +184,16 @@ func endpointSettings(e *network.EndpointSettings) classify.Verdict {
 var fieldReasons = []struct{ fields, rule, reason, instead string }{
 	{"Privileged", RulePrivilege, "Privileged mode gives a container the whole machine.", ""},
 	{"CapAdd", RulePrivilege, "An added capability can let a container out.", ""},
-	{"SecurityOpt MaskedPaths ReadonlyPaths", RulePrivilege, "A security option changes a container's confinement.", ""},
+	{"SecurityOpt MaskedPaths ReadonlyPaths", RulePrivilege,
+		"A security option changes a container's confinement.", ""},
 	{"Devices DeviceRequests DeviceCgroupRules", RulePrivilege, "A device belongs to the host.", ""},
 	{
 		"PidMode IpcMode UTSMode UsernsMode CgroupnsMode Cgroup CgroupParent", RulePrivilege,
 		"A container may share no namespace or cgroup with the host.", "",
 	},
 	{"LogConfig", RulePrivilege, "A log driver writes or connects from the host.", "Use json-file, local or none."},
-	{"VolumeDriver DriverOpts DriverConfig", RuleMount, "A driver or its options can reach into the host.", "Use the default."},
+	{"VolumeDriver DriverOpts DriverConfig", RuleMount,
+		"A driver or its options can reach into the host.", "Use the default."},
 	{"IPAM", RuleNetwork, "A chosen address could be one of the host's.", "Let the daemon choose, and use names."},
 	{"Options EnableIPv6", RuleNetwork, "A network's options could open it to the host.", ""},
 }

@@ -23,8 +23,10 @@ import (
 var Clients = []string{"docker", "docker-compose", "podman"}
 
 // switches are the flags that take no value.
-const switches = `d i t P q f D detach interactive tty rm init privileged read-only publish-all quiet no-healthcheck
-	oom-kill-disable sig-proxy use-api-socket internal attachable ipv6 no-cache force-rm all-tags debug tls tlsverify force`
+const switches = `
+	d i t P q f D detach interactive tty rm init privileged read-only publish-all quiet no-healthcheck
+	oom-kill-disable sig-proxy use-api-socket internal attachable ipv6 no-cache force-rm all-tags debug tls
+	tlsverify force`
 
 // calls are the requests behind the commands whose arguments do not matter.
 var calls = map[string]string{
@@ -43,7 +45,8 @@ func (j Judge) Line(c shell.Command) classify.Verdict {
 		return closedEndpoint("libpod")
 	}
 	_, words := splitFlags(c.Argv[1:], true)
-	if len(words) > 1 && slices.Contains([]string{"container", "image", "network", "volume", "system", "builder"}, words[0]) {
+	groups := []string{"container", "image", "network", "volume", "system", "builder"}
+	if len(words) > 1 && slices.Contains(groups, words[0]) {
 		command := words[0] + " " + words[1]
 		if (words[0] == "container" || words[0] == "image") && words[1] != "prune" {
 			command = words[1]
@@ -72,15 +75,18 @@ func (j Judge) command(command string, args []string, dir string) classify.Verdi
 	case "pull":
 		return j.post("/images/create", url.Values{"fromImage": {operand}}, nil)
 	case "build":
-		return j.post("/build", url.Values{"networkmode": {flags.last("network")}, "extrahosts": {flags.last("add-host")}}, nil)
+		query := url.Values{"networkmode": {flags.last("network")}, "extrahosts": {flags.last("add-host")}}
+		return j.post("/build", query, nil)
 	case "volume create":
 		return j.post("/volumes/create", nil, volume.CreateRequest{
-			Name: operand, Driver: flags.last("driver"), DriverOpts: flags.pairs("opt", "o"), Labels: flags.pairs("label"),
+			Name: operand, Driver: flags.last("driver"),
+			DriverOpts: flags.pairs("opt", "o"), Labels: flags.pairs("label"),
 		})
 	case "network create":
 		return j.post("/networks/create", nil, network.CreateRequest{
 			Name: operand, Driver: flags.last("driver"), Options: flags.pairs("opt", "o"), Labels: flags.pairs("label"),
-			EnableIPv6: new(flags.on("ipv6")), IPAM: &network.IPAM{Config: make([]network.IPAMConfig, len(flags["subnet"]))},
+			EnableIPv6: new(flags.on("ipv6")),
+			IPAM:       &network.IPAM{Config: make([]network.IPAMConfig, len(flags["subnet"]))},
 		})
 	case "network connect":
 		return j.post("/networks/"+operand+"/connect", nil, nil)
@@ -110,7 +116,8 @@ func runRequest(f flagValues, image, dir string) container.CreateRequest {
 		return source
 	}
 	h := &container.HostConfig{
-		Privileged: f.on("privileged"), CapAdd: f["cap-add"], SecurityOpt: f["security-opt"], Runtime: f.last("runtime"),
+		Privileged: f.on("privileged"), CapAdd: f["cap-add"],
+		SecurityOpt: f["security-opt"], Runtime: f.last("runtime"),
 		NetworkMode: container.NetworkMode(f.last("network", "net")), VolumeDriver: f.last("volume-driver"),
 		PidMode: container.PidMode(f.last("pid")), IpcMode: container.IpcMode(f.last("ipc")),
 		UTSMode: container.UTSMode(f.last("uts")), UsernsMode: container.UsernsMode(f.last("userns")),
@@ -146,7 +153,9 @@ func runRequest(f flagValues, image, dir string) container.CreateRequest {
 		}
 		h.Mounts = append(h.Mounts, m)
 	}
-	return container.CreateRequest{Config: &container.Config{Image: image, Labels: f.pairs("label", "l")}, HostConfig: h}
+	return container.CreateRequest{
+		Config: &container.Config{Image: image, Labels: f.pairs("label", "l")}, HostConfig: h,
+	}
 }
 
 // flagValues holds a command's flags by name, without the dashes.
@@ -157,7 +166,8 @@ func splitFlags(args []string, stop bool) (flags flagValues, operands []string) 
 	flags = flagValues{}
 	isSwitch := func(name string) bool {
 		// Where flags may follow operands, -d is a driver, -t a tag and -f a file.
-		return slices.Contains(strings.Fields(switches), name) && (stop || !slices.Contains([]string{"d", "t", "f"}, name))
+		return slices.Contains(strings.Fields(switches), name) &&
+			(stop || !slices.Contains([]string{"d", "t", "f"}, name))
 	}
 	for i := 0; i < len(args); i++ {
 		name, value, attached := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
@@ -175,7 +185,9 @@ func splitFlags(args []string, stop bool) (flags flagValues, operands []string) 
 			for len(letters) > 1 && isSwitch(letters[:1]) {
 				letters = letters[1:]
 			}
-			name, value, attached = letters[:1], strings.TrimPrefix(letters[1:], "="), len(letters) > 1
+			name = letters[:1]
+			value = strings.TrimPrefix(letters[1:], "=")
+			attached = len(letters) > 1
 		}
 		if !attached && isSwitch(name) {
 			value = "true"

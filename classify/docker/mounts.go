@@ -42,7 +42,8 @@ func (j Judge) mount(m mount.Mount) classify.Verdict {
 	verdict := first(mountTarget(m.Target), fields(unlisted(&m, mountFields)))
 	switch m.Type {
 	case mount.TypeBind:
-		if m.BindOptions != nil && !slices.Contains([]mount.Propagation{"", "private", "rprivate"}, m.BindOptions.Propagation) {
+		if m.BindOptions != nil &&
+			!slices.Contains([]mount.Propagation{"", "private", "rprivate"}, m.BindOptions.Propagation) {
 			return refuse(RuleMount, "Mount propagation would tie a container's mounts to the host's.", "")
 		} else if !path.IsAbs(m.Source) {
 			return malformed(fmt.Errorf("the mount's source %.100q is not an absolute path", m.Source))
@@ -75,7 +76,8 @@ func mountTarget(target string) classify.Verdict {
 func tmpfsOptions(options string) classify.Verdict {
 	for option := range strings.SplitSeq(options, ",") {
 		name, _, _ := strings.Cut(option, "=")
-		if !slices.Contains(strings.Split(" rw ro exec noexec nosuid nodev noatime size mode uid gid nr_inodes", " "), name) {
+		harmless := strings.Split(" rw ro exec noexec nosuid nodev noatime size mode uid gid nr_inodes", " ")
+		if !slices.Contains(harmless, name) {
 			return refuse(RuleMount, fmt.Sprintf("The tmpfs option %.50q is not let through.", option), "")
 		}
 	}
@@ -111,7 +113,8 @@ func (j Judge) Copy(source string) classify.Verdict {
 	if !v.Passes() {
 		v.Reason = display.Tilde(p.Dirs.Home, source) + " cannot be mounted. " + v.Reason
 	} else if !grant.Chosen() && !system {
-		return because("Only the project, granted folders, temporary files and the system's are copied.", "Use a named volume.")
+		return because("Only the project, granted folders, temporary files and the system's are copied.",
+			"Use a named volume.")
 	}
 	return v
 }

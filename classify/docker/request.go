@@ -75,7 +75,8 @@ func Parse(method string, target *url.URL, body io.Reader) (*Request, classify.V
 	}
 	r.Op, r.path = endpoints[i].op, endpoints[i].path
 	if r.Version != "" && r.Version < "/v1.24" {
-		return nil, about(subject, refuse(RuleMalformed, "API versions before 1.24 are not served.", "Use a newer client."))
+		return nil, about(subject,
+			refuse(RuleMalformed, "API versions before 1.24 are not served.", "Use a newer client."))
 	}
 	err := r.parseQuery(target.RawQuery, strings.Fields(endpoints[i].params))
 	if err == nil {
@@ -92,7 +93,8 @@ func digits(text string) bool { return strings.Trim(text, "0123456789") == "" }
 func closedEndpoint(path string) classify.Verdict {
 	parts := strings.Split(path, "/")
 	for _, row := range closed {
-		if slices.ContainsFunc(strings.Fields(row.words), func(word string) bool { return slices.Contains(parts, word) }) {
+		inPath := func(word string) bool { return slices.Contains(parts, word) }
+		if slices.ContainsFunc(strings.Fields(row.words), inPath) {
 			return refuse(RuleEndpoint, row.reason, row.instead)
 		}
 	}

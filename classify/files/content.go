@@ -7,7 +7,8 @@ import (
 	"cplt/policy/secret"
 )
 
-// Exposes reports whether a file's content has a secret that is in none of the known texts, such as git's version of it.
+// Exposes reports whether a file's content has a secret that is in none of the known texts,
+// such as git's version of it.
 // A settings file has one where a credential is recognised, and an env file wherever a value is not plainly harmless.
 func Exposes(kind Kind, content []byte, known ...[]byte) bool {
 	text := decoded(content)
@@ -51,7 +52,8 @@ func isNew(value string, known [][]byte) bool {
 	return !slices.ContainsFunc(known, func(old []byte) bool { return strings.Contains(string(old), value) })
 }
 
-// WithStandIns returns a settings file with a stand-in for each credential. It is not ok where the file cannot be rewritten.
+// WithStandIns returns a settings file with a stand-in for each credential.
+// It is not ok where the file cannot be rewritten.
 func WithStandIns(content []byte) (concealed []byte, ok bool) {
 	text := string(content)
 	spans := credentials(text)
@@ -81,7 +83,10 @@ func decoded(content []byte) string {
 }
 
 // publicEndings end the names of variables whose generated values are no secrets.
-var publicEndings = []string{"SHA", "SHA256", "HASH", "DIGEST", "COMMIT", "CHECKSUM", "REVISION", "VERSION", "TAG", "IMAGE", "_ID", "PATH", "_DIR"}
+var publicEndings = []string{
+	"SHA", "SHA256", "HASH", "DIGEST", "COMMIT", "CHECKSUM",
+	"REVISION", "VERSION", "TAG", "IMAGE", "_ID", "PATH", "_DIR",
+}
 
 // harmlessLine judges a line in which no credential was recognised.
 func harmlessLine(kind Kind, line string) bool {
@@ -96,5 +101,6 @@ func harmlessLine(kind Kind, line string) bool {
 	case !assigns:
 		return false
 	}
-	return secret.Plain(name) && (secret.Plain(value) || slices.ContainsFunc(publicEndings, isPublic) && !strings.Contains(name, "PASS"))
+	return secret.Plain(name) &&
+		(secret.Plain(value) || slices.ContainsFunc(publicEndings, isPublic) && !strings.Contains(name, "PASS"))
 }

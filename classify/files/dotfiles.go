@@ -40,7 +40,8 @@ func LooksLikeSettings(name string) bool {
 // workEndings mark documents and source code.
 var workEndings = []string{
 	".md", ".rst", ".adoc", ".tex", ".pdf", ".docx", ".xlsx", ".csv", ".patch", ".diff", ".ipynb", ".sql", ".tf",
-	".go", ".rs", ".c", ".cc", ".cpp", ".java", ".kt", ".scala", ".cs", ".swift", ".py", ".rb", ".php", ".js", ".mjs", ".ts", ".tsx",
+	".go", ".rs", ".c", ".cc", ".cpp", ".java", ".kt", ".scala", ".cs",
+	".swift", ".py", ".rb", ".php", ".js", ".mjs", ".ts", ".tsx",
 }
 
 // LooksLikeWork reports whether a file is named like a document or source code.

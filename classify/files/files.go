@@ -46,7 +46,8 @@ func EnvFile(name string) bool {
 
 // DependencyDirs hold other people's code, whose test keys are no secrets.
 var DependencyDirs = []string{
-	"node_modules", "bower_components", ".pnpm-store", "site-packages", "__pycache__", "vendor", ".terraform", "_deps", ".build",
+	"node_modules", "bower_components", ".pnpm-store", "site-packages",
+	"__pycache__", "vendor", ".terraform", "_deps", ".build",
 }
 
 // Dependencies reports whether a folder's name is one of DependencyDirs.

@@ -32,7 +32,10 @@ func TestJudge(t *testing.T) {
 		},
 		Deny: []policy.Deny{{Pattern: "/h/p/**/private", Entry: "**/private"}},
 	}}
-	marks := Marks{Protected: []string{"/h/p/.git/hooks"}, Hidden: []string{"/h/p/linked"}, Visible: []string{"/h/p/committed.pem"}}
+	marks := Marks{
+		Protected: []string{"/h/p/.git/hooks"}, Hidden: []string{"/h/p/linked"},
+		Visible: []string{"/h/p/committed.pem"},
+	}
 	for _, c := range []struct {
 		path      string
 		access    policy.Access
@@ -57,11 +60,13 @@ func TestJudge(t *testing.T) {
 		{"/h/w/a.pem", read, RuleSecretFiles},
 		{"/h/w/x", run, "allow.write"},
 	} {
-		if v := Judge(p, marks, c.path, c.access); v.Passes() != (c.refusedBy == "") || !v.Passes() && v.Rule != c.refusedBy {
+		v := Judge(p, marks, c.path, c.access)
+		if v.Passes() != (c.refusedBy == "") || !v.Passes() && v.Rule != c.refusedBy {
 			t.Errorf("%s %s: got %+v, want it refused by %q", c.access, c.path, v, c.refusedBy)
 		}
 	}
-	if p.Allow.EnvFiles = true; !Judge(p, marks, "/h/p/a/.env", read).Passes() || Judge(p, marks, "/h/p/private/.env", read).Passes() {
+	p.Allow.EnvFiles = true
+	if !Judge(p, marks, "/h/p/a/.env", read).Passes() || Judge(p, marks, "/h/p/private/.env", read).Passes() {
 		t.Error("allow_env_files must open env files, but none that deny.paths names")
 	}
 }
@@ -75,18 +80,25 @@ func TestWhatAnAgentMayLeaveInAGitConfig(t *testing.T) {
 	)
 	for want, settings := range map[int][]string{
 		harmful: {
-			"core.fsmonitor=x", "core.hookspath=x", "core.sshcommand=x", "alias.st=!x", "include.path=x", "includeif.gitdir:/.path=x",
-			"filter.a.clean=x", "credential.helper=x", "url.a.insteadof=b", "remote.a.uploadpack=x", "submodule.a.update=!x",
-			"branch.a.mergeoptions=-s x", "lfs.customtransfer.a.path=x", "remote.a.url=ext::x", "remote.a.url=-oProxyCommand=x",
+			"core.fsmonitor=x", "core.hookspath=x", "core.sshcommand=x",
+			"alias.st=!x", "include.path=x", "includeif.gitdir:/.path=x",
+			"filter.a.clean=x", "credential.helper=x", "url.a.insteadof=b",
+			"remote.a.uploadpack=x", "submodule.a.update=!x",
+			"branch.a.mergeoptions=-s x", "lfs.customtransfer.a.path=x",
+			"remote.a.url=ext::x", "remote.a.url=-oProxyCommand=x",
 			"remote.a.url=helper://x", "branch.a.remote=ext::x",
 		},
 		harmless: {
-			"user.name=x", "core.bare=true", "remote.a.url=/srv/a", "remote.a.url=http://forge.test/a", "remote.a.url=https://token@forge.test/a",
-			"remote.a.pushurl=https://forge.test/a", "remote.a.mirror=true", "remote.a.fetch=+refs/heads/*:refs/heads/*",
+			"user.name=x", "core.bare=true", "remote.a.url=/srv/a",
+			"remote.a.url=http://forge.test/a", "remote.a.url=https://token@forge.test/a",
+			"remote.a.pushurl=https://forge.test/a", "remote.a.mirror=true",
+			"remote.a.fetch=+refs/heads/*:refs/heads/*",
 			"remote.a.fetch=+refs/heads/*:refs/remotes/origin/*", "branch.a.remote=https://forge.test/a",
 		},
-		savedIfNew: {"remote.a.url=https://forge.test/a", "remote.a.url=git@forge.test:a", "submodule.libs/a.b.url=ssh://forge.test/a"},
-		saved:      {"branch.v1.2.merge=refs/heads/v1.2", "branch.a.remote=origin", "remote.a.fetch=+refs/heads/*:refs/remotes/a/*", "remote.a.gh-resolved=base"},
+		savedIfNew: {"remote.a.url=https://forge.test/a",
+			"remote.a.url=git@forge.test:a", "submodule.libs/a.b.url=ssh://forge.test/a"},
+		saved: {"branch.v1.2.merge=refs/heads/v1.2", "branch.a.remote=origin",
+			"remote.a.fetch=+refs/heads/*:refs/remotes/a/*", "remote.a.gh-resolved=base"},
 	} {
 		for _, setting := range settings {
 			key, value, _ := strings.Cut(setting, "=")

@@ -38,7 +38,9 @@ var harmlessSections = []string{
 }
 
 // placeKeys are harmless when they name a remote, a path or a plain URL.
-var placeKeys = []string{"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote"}
+var placeKeys = []string{
+	"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote",
+}
 
 // HarmlessConfig reports whether the host's git can be left with a setting of an agent's.
 func HarmlessConfig(key string, values []string) bool {
@@ -64,7 +66,8 @@ func CarriedBack(key string, values []string, isNew bool) bool {
 		return (isNew || deinit) && !slices.ContainsFunc(values, func(value string) bool { return !plainURL(value) })
 	case "remote.*.fetch":
 		own := ":refs/remotes/" + key[len("remote."):len(key)-len(".fetch")] + "/"
-		return len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool { return !strings.Contains(value, own) })
+		return len(values) > 0 &&
+			!slices.ContainsFunc(values, func(value string) bool { return !strings.Contains(value, own) })
 	default:
 		return strings.HasPrefix(shape, "branch.*.") || strings.HasPrefix(shape, "lfs.") ||
 			shape == "submodule.*.active" || shape == "remote.*.gh-resolved"
@@ -72,7 +75,8 @@ func CarriedBack(key string, values []string, isNew bool) bool {
 }
 
 func shapeOf(key string) string {
-	first, last := strings.IndexByte(key, '.'), strings.LastIndexByte(key, '.')
+	first := strings.IndexByte(key, '.')
+	last := strings.LastIndexByte(key, '.')
 	if first == last {
 		return key
 	}

@@ -21,6 +21,7 @@ func allowedBy(p *policy.Policy, grant policy.Grant, target string) classify.Ver
 		reason = "It is shown with stand-ins for its credentials."
 	}
 	return classify.Verdict{
-		Decision: classify.Allowed, Subject: display.Tilde(p.Dirs.Home, target), Rule: grant.Rule, Element: grant.Path, Reason: reason,
+		Decision: classify.Allowed, Subject: display.Tilde(p.Dirs.Home, target),
+		Rule: grant.Rule, Element: grant.Path, Reason: reason,
 	}
 }

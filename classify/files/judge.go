@@ -56,9 +56,11 @@ func judge(p *policy.Policy, view policy.Files, marks Marks, target string, want
 	case grant.Rule == policy.RuleCredentials:
 		return refuse(grant.Rule, "It holds credentials, so only a grant on this very path opens it.", key, shown)
 	case grant.Access == 0 && want.Has(policy.Write) && view.InOwnHome(p.Dirs.Home, target):
-		return refuse(policy.RuleClosed, "No grant covers it, so what is written there stays in the sandbox's own home.", key, shown)
+		return refuse(policy.RuleClosed,
+			"No grant covers it, so what is written there stays in the sandbox's own home.", key, shown)
 	case grant.Access == 0 && want.Has(policy.Exec):
-		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", policy.RuleExec, execGrant(p, target), "--force")
+		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.",
+			policy.RuleExec, execGrant(p, target), "--force")
 	case grant.Access == 0:
 		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", key, shown)
 	case slices.Contains(marks.Concealed, target):
@@ -70,7 +72,8 @@ func judge(p *policy.Policy, view policy.Files, marks Marks, target string, want
 	case want.Has(policy.Write) && !grant.Access.Has(policy.Write) && !grant.OneWay:
 		return refuse(grant.Rule, "It is granted for reading only.", key, shown)
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Rule == policy.RuleTempExec:
-		return refuse(grant.Rule, "No program may run from /tmp, though one may from $TMPDIR.", grant.Rule, "true", "--force")
+		return refuse(grant.Rule, "No program may run from /tmp, though one may from $TMPDIR.",
+			grant.Rule, "true", "--force")
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec) && grant.Access.Has(policy.Write):
 		return refuse(grant.Rule, "A writable folder runs no programs, unless it is a repository in scope.")
 	case want.Has(policy.Exec) && !grant.Access.Has(policy.Exec):

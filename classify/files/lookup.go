@@ -25,7 +25,9 @@ type Lookup struct {
 func JudgeLookup(p *policy.Policy, marks Marks, l Lookup, want policy.Access) classify.Verdict {
 	view := policy.Files{Grants: slices.Concat(l.Ambient, p.Files.Grants), Deny: p.Files.Deny}
 	for _, device := range policy.Devices {
-		view.Grants = append(view.Grants, policy.Grant{Path: device, Access: policy.Read | policy.Write, Rule: policy.RuleSystem})
+		view.Grants = append(view.Grants, policy.Grant{
+			Path: device, Access: policy.Read | policy.Write, Rule: policy.RuleSystem,
+		})
 	}
 	v := judge(p, view, marks, l.stopsAt(view, marks), want)
 	inHostsTemp := v.Passes() && v.Rule == policy.RuleTempExec && l.Outside && l.Target != v.Element

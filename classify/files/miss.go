@@ -35,19 +35,22 @@ var readers = strings.Fields("cat head tail less more bat grep egrep rg sed awk 
 
 // The names that tools look for in the home, in each folder above the project, and in the system.
 var (
-	homeProbes = strings.Fields(`.profile .bashrc .bash_* .bash_completion .zshenv .zshrc .zprofile .zlogin .zlogout .zsh* .zcompdump*
-		.*_history .lesshst .lesskey .less .viminfo .vimrc .vim .exrc .nanorc .selected_editor .hushlogin .sudo_as_admin_successful
-		.inputrc .dircolors .terminfo .termcap .locale .magic* .fonts* .Xauthority .Xdefaults .ICEauthority
-		.gitconfig .gitignore .git-credentials .netrc _netrc .curlrc .wgetrc .wget-hsts .ripgreprc .jq .npmrc .yarnrc*
-		.node_* .pydistutils.cfg
-		.cache .local/state .local/share/bash-completion .local/lib .config/git .config/gh .config/cplt .config/curlrc .config/fish
-		.config/fontconfig .config/user-dirs.dirs .config/lesskey .ssh/config .ssh/known_hosts*
-		.vscode* .cursor* .windsurf* .idea .agents .claude* .codex .copilot .gemini .opencode bin`)
-	upwardProbes = strings.Fields(`.* node_modules package.json *-workspace.yaml *.lock *-lock.* [tj]sconfig.json *.config.* deno.json*
-		go.mod go.work Cargo.toml rust-toolchain* pyproject.toml uv.toml setup.cfg tox.ini pytest.ini conftest.py mise*.toml
-		pom.xml settings.gradle* global.json Directory.* [nN]u[gG]et.[cC]onfig HEAD objects
-		AGENTS*.md CLAUDE*.md GEMINI.md opencode.json*`)
-	systemProbes = strings.Fields("/.* /run /var/run /var/cache /var/lib /var/db /var/mail /var/spool /var/log /sys /boot /snap /lib*")
+	homeProbes = strings.Fields(`
+		.profile .bashrc .bash_* .bash_completion .zshenv .zshrc .zprofile .zlogin .zlogout .zsh* .zcompdump*
+		.*_history .lesshst .lesskey .less .viminfo .vimrc .vim .exrc .nanorc .selected_editor .hushlogin
+		.sudo_as_admin_successful .inputrc .dircolors .terminfo .termcap .locale .magic* .fonts* .Xauthority
+		.Xdefaults .ICEauthority .gitconfig .gitignore .git-credentials .netrc _netrc .curlrc .wgetrc .wget-hsts
+		.ripgreprc .jq .npmrc .yarnrc* .node_* .pydistutils.cfg .cache .local/state .local/share/bash-completion
+		.local/lib .config/git .config/gh .config/cplt .config/curlrc .config/fish .config/fontconfig
+		.config/user-dirs.dirs .config/lesskey .ssh/config .ssh/known_hosts* .vscode* .cursor* .windsurf* .idea
+		.agents .claude* .codex .copilot .gemini .opencode bin`)
+	upwardProbes = strings.Fields(`
+		.* node_modules package.json *-workspace.yaml *.lock *-lock.* [tj]sconfig.json *.config.* deno.json*
+		go.mod go.work Cargo.toml rust-toolchain* pyproject.toml uv.toml setup.cfg tox.ini pytest.ini
+		conftest.py mise*.toml pom.xml settings.gradle* global.json Directory.* [nN]u[gG]et.[cC]onfig HEAD
+		objects AGENTS*.md CLAUDE*.md GEMINI.md opencode.json*`)
+	systemProbes = strings.Fields("/.* /run /var/run /var/cache /var/lib /var/db /var/mail /var/spool " +
+		"/var/log /sys /boot /snap /lib*")
 )
 
 // JudgeMiss describes a miss as a refusal with its narrowest fix, or as a probe.
@@ -74,9 +77,12 @@ func JudgeMiss(p *policy.Policy, m Miss) classify.Verdict {
 	case m.isProbe(p):
 		return classify.Verdict{Decision: classify.Refused, Subject: v.Subject, Rule: RuleProbe}
 	case !m.Grantable:
-		v.Rule, v.Reason, v.Fix = policy.RuleCredentials, "It holds credentials or cplt's own files, and no grant opens it.", ""
+		v.Rule = policy.RuleCredentials
+		v.Reason = "It holds credentials or cplt's own files, and no grant opens it."
+		v.Fix = ""
 	case m.Credentials && v.Rule != RuleDeny:
-		v.Rule, v.Reason = policy.RuleCredentials, "It holds credentials, so only a grant on this very path opens it."
+		v.Rule = policy.RuleCredentials
+		v.Reason = "It holds credentials, so only a grant on this very path opens it."
 	}
 	return v
 }
@@ -103,7 +109,9 @@ func (m Miss) isProbe(p *policy.Policy) bool {
 }
 
 // ignoreFiles are what even a plain search reads in the folders above.
-var ignoreFiles = []string{".git", ".gitignore", ".ignore", ".rgignore", ".jj", ".gitconfig", ".config/git", ".editorconfig"}
+var ignoreFiles = []string{
+	".git", ".gitignore", ".ignore", ".rgignore", ".jj", ".gitconfig", ".config/git", ".editorconfig",
+}
 
 // isUpwardProbe reports whether a path has one of the names, or lies in one, in a folder above the project.
 func isUpwardProbe(p *policy.Policy, target string, names []string) bool {
@@ -117,7 +125,11 @@ func isUpwardProbe(p *policy.Policy, target string, names []string) bool {
 // liesIn reports whether a path, or a folder above it, matches a pattern.
 func liesIn(name string, patterns []string) bool {
 	for ; name != "." && name != "/"; name = path.Dir(name) {
-		if slices.ContainsFunc(patterns, func(pattern string) bool { matched, _ := path.Match(pattern, name); return matched }) {
+		matches := func(pattern string) bool {
+			matched, _ := path.Match(pattern, name)
+			return matched
+		}
+		if slices.ContainsFunc(patterns, matches) {
 			return true
 		}
 	}

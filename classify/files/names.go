@@ -37,7 +37,8 @@ func KindOf(file string) Kind {
 		return unlessTemplate(name, EnvLike)
 	case ".tfvars", ".tfstate", ".kubeconfig", ".ppk", ".p8":
 		return unlessTemplate(name, Logins)
-	case ".json", ".yaml", ".yml", ".toml", ".properties", ".ini", ".conf", ".cfg", ".config", ".xml", ".hcl", ".backup":
+	case ".json", ".yaml", ".yml", ".toml", ".properties",
+		".ini", ".conf", ".cfg", ".config", ".xml", ".hcl", ".backup":
 		return unlessTemplate(name, kindByWords(strings.TrimSuffix(name, ending)))
 	}
 	for _, start := range []string{".envrc.", ".dev.vars.", ".env-", ".env_"} {
@@ -55,8 +56,10 @@ func kindByName(name string) Kind {
 	switch name {
 	case ".envrc", ".dev.vars", ".flaskenv", ".secrets", ".renviron", "env.local":
 		return EnvLike
-	case ".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".pypirc", "pip.conf", "uv.toml", "auth.json", "auth.toml", "nuget.config",
-		"gradle.properties", "keystore.properties", "key.properties", "signing.properties", "sentry.properties", ".sentryclirc",
+	case ".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".pypirc",
+		"pip.conf", "uv.toml", "auth.json", "auth.toml", "nuget.config",
+		"gradle.properties", "keystore.properties", "key.properties",
+		"signing.properties", "sentry.properties", ".sentryclirc",
 		".netrc", "_netrc", ".git-credentials", ".my.cnf", ".s3cfg", ".terraformrc", "kubeconfig", "credentials",
 		"id_rsa", "id_ecdsa", "id_ed25519", "id_dsa", "local_settings.py":
 		return Logins
@@ -70,9 +73,11 @@ func kindByName(name string) Kind {
 func kindByWords(stem string) (kind Kind) {
 	for word := range strings.FieldsFuncSeq(stem, isSeparator) {
 		switch word {
-		case "local", "secrets", "credentials", "private", "tfvars", "tfstate", "pkrvars", "kubeconfig", "serviceaccount", "serviceaccountkey", "adminsdk":
+		case "local", "secrets", "credentials", "private", "tfvars", "tfstate",
+			"pkrvars", "kubeconfig", "serviceaccount", "serviceaccountkey", "adminsdk":
 			return Logins
-		case "config", "settings", "appsettings", "application", "bootstrap", "database", "override", "env", "mise", "mcp", "opencode",
+		case "config", "settings", "appsettings", "application", "bootstrap",
+			"database", "override", "env", "mise", "mcp", "opencode",
 			"secret", "token", "key", "keys", "account":
 			kind = Settings
 		}
@@ -83,7 +88,8 @@ func kindByWords(stem string) (kind Kind) {
 func isSeparator(r rune) bool { return r == '.' || r == '-' || r == '_' }
 
 func isStage(word string) bool {
-	return slices.Contains([]string{"local", "dev", "development", "test", "staging", "prod", "production", "bak"}, word)
+	stages := []string{"local", "dev", "development", "test", "staging", "prod", "production", "bak"}
+	return slices.Contains(stages, word)
 }
 
 func unlessTemplate(name string, kind Kind) Kind {
@@ -100,5 +106,6 @@ func unlessTemplate(name string, kind Kind) Kind {
 
 // buildLogins reports whether a file is one of those that sandbox.allow_build_credentials opens.
 func buildLogins(file string) bool {
-	return slices.Contains([]string{".npmrc", ".yarnrc", ".yarnrc.yml", "gradle.properties", "settings.xml"}, path.Base(file))
+	return slices.Contains([]string{".npmrc", ".yarnrc", ".yarnrc.yml", "gradle.properties", "settings.xml"},
+		path.Base(file))
 }

@@ -19,7 +19,9 @@ func (j judge) api(l line) classify.Verdict {
 		return classify.Allow(subject) // gh sends nothing.
 	}
 	fill := j.placeholders()
-	request := api.Request{Host: cmp.Or(l.value("--hostname"), j.host()), Path: fill(l.operands[0]), Method: "GET", ByHand: true}
+	request := api.Request{
+		Host: cmp.Or(l.value("--hostname"), j.host()), Path: fill(l.operands[0]), Method: "GET", ByHand: true,
+	}
 	if len(l.values("-f", "--raw-field", "-F", "--field", "--input")) > 0 {
 		request.Method = "POST"
 	}
@@ -30,12 +32,15 @@ func (j judge) api(l line) classify.Verdict {
 	}
 	request.Host = strings.ToLower(request.Host)
 	if j.guard.ScopeCheck && !j.isGitHub(request.Host) {
-		return classify.Verdict{Subject: subject, Rule: "gh_guard.hosts", Reason: request.Host + " is not a GitHub host of this session."}.Under(j.guard.Mode)
+		reason := request.Host + " is not a GitHub host of this session."
+		return classify.Verdict{Subject: subject, Rule: "gh_guard.hosts", Reason: reason}.Under(j.guard.Mode)
 	}
 	if api.NeedsBody(request.Method, request.Path) {
 		var err error
 		if request.Body, err = j.body(l, fill); err != nil && l.operands[0] == "graphql" {
-			return classify.Verdict{Decision: classify.Allowed, Subject: subject, Reason: "Its body is judged when it is sent."}
+			return classify.Verdict{
+				Decision: classify.Allowed, Subject: subject, Reason: "Its body is judged when it is sent.",
+			}
 		}
 	}
 	request.Renamed = j.Learned().Renamed

@@ -28,9 +28,14 @@ func (j judge) movesBranch(l line) classify.Verdict {
 	}
 	guard := j.policy.Guards.Git
 	if branch == "" && len(guard.AllowPush) > 0 {
-		return classify.Verdict{Decision: classify.Allowed, Reason: "It moves a branch, which the git guard judges when GitHub has named it."}
+		return classify.Verdict{
+			Decision: classify.Allowed,
+			Reason:   "It moves a branch, which the git guard judges when GitHub has named it.",
+		}
 	}
-	update := git.RefUpdate{Remote: j.remoteID(j.targets(l)[0]), Ref: "refs/heads/" + cmp.Or(branch, "its branch"), Force: l.on("--rebase")}
+	update := git.RefUpdate{
+		Remote: j.remoteID(j.targets(l)[0]), Ref: "refs/heads/" + cmp.Or(branch, "its branch"), Force: l.on("--rebase"),
+	}
 	v := git.Update(guard, j.policy.Repos, update)
 	if branch == "" {
 		v.Fix = ""

@@ -13,7 +13,9 @@ import (
 
 func TestTableCoversTheInstalledGH(t *testing.T) {
 	cmd := exec.Command(sandboxtest.Need(t, "gh"), "help", "reference")
-	cmd.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "GH_TELEMETRY=false", "GH_NO_UPDATE_NOTIFIER=1"}
+	cmd.Env = []string{
+		"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "GH_TELEMETRY=false", "GH_NO_UPDATE_NOTIFIER=1",
+	}
 	reference, err := cmd.Output()
 	if err != nil {
 		t.Fatal(err)

@@ -76,14 +76,17 @@ func expand(expansion string, args []string) []string {
 }
 
 func (j judge) unknown(name string, args []string) classify.Verdict {
-	const topics = "help accessibility a11y actions environment exit-codes formatting mintty reference telemetry __complete __completeNoDesc"
-	asksForHelp := len(args) > 0 && (args[len(args)-1] == "--help" || args[len(args)-1] == "-h") && slices.IndexFunc(args, isOption) == len(args)-1
+	const topics = "help accessibility a11y actions environment exit-codes formatting mintty reference " +
+		"telemetry __complete __completeNoDesc"
+	asksForHelp := len(args) > 0 && (args[len(args)-1] == "--help" || args[len(args)-1] == "-h") &&
+		slices.IndexFunc(args, isOption) == len(args)-1
 	if j.guard.AllowUnknown || asksForHelp || slices.Contains(strings.Fields(topics), name) {
 		return classify.Allow("gh " + name)
 	}
 	return classify.Verdict{
-		Subject: "gh " + name, Rule: "gh_guard.unknown_command", Reason: "The gh guard does not know what this command does.",
-		Fix: "cplt config set --local gh_guard.unknown_command allow --force",
+		Subject: "gh " + name, Rule: "gh_guard.unknown_command",
+		Reason: "The gh guard does not know what this command does.",
+		Fix:    "cplt config set --local gh_guard.unknown_command allow --force",
 	}.Under(j.guard.Mode)
 }
 
@@ -100,9 +103,11 @@ func (j judge) command(l line) classify.Verdict {
 	case l.class == "api":
 		return j.api(l)
 	case l.class == "merge" && !j.guard.AllowPRMerge:
-		v = needs(v, "gh_guard.allow_pr_merge", destructive, "Leave the pull request open for review.").And(j.write(l, v))
+		v = needs(v, "gh_guard.allow_pr_merge", destructive,
+			"Leave the pull request open for review.").And(j.write(l, v))
 	case l.class == "rerun" && !j.guard.AllowRerun:
-		v = needs(v, "gh_guard.allow_run_rerun", api.RerunReason, "Push a commit, which starts a new run.").And(j.write(l, v))
+		v = needs(v, "gh_guard.allow_run_rerun", api.RerunReason,
+			"Push a commit, which starts a new run.").And(j.write(l, v))
 	case l.class == "destructive":
 		v.Reason = destructive
 	case l.class == "account":
@@ -117,7 +122,10 @@ func (j judge) command(l line) classify.Verdict {
 
 // needs refuses a command that a switch would allow.
 func needs(v classify.Verdict, key, reason, instead string) classify.Verdict {
-	v.Rule, v.Reason, v.Instead, v.Fix = key, reason, instead, display.SetLocal(key, "true", "--force")
+	v.Rule = key
+	v.Reason = reason
+	v.Instead = instead
+	v.Fix = display.SetLocal(key, "true", "--force")
 	return v
 }
 
@@ -132,7 +140,9 @@ var refusedSwitches = []struct{ name, reason, instead string }{
 func (j judge) write(l line, v classify.Verdict) classify.Verdict {
 	for _, refused := range refusedSwitches {
 		if l.on(refused.name) {
-			v.Subject, v.Reason, v.Instead = v.Subject+" "+refused.name, refused.reason, refused.instead
+			v.Subject = v.Subject + " " + refused.name
+			v.Reason = refused.reason
+			v.Instead = refused.instead
 			return v
 		}
 	}

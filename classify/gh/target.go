@@ -48,7 +48,9 @@ func (j judge) baseRepo(option string) string {
 	remotes := config.Remotes()
 	preference := []string{"origin", "github", "upstream"}
 	slices.Sort(remotes)
-	slices.SortStableFunc(remotes, func(a, b string) int { return slices.Index(preference, b) - slices.Index(preference, a) })
+	slices.SortStableFunc(remotes, func(a, b string) int {
+		return slices.Index(preference, b) - slices.Index(preference, a)
+	})
 	var onGitHub, elsewhere string
 	for _, remote := range remotes {
 		id := j.fromURL(config.FetchURL(remote))

@@ -166,5 +166,6 @@ func folder(url, root string) string {
 
 // IncludeKey is the config key that includes a file for one git folder.
 func IncludeKey(gitDir string) string {
-	return "includeIf.gitdir:" + strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(gitDir) + ".path"
+	escaped := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(gitDir)
+	return "includeIf.gitdir:" + escaped + ".path"
 }

@@ -20,7 +20,9 @@ type Earlier struct {
 func (e Earlier) After(call Call) Earlier {
 	line := gitline.Parse(call.Args)
 	has := func(options ...string) bool {
-		return slices.ContainsFunc(line.Args, func(arg string) bool { return slices.Contains(options, strings.Split(arg, "=")[0]) })
+		return slices.ContainsFunc(line.Args, func(arg string) bool {
+			return slices.Contains(options, strings.Split(arg, "=")[0])
+		})
 	}
 	switch line.Command {
 	case "switch", "checkout":
@@ -29,11 +31,14 @@ func (e Earlier) After(call Call) Earlier {
 		}
 	case "tag":
 		names := operandsOf(line.Args, "-m", "-am", "-sm", "--message", "-F", "--file", "-u", "--local-user")
-		if len(names) > 0 && !has("-d", "--delete", "-l", "--list", "-v", "--verify", "--contains", "--points-at", "--merged") {
-			e.Tags = with(e.Tags, tags+names[0], has("-a", "--annotate", "-s", "--sign", "-m", "-am", "-sm", "--message", "-F", "--file"))
+		makesNone := has("-d", "--delete", "-l", "--list", "-v", "--verify", "--contains", "--points-at", "--merged")
+		if len(names) > 0 && !makesNone {
+			annotated := has("-a", "--annotate", "-s", "--sign", "-m", "-am", "-sm", "--message", "-F", "--file")
+			e.Tags = with(e.Tags, tags+names[0], annotated)
 		}
 	case "remote":
-		if words := operandsOf(line.Args, "-t", "-m"); len(words) >= 3 && (words[0] == "add" || words[0] == "set-url") && !has("--delete") {
+		words := operandsOf(line.Args, "-t", "-m")
+		if len(words) >= 3 && (words[0] == "add" || words[0] == "set-url") && !has("--delete") {
 			e.URLs = with(e.URLs, words[1], words[2])
 		}
 	case "commit":
@@ -41,7 +46,8 @@ func (e Earlier) After(call Call) Earlier {
 	case "rebase":
 		e.Rewrote = true
 	case "reset":
-		e.Rewrote = e.Rewrote || !has("--") && slices.ContainsFunc(line.Args, func(arg string) bool { return strings.ContainsAny(arg, "~^") })
+		e.Rewrote = e.Rewrote || !has("--") &&
+			slices.ContainsFunc(line.Args, func(arg string) bool { return strings.ContainsAny(arg, "~^") })
 	}
 	return e
 }
@@ -73,7 +79,8 @@ func switchesTo(call Call, line gitline.Line) string {
 	last := operands[len(operands)-1]
 	creates := slices.Contains(line.Args, "-b") || slices.Contains(line.Args, "-B")
 	restoresFiles := line.Command == "checkout" && !creates &&
-		call.Ask(call.Dir, line, "ls-files", "--", last) != "" && call.Ask(call.Dir, line, "for-each-ref", heads+last) == ""
+		call.Ask(call.Dir, line, "ls-files", "--", last) != "" &&
+		call.Ask(call.Dir, line, "for-each-ref", heads+last) == ""
 	if restoresFiles {
 		return ""
 	}

@@ -65,7 +65,8 @@ func asksForHelp(line gitline.Line) bool {
 func expand(call Call) (line gitline.Line, script string) {
 	line = gitline.Parse(call.Args)
 	for range maxAliases {
-		if line.Local() || slices.Contains([]string{"push", "subtree", "send-pack", "http-push", "request-pull"}, line.Command) {
+		if line.Local() ||
+			slices.Contains([]string{"push", "subtree", "send-pack", "http-push", "request-pull"}, line.Command) {
 			break
 		}
 		alias := ReadConfig(call.Ask, call.Dir, line).Get("alias." + strings.ToLower(line.Command))
@@ -106,7 +107,8 @@ func SplitWords(alias string) ([]string, error) {
 func subtreePush(args []string) []string {
 	var operands []string
 	for i := 0; i < len(args); i++ {
-		takesValue := slices.ContainsFunc([]string{"--prefix", "--message", "--annotate", "--branch", "--onto"}, func(option string) bool {
+		valued := []string{"--prefix", "--message", "--annotate", "--branch", "--onto"}
+		takesValue := slices.ContainsFunc(valued, func(option string) bool {
 			return len(args[i]) > 2 && strings.HasPrefix(option, args[i])
 		})
 		if takesValue || slices.Contains([]string{"-P", "-m", "-b"}, args[i]) {
@@ -122,13 +124,16 @@ func subtreePush(args []string) []string {
 	return []string{operands[1], "HEAD:" + heads + cmp.Or(spec.dst, spec.src)}
 }
 
-func judgePush(guard policy.GitGuard, repos []policy.Repo, call Call, line gitline.Line, args []string) classify.Verdict {
+func judgePush(
+	guard policy.GitGuard, repos []policy.Repo, call Call, line gitline.Line, args []string,
+) classify.Verdict {
 	verdict := classify.Allow(line.Subject())
 	p, err := parsePush(args)
 	if err != nil {
 		return classify.Verdict{
 			Subject: line.Subject(), Rule: "git_guard.prevent_push",
-			Reason: "The git guard cannot tell what this push would do: " + err.Error() + ".", Instead: "Spell the option out, or leave it out.",
+			Reason:  "The git guard cannot tell what this push would do: " + err.Error() + ".",
+			Instead: "Spell the option out, or leave it out.",
 		}
 	}
 	if p.on["help"] || p.on["dry-run"] {
@@ -145,8 +150,10 @@ func judgePush(guard policy.GitGuard, repos []policy.Repo, call Call, line gitli
 		for _, update := range prediction.sorted() {
 			update.Remote = id
 			update.OnlyOwn = prediction.discardsOnlyOwn(update.Ref, call.Pushed[policy.PushKey(id, update.Ref)])
-			update.MayBeTag = update.Delete && !slices.Contains(prediction.theirs, update.Ref) && !slices.Contains(c.refs, update.Ref)
-			if verdict = verdict.And(judgeUpdate(guard, repos, update)); strings.Count(verdict.Fix, classify.AndThen) == maxFixes {
+			update.MayBeTag = update.Delete && !slices.Contains(prediction.theirs, update.Ref) &&
+				!slices.Contains(c.refs, update.Ref)
+			verdict = verdict.And(judgeUpdate(guard, repos, update))
+			if strings.Count(verdict.Fix, classify.AndThen) == maxFixes {
 				return verdict
 			}
 		}
@@ -158,5 +165,6 @@ func judgePush(guard policy.GitGuard, repos []policy.Repo, call Call, line gitli
 // one repository, or from one that is not in scope, as a test suite makes.
 func (c *checkout) isScratch(folder string, repos []policy.Repo) bool {
 	root := filepath.Clean(c.root())
-	return folder == root || len(c.refs) > 0 && !slices.ContainsFunc(repos, func(repo policy.Repo) bool { return repo.Root == root })
+	return folder == root ||
+		len(c.refs) > 0 && !slices.ContainsFunc(repos, func(repo policy.Repo) bool { return repo.Root == root })
 }

@@ -11,13 +11,14 @@ type Standing byte
 
 // The kinds of Standing.
 const (
-	Untracked  Standing = iota
-	Held                // Git holds its content, or wrote it. Of a folder: git tracks files in it.
-	Changed             // Tracked, with an edit of the user's. Git is shown the index's version.
-	Unreadable          // Tracked, and git can be shown no version: it is unmerged or only meant to be added, or nothing can be mounted.
-	LinkStaged          // The index holds the link that hides it.
-	Protected           // A part of a git folder, which no command may rewrite.
-	Project             // The only part of its checkout that git can write.
+	Untracked Standing = iota
+	Held               // Git holds its content, or wrote it. Of a folder: git tracks files in it.
+	Changed            // Tracked, with an edit of the user's. Git is shown the index's version.
+	// Tracked, and git can be shown no version: it is unmerged or only meant to be added, or nothing can be mounted.
+	Unreadable
+	LinkStaged // The index holds the link that hides it.
+	Protected  // A part of a git folder, which no command may rewrite.
+	Project    // The only part of its checkout that git can write.
 )
 
 // Kept is a path that stays covered while git runs.

@@ -20,7 +20,8 @@ func (pr *prediction) discardsOnlyOwn(ref string, own policy.Pushed) bool {
 	if !leased {
 		return false
 	}
-	if tracking := "refs/remotes/" + pr.remote + "/" + strings.TrimPrefix(ref, heads); slices.Contains(pr.refs, tracking) {
+	tracking := "refs/remotes/" + pr.remote + "/" + strings.TrimPrefix(ref, heads)
+	if slices.Contains(pr.refs, tracking) {
 		held.expected = cmp.Or(held.expected, tracking)
 	}
 	if held.expected == "" {
@@ -33,5 +34,6 @@ func (pr *prediction) discardsOnlyOwn(ref string, own policy.Pushed) bool {
 	case own.Tip:
 		kept = own.Base
 	}
-	return kept == "" || (!pr.earlier.Rewrote || kept == own.Base) && pr.ask("merge-base", "--end-of-options", kept, pr.sources[ref]) == kept
+	return kept == "" || (!pr.earlier.Rewrote || kept == own.Base) &&
+		pr.ask("merge-base", "--end-of-options", kept, pr.sources[ref]) == kept
 }

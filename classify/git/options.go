@@ -7,8 +7,9 @@ import (
 )
 
 // The long options of git push. "=" marks those that take the next word.
-const pushOptions = `all atomic branches delete dry-run exec= follow-tags force force-if-includes force-with-lease
-	help ipv4 ipv6 mirror porcelain progress prune push-option= quiet receive-pack= recurse-submodules= repo= set-upstream
+const pushOptions = `
+	all atomic branches delete dry-run exec= follow-tags force force-if-includes force-with-lease help ipv4 ipv6
+	mirror porcelain progress prune push-option= quiet receive-pack= recurse-submodules= repo= set-upstream
 	signed tags thin verbose verify`
 
 // push is a git push command line.
@@ -51,7 +52,9 @@ func parsePush(args []string) (push, error) {
 func (p *push) setLong(arg string, rest []string) (wantsValue bool, err error) {
 	name, value, attached := strings.Cut(arg[2:], "=")
 	name, negated := strings.CutPrefix(name, "no-")
-	matches := slices.DeleteFunc(strings.Fields(pushOptions), func(option string) bool { return !strings.HasPrefix(option, name) })
+	matches := slices.DeleteFunc(strings.Fields(pushOptions), func(option string) bool {
+		return !strings.HasPrefix(option, name)
+	})
 	if slices.Contains(matches, name) {
 		matches = []string{name}
 	}

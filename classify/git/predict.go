@@ -37,7 +37,9 @@ type prediction struct {
 // predict finds the updates that a push asks for, without their Remote.
 // Those that are already up to date count, since only the remote knows.
 func (c *checkout) predict(p push, protected []string) *prediction {
-	pr := &prediction{checkout: c, push: p, remote: c.remote(p), updates: map[string]RefUpdate{}, sources: map[string]string{}}
+	pr := &prediction{
+		checkout: c, push: p, remote: c.remote(p), updates: map[string]RefUpdate{}, sources: map[string]string{},
+	}
 	pr.leased = map[string]lease{}
 	pr.theirs = c.remoteRefs(pr.remote, protected)
 	if c.IsTrue("remote." + pr.remote + ".mirror") {
@@ -151,7 +153,9 @@ func (pr *prediction) upstream(branch string) string {
 
 // defaults returns the refspecs of a push that names none.
 func (pr *prediction) defaults() []string {
-	configured, mode, current := pr.All("remote."+pr.remote+".push"), pr.pushDefault(), heads+pr.branch
+	configured := pr.All("remote." + pr.remote + ".push")
+	mode := pr.pushDefault()
+	current := heads + pr.branch
 	switch {
 	case len(configured) > 0 && !pr.on["all"]:
 		return configured

@@ -96,7 +96,8 @@ func TestPredictionsMatchRealGit(t *testing.T) {
 	var answers sync.Map
 	call := Call{Dir: root, Ask: func(_ string, line gitline.Line, args ...string) string {
 		args = slices.Concat(line.Options, args)
-		answer, _ := answers.LoadOrStore(strings.Join(args, " "), sync.OnceValue(func() string { out, _ := run("git", args...); return out }))
+		answer, _ := answers.LoadOrStore(strings.Join(args, " "),
+			sync.OnceValue(func() string { out, _ := run("git", args...); return out }))
 		return answer.(func() string)()
 	}}
 
@@ -118,7 +119,8 @@ func TestPredictionsMatchRealGit(t *testing.T) {
 					if fields := strings.Split(row, "\t"); len(fields) == 3 {
 						colon := strings.LastIndexByte(fields[1], ':')
 						deleted := colon == 0 || fields[1][:colon] == "(delete)"
-						want = append(want, outcome(remote, fields[1][colon+1:], deleted, !strings.Contains(fields[2], "non-fast-forward")))
+						want = append(want, outcome(remote, fields[1][colon+1:],
+							deleted, !strings.Contains(fields[2], "non-fast-forward")))
 					}
 				}
 				line := gitline.Parse(args)

@@ -45,7 +45,9 @@ func translate(from, to, ref string) (string, bool) {
 
 // fullNames are what a short name may stand for, as in git rev-parse.
 func fullNames(name string) []string {
-	return []string{name, "refs/" + name, tags + name, heads + name, "refs/remotes/" + name, "refs/remotes/" + name + "/HEAD"}
+	return []string{
+		name, "refs/" + name, tags + name, heads + name, "refs/remotes/" + name, "refs/remotes/" + name + "/HEAD",
+	}
 }
 
 // lookUp returns the refs that a name matches in a sorted list. As in git,

@@ -14,12 +14,14 @@ var rewriters = map[string]struct {
 	valued string // The options that take the next word.
 	names  func(*tree) []string
 }{
-	"am":             {"-p -C --directory --exclude --include --patch-format --whitespace", (*tree).patched},
-	"apply":          {"-p -C --directory --exclude --include --whitespace", (*tree).patched},
-	"bisect":         {"", (*tree).bisect},
-	"checkout":       {"-b -B --orphan --conflict --pathspec-from-file", (*tree).checkout},
-	"cherry-pick":    {"-m -X --mainline --strategy --strategy-option --cleanup", (*tree).pick},
-	"merge":          {"-m -F -s -X --message --file --strategy --strategy-option --cleanup --into-name", (*tree).merge},
+	"am":          {"-p -C --directory --exclude --include --patch-format --whitespace", (*tree).patched},
+	"apply":       {"-p -C --directory --exclude --include --whitespace", (*tree).patched},
+	"bisect":      {"", (*tree).bisect},
+	"checkout":    {"-b -B --orphan --conflict --pathspec-from-file", (*tree).checkout},
+	"cherry-pick": {"-m -X --mainline --strategy --strategy-option --cleanup", (*tree).pick},
+	"merge": {
+		"-m -F -s -X --message --file --strategy --strategy-option --cleanup --into-name", (*tree).merge,
+	},
 	"mv":             {"", (*tree).move},
 	"read-tree":      {"--prefix --index-output", (*tree).readTree},
 	"rebase":         {"-s -X -x -C --onto --strategy --strategy-option --exec --whitespace", (*tree).rebase},
@@ -141,14 +143,17 @@ func (t *tree) rebase() []string {
 	if t.has("--root") {
 		return t.touchedBy(cmp.Or(t.operand(0), "HEAD"), "--do-walk")
 	}
-	upstream, branch := t.revision(cmp.Or(t.operand(0), "@{upstream}")), cmp.Or(t.operand(1), "HEAD")
+	upstream := t.revision(cmp.Or(t.operand(0), "@{upstream}"))
+	branch := cmp.Or(t.operand(1), "HEAD")
 	onto, moves := t.value("--onto")
 	names := append(t.between("HEAD", branch), t.autostashed()...)
 	replays := moves || t.has("-i --interactive -f --force-rebase --no-ff -x --exec --autosquash --signoff")
 	if upstream == "" || !replays && t.ask("rev-list", "-1", branch+".."+upstream, "--") == "" {
 		return names
 	}
-	return slices.Concat(names, t.between("HEAD", cmp.Or(t.revision(onto), upstream)), t.touchedBy(upstream+".."+branch))
+	return slices.Concat(
+		names, t.between("HEAD", cmp.Or(t.revision(onto), upstream)), t.touchedBy(upstream+".."+branch),
+	)
 }
 
 func (t *tree) stash() []string {
@@ -212,7 +217,8 @@ func (t *tree) submodule() []string {
 		return nil
 	}
 	var gitlinks []string
-	for _, entry := range t.list(append([]string{"ls-files", "-z", "--full-name", "--stage", "--"}, t.pathspec(1)...)...) {
+	listing := append([]string{"ls-files", "-z", "--full-name", "--stage", "--"}, t.pathspec(1)...)
+	for _, entry := range t.list(listing...) {
 		if stage, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(stage, "160000") {
 			gitlinks = append(gitlinks, name)
 		}
@@ -242,7 +248,8 @@ func (t *tree) worktree() []string {
 // patched lists the user's changed files that a patch names. Git itself refuses a patch to the other kinds.
 func (t *tree) patched() (names []string) {
 	changed := t.namesOf(Changed)
-	if len(changed) == 0 || t.has("--cached --check --stat --numstat --summary --continue --skip --abort --quit --show-current-patch") {
+	if len(changed) == 0 || t.has("--cached --check --stat --numstat --summary --continue --skip "+
+		"--abort --quit --show-current-patch") {
 		return nil
 	}
 	patches := t.pathspec(0)
@@ -254,7 +261,8 @@ func (t *tree) patched() (names []string) {
 			patch = t.absolute(patch)
 		}
 		for line := range strings.Lines(string(t.readPatch(patch))) {
-			if !strings.HasPrefix(line, "diff --git ") && !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
+			if !strings.HasPrefix(line, "diff --git ") &&
+				!strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
 				continue
 			}
 			for word := range strings.FieldsSeq(line) {

@@ -35,7 +35,8 @@ func PlanTracking(call Call) Tracking {
 	plan := Tracking{Args: slices.Concat(options, []string{"push"}, args), Remote: pr.remote, Quiet: p.on["quiet"]}
 	for _, update := range pr.sorted() {
 		source := pr.sources[update.Ref]
-		if branch, ok := strings.CutPrefix(cmp.Or(pr.symrefs[source], source), heads); ok && strings.HasPrefix(update.Ref, heads) {
+		branch, ok := strings.CutPrefix(cmp.Or(pr.symrefs[source], source), heads)
+		if ok && strings.HasPrefix(update.Ref, heads) {
 			plan.Upstreams = append(plan.Upstreams, Upstream{branch, update.Ref})
 		}
 	}
@@ -44,7 +45,8 @@ func PlanTracking(call Call) Tracking {
 
 // setsUpAutomatically reports whether push.autoSetupRemote applies: to a bare push of a branch that has no upstream.
 func (pr *prediction) setsUpAutomatically() bool {
-	bare := len(pr.operands) < 2 && !pr.on["all"] && !pr.on["mirror"] && !pr.on["tags"] && pr.Get("remote."+pr.remote+".push") == ""
+	bare := len(pr.operands) < 2 && !pr.on["all"] && !pr.on["mirror"] &&
+		!pr.on["tags"] && pr.Get("remote."+pr.remote+".push") == ""
 	return bare && pr.IsTrue("push.autosetupremote") && pr.Get("branch."+pr.branch+".merge") == "" &&
 		slices.Contains([]string{"simple", "upstream", "current"}, pr.pushDefault())
 }

@@ -47,12 +47,15 @@ func PlanTree(call Call, kept []Kept, readPatch func(path string) []byte) TreePl
 	if top == "" {
 		return plan
 	}
-	t.top, t.prefix, plan.Top = top, strings.TrimSuffix(prefix, "\n"), top
+	t.top = top
+	t.prefix = strings.TrimSuffix(prefix, "\n")
+	plan.Top = top
 	plan.UnstageBefore = t.namesOf(LinkStaged)
 	plan.Refresh = t.line.Use() == gitline.Writes && len(t.namesOf(Changed)) > 0
 	switch t.line.Command {
 	case "add", "stage":
-		plan.Args, plan.UnstageAfter = t.with(t.argsOfAdd()), t.namesOf(Untracked, LinkStaged)
+		plan.Args = t.with(t.argsOfAdd())
+		plan.UnstageAfter = t.namesOf(Untracked, LinkStaged)
 	case "update-index":
 		plan.UnstageAfter = t.namesOf(Untracked, LinkStaged)
 	case "clean":
@@ -111,7 +114,9 @@ func (t *tree) judgeRewrite() classify.Verdict {
 	}
 	t.arguments = splitArguments(t.line.Args, rewriter.valued)
 	// A path is in the way of a change to itself, to a folder above it, and to anything below it.
-	kept, above, project := map[string]bool{}, map[string]string{}, t.top
+	kept := map[string]bool{}
+	above := map[string]string{}
+	project := t.top
 	for _, k := range t.kept {
 		if k.Standing == Project {
 			if k.Root == t.top {
@@ -135,7 +140,9 @@ func (t *tree) judgeRewrite() classify.Verdict {
 			}
 		}
 		if obstacle != "" {
-			return t.refuse("It would rewrite or remove "+t.shown(obstacle)+", which the sandbox keeps as the user left it.", runOutside)
+			reason := "It would rewrite or remove " + t.shown(obstacle) +
+				", which the sandbox keeps as the user left it."
+			return t.refuse(reason, runOutside)
 		}
 		if policy.Within(changed, t.top) && !policy.Within(changed, project) {
 			return t.refuse("It would change "+t.shown(changed)+", which lies outside the project.",
@@ -150,10 +157,12 @@ func (t *tree) shown(file string) string { return strings.TrimPrefix(file, t.top
 // judgeCommit refuses to commit a file from the working tree that git cannot read.
 func (t *tree) judgeCommit() classify.Verdict {
 	t.arguments = splitArguments(t.line.Args,
-		"-m -F -C -c -t --message --file --reuse-message --reedit-message --template --author --date --fixup --squash --cleanup --trailer")
+		"-m -F -C -c -t --message --file --reuse-message --reedit-message --template --author --date "+
+			"--fixup --squash --cleanup --trailer")
 	if t.has("-a --all --pathspec-from-file") || len(t.pathspec(0)) > 0 {
 		if names := t.fromIndex(t.pathspec(0)); len(names) > 0 {
-			return t.refuse("It would take in "+names[0]+", which is hidden.", "Stage with git add, which passes over it, and then run git commit alone.")
+			return t.refuse("It would take in "+names[0]+", which is hidden.",
+				"Stage with git add, which passes over it, and then run git commit alone.")
 		}
 	}
 	return classify.Allow(t.line.Subject())

@@ -64,14 +64,16 @@ func judgeUpdate(guard policy.GitGuard, repos []policy.Repo, u RefUpdate) classi
 	case !inScope:
 		verdict.Reason = u.Remote + " is not a repository in scope."
 		if len(repos) > 0 && repos[0].Main().Name != "" {
-			verdict.Instead = "Push a feature branch of " + repos[0].Name() + " to " + repos[0].Main().Name + " instead."
+			verdict.Instead = "Push a feature branch of " +
+				repos[0].Name() + " to " + repos[0].Main().Name + " instead."
 		}
 		if _, repo, onForge := policy.SplitIdentity(u.Remote); remote.Name == "" && onForge {
 			verdict.Rule, verdict.Fix = "sandbox.repo_dirs", display.Shell("cplt", "link", repo)
 		}
 		return verdict
 	case !guard.DefaultBranchOnly:
-		verdict.Rule, verdict.Reason = "git_guard.protect_default_branch_only", "The git guard blocks every push."
+		verdict.Rule = "git_guard.protect_default_branch_only"
+		verdict.Reason = "The git guard blocks every push."
 		verdict.Instead = "Commit locally and leave the push to the operator."
 		return verdict
 	case u.Delete:
@@ -82,13 +84,17 @@ func judgeUpdate(guard policy.GitGuard, repos []policy.Repo, u RefUpdate) classi
 		verdict.Instead = "Push the branch alone."
 		return verdict
 	case slices.ContainsFunc(protected(remote, u), func(branch string) bool { return strings.EqualFold(branch, name) }):
-		verdict.Rule, verdict.Reason = "git_guard.prevent_push", "The git guard protects the default branch, main and master, and this push would update "+name+"."
+		verdict.Rule = "git_guard.prevent_push"
+		verdict.Reason = "The git guard protects the default branch, main and master, " +
+			"and this push would update " + name + "."
 		verdict.Instead = useFeatureBranch
 		return verdict
 	}
 	if (u.Force || u.Delete && guard.PreventPush) && !mayForce {
-		verdict.Rule, verdict.Reason = "git_guard.prevent_force_push", "The git guard blocks force pushes, which could discard commits on "+name+"."
-		verdict.Instead = "Add a commit on top, or push to a new branch. --force-with-lease may replace what this session pushed."
+		verdict.Rule = "git_guard.prevent_force_push"
+		verdict.Reason = "The git guard blocks force pushes, which could discard commits on " + name + "."
+		verdict.Instead = "Add a commit on top, or push to a new branch. " +
+			"--force-with-lease may replace what this session pushed."
 		return verdict
 	}
 	return classify.Allow(verdict.Subject)
@@ -129,7 +135,8 @@ func findRemote(repos []policy.Repo, id string) (found policy.Remote, inScope bo
 func ruledBy(rules []policy.PushRule, u RefUpdate, inScope bool) (covered, force bool) {
 	name, isBranch := strings.CutPrefix(u.Ref, heads)
 	for _, rule := range rules {
-		remote := rule.Remote == "" && inScope || slices.ContainsFunc(rule.Targets, func(id string) bool { return strings.EqualFold(id, u.Remote) })
+		remote := rule.Remote == "" && inScope ||
+			slices.ContainsFunc(rule.Targets, func(id string) bool { return strings.EqualFold(id, u.Remote) })
 		ref := isBranch && len(rule.Branches) == 0 || slices.ContainsFunc(rule.Branches, func(glob string) bool {
 			if strings.HasPrefix(glob, "refs/") {
 				return matchGlob(glob, u.Ref)

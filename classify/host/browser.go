@@ -59,7 +59,8 @@ func Browse(p *policy.Policy, page Page, ofHost classify.Verdict) classify.Verdi
 	if !p.Allow.Browser {
 		verdict = classify.Verdict{
 			Decision: classify.Refused, Rule: RuleBrowser, Reason: "The agent may not open the user's browser.",
-			Instead: "Show the address, for the operator to open.", Fix: display.SetLocal(RuleBrowser, "true", "--force"),
+			Instead: "Show the address, for the operator to open.",
+			Fix:     display.SetLocal(RuleBrowser, "true", "--force"),
 		}
 	}
 	verdict = verdict.And(ofHost)

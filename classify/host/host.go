@@ -64,7 +64,8 @@ func Name(p *policy.Policy, lists Lists, t Target) classify.Verdict {
 func Resolved(p *policy.Policy, t Target, addrs []netip.Addr) classify.Verdict {
 	closed := func(addr netip.Addr) bool { return isPrivate(addr) && !addressGranted(p, addr) }
 	if i := slices.IndexFunc(addrs, closed); i >= 0 && !mayBePrivate(p, t) {
-		return refuse(p, t, RulePrivate, fmt.Sprintf("%s resolves to the private address %s.", t.Name, addrs[i]), t.Name)
+		return refuse(p, t, RulePrivate,
+			fmt.Sprintf("%s resolves to the private address %s.", t.Name, addrs[i]), t.Name)
 	}
 	return classify.Allow(t.String())
 }
@@ -75,7 +76,8 @@ func Localhost(p *policy.Policy, port uint16) classify.Verdict {
 	if p.Allow.LocalhostAny && !p.Net.Forced || slices.Contains(p.Net.Localhost, port) {
 		return classify.Allow(t.String())
 	}
-	return refuse(p, t, RuleLocalhost, fmt.Sprintf("Port %d on the host's localhost is not open to the sandbox.", port), strconv.Itoa(int(port)))
+	return refuse(p, t, RuleLocalhost,
+		fmt.Sprintf("Port %d on the host's localhost is not open to the sandbox.", port), strconv.Itoa(int(port)))
 }
 
 func portOpen(p *policy.Policy, t Target) bool {

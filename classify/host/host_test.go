@@ -15,21 +15,31 @@ func TestName(t *testing.T) {
 	}
 	lists := Lists{Blocked: blocked, Allowed: List{"listed.test": {}}}
 	open := &policy.Policy{
-		Net:   policy.Net{Blocked: []string{"pastebin.com"}, Ports: []uint16{5432}, Localhost: []uint16{3000}, Private: []string{"nas.local"}},
-		Repos: []policy.Repo{{Remotes: []policy.Remote{{Name: "origin", URL: "https://forge.test:3443/o/a"}, {Name: "added", URL: "https://added.test:3443/o/a"}}}},
+		Net: policy.Net{
+			Blocked: []string{"pastebin.com"}, Ports: []uint16{5432},
+			Localhost: []uint16{3000}, Private: []string{"nas.local"},
+		},
+		Repos: []policy.Repo{{Remotes: []policy.Remote{
+			{Name: "origin", URL: "https://forge.test:3443/o/a"}, {Name: "added", URL: "https://added.test:3443/o/a"},
+		}}},
 	}
-	strict := &policy.Policy{Allow: policy.Allow{LocalhostAny: true}, Net: policy.Net{Forced: true, Allowlist: true, Allowed: []string{"github.com"}}}
+	strict := &policy.Policy{
+		Allow: policy.Allow{LocalhostAny: true},
+		Net:   policy.Net{Forced: true, Allowlist: true, Allowed: []string{"github.com"}},
+	}
 	for p, cases := range map[*policy.Policy]map[string]string{
 		open: {
 			"example.com": "", "example.com:80": "", "example.com:5432": "", "example.com:22": RulePort, "1.1.1.1": "",
 			"PasteBin.com.": RuleBlocklist, "a.b.pastebin.com": RuleBlocklist, "notpastebin.com": "",
 			"bad.test": RuleBlockFile, "x.worse.test": RuleBlockFile, "test": "",
-			"localhost:3000": "", "app.localhost:3000": "", "[::1]:3000": "", "127.0.0.1": RuleLocalhost, "[::ffff:127.0.0.1]:5432": RuleLocalhost,
+			"localhost:3000": "", "app.localhost:3000": "", "[::1]:3000": "",
+			"127.0.0.1": RuleLocalhost, "[::ffff:127.0.0.1]:5432": RuleLocalhost,
 			"169.254.169.254:80": RuleAddress, "0.0.0.0:3000": RuleAddress, "[fd00::1]": RuleAddress,
 			"printer.local": RulePrivate, "nas.local": "", "forge.test:3443": "", "added.test:3443": RulePort,
 		},
 		strict: {
-			"api.github.com": "", "x.listed.test": "", "github.com.example.com": RuleAllowlist, "1.1.1.1": RuleAllowlist, "localhost:3000": RuleLocalhost,
+			"api.github.com": "", "x.listed.test": "", "github.com.example.com": RuleAllowlist,
+			"1.1.1.1": RuleAllowlist, "localhost:3000": RuleLocalhost,
 		},
 	} {
 		for authority, rule := range cases {
@@ -93,7 +103,9 @@ func TestAListReadsTheSameHoweverItIsSaved(t *testing.T) {
 	for _, r := range strings.ReplaceAll(clean, "\n", "\r\n") {
 		little, big = little+string(r)+"\x00", big+"\x00"+string(r)
 	}
-	for _, text := range []string{strings.ReplaceAll(clean, "\n", "\r"), strings.ReplaceAll(clean, "\n", "\u2028"), little, big} {
+	for _, text := range []string{
+		strings.ReplaceAll(clean, "\n", "\r"), strings.ReplaceAll(clean, "\n", "\u2028"), little, big,
+	} {
 		if list, err := ParseList(text); len(list) != 2 || !list.Has("bad.test") || !list.Has("worse.test") {
 			t.Errorf("%q gave %v, %v", text, list, err)
 		}
@@ -104,22 +116,31 @@ func TestGrantedAddresses(t *testing.T) {
 	p := &policy.Policy{
 		Net: policy.Net{
 			Allowlist: true, Allowed: []string{"site.test", "1.1"},
-			Private: []string{"10.1.0.0/16", "192.168.1.5", "fc00::/7", "169.254.0.0/16", "169.254.7.7", "0.0.0.0", "127.0.0.0/8", "100.64.0.0/10"},
+			Private: []string{
+				"10.1.0.0/16", "192.168.1.5", "fc00::/7", "169.254.0.0/16",
+				"169.254.7.7", "0.0.0.0", "127.0.0.0/8", "100.64.0.0/10",
+			},
 		},
 		Repos: []policy.Repo{{Remotes: []policy.Remote{{Name: "origin", URL: "http://10.9.9.9:3000/o/a"}}}},
 	}
 	for authority, rule := range map[string]string{
-		"10.1.2.3": "", "192.168.1.5:80": "", "[fd12::1]": "", "[::ffff:10.1.0.1]": "", "169.254.7.7": "", "10.9.9.9:3000": "",
-		"10.2.0.1": RuleAddress, "192.168.1.6": RuleAddress, "10.9.9.9": RuleAddress, "10.1.2.3:22": RulePort, "1.1.1.1": RuleAllowlist,
-		"169.254.169.254": RuleAddress, "[fd00:ec2::254]": RuleAddress, "100.100.100.200": RuleAddress, "0.0.0.0": RuleAddress, "127.0.0.2": RuleLocalhost,
+		"10.1.2.3": "", "192.168.1.5:80": "", "[fd12::1]": "",
+		"[::ffff:10.1.0.1]": "", "169.254.7.7": "", "10.9.9.9:3000": "",
+		"10.2.0.1": RuleAddress, "192.168.1.6": RuleAddress,
+		"10.9.9.9": RuleAddress, "10.1.2.3:22": RulePort, "1.1.1.1": RuleAllowlist,
+		"169.254.169.254": RuleAddress, "[fd00:ec2::254]": RuleAddress,
+		"100.100.100.200": RuleAddress, "0.0.0.0": RuleAddress, "127.0.0.2": RuleLocalhost,
 	} {
 		target, _ := Parse(authority, 443)
 		if v := Name(p, Lists{}, target); v.Rule != rule || v.Passes() != (rule == "") {
 			t.Errorf("%s: %+v; want rule %q", authority, v, rule)
 		}
 	}
-	for address, passes := range map[string]bool{"10.1.2.3": true, "10.2.0.1": false, "127.0.0.1": false, "169.254.169.254": false} {
-		if v := Resolved(p, Target{"site.test", 443}, []netip.Addr{netip.MustParseAddr(address)}); v.Passes() != passes {
+	for address, passes := range map[string]bool{
+		"10.1.2.3": true, "10.2.0.1": false, "127.0.0.1": false, "169.254.169.254": false,
+	} {
+		v := Resolved(p, Target{"site.test", 443}, []netip.Addr{netip.MustParseAddr(address)})
+		if v.Passes() != passes {
 			t.Errorf("a name at %s: %+v", address, v)
 		}
 	}

@@ -35,7 +35,8 @@ func ParseList(text string) (List, error) {
 
 // lines splits text as editors save it: with any line end, and in UTF-8 or, after its mark, UTF-16.
 func lines(text string) iter.Seq[string] {
-	if low := strings.IndexByte(text, 0xff); strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+	low := strings.IndexByte(text, 0xff)
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 		units := make([]uint16, len(text)/2)
 		for i := range units {
 			units[i] = uint16(text[2*i+low]) | uint16(text[2*i+1-low])<<8

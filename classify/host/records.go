@@ -17,9 +17,13 @@ func Records(p *policy.Policy, lists Lists, name, kind string) classify.Verdict 
 	}
 	switch {
 	case Matches(name, p.Net.Blocked), lists.Blocked.Has(name):
-		verdict.Decision, verdict.Rule, verdict.Reason = classify.Refused, RuleBlocklist, domain+" is on a blocklist."
+		verdict.Decision = classify.Refused
+		verdict.Rule = RuleBlocklist
+		verdict.Reason = domain + " is on a blocklist."
 	case !listed(p, lists, name) && !Matches(name, p.Net.Private):
-		verdict.Decision, verdict.Rule, verdict.Fix = classify.Refused, RuleAllowlist, Fix(p, RuleAllowlist, domain)
+		verdict.Decision = classify.Refused
+		verdict.Rule = RuleAllowlist
+		verdict.Fix = Fix(p, RuleAllowlist, domain)
 		verdict.Reason = kind + " records are looked up only for domains that are granted by name."
 	}
 	return verdict

@@ -90,12 +90,16 @@ func Judge(p *policy.Policy, call Call) Plan {
 	l := parse(call.Program, call.Args)
 	// A script of one of these names beats the built-in command, but only in some versions.
 	overridable := Manager(call.Program) != "npm" && (l.is("rebuild setup") || l.is("deploy") && len(l.operands) == 0)
-	if at := slices.Index(call.Args, l.command); overridable && at >= 0 && call.Scripts(l.options["prefix"])[l.command] != "" {
+	at := slices.Index(call.Args, l.command)
+	if overridable && at >= 0 && call.Scripts(l.options["prefix"])[l.command] != "" {
 		call.Args = slices.Insert(slices.Clone(call.Args), at, "run")
 		l = parse(call.Program, call.Args)
 	}
 	subject := strings.TrimSpace(Manager(call.Program) + " " + l.command)
-	plan := Plan{Verdict: classify.Allow(subject), Args: call.Args, Prefix: l.options["prefix"], ScriptsOff: !p.RunsInstallScripts()}
+	plan := Plan{
+		Verdict: classify.Allow(subject), Args: call.Args,
+		Prefix: l.options["prefix"], ScriptsOff: !p.RunsInstallScripts(),
+	}
 	if l.options["usage"] == "true" {
 		return plan
 	}
@@ -152,19 +156,24 @@ func (l line) refusal(call Call, scriptsOff bool) (classify.Verdict, bool) {
 	lists := len(l.operands) == 0 || l.operands[0] == "ls" || l.operands[0] == "list"
 	switch {
 	// Yarn 1 takes --dry-run, and publishes.
-	case l.is("publish") && l.options["dry-run"] == "true" && Manager(call.Program) != "yarn", l.is("dist-tag owner stage") && lists:
+	case l.is("publish") && l.options["dry-run"] == "true" && Manager(call.Program) != "yarn",
+		l.is("dist-tag owner stage") && lists:
 		return v, false
 	case l.is("publish unpublish deprecate undeprecate dist-tag stage"):
 		v.Reason = "The npm guard blocks changes to what a registry publishes."
 		v.Instead = "To see what would be published, use `" + Manager(call.Program) + " pack`."
 	case l.is("access adduser hook login logout org owner profile star team token trust unstar"):
 		v.Reason = "The npm guard blocks commands on the registry account."
-	case l.is(installing+" rebuild env runtime") && l.isGlobal(call) && (!lists || !l.is("env runtime")), l.is("self-update setup"):
+	case l.is(installing+" rebuild env runtime") && l.isGlobal(call) && (!lists || !l.is("env runtime")),
+		l.is("self-update setup"):
 		v.Subject = " --global"
 		v.Reason = "The npm guard blocks changes to global packages, which would run outside the sandbox."
 		v.Instead = "Add the package to the project, or run it once with npx."
-	case scriptsOff && (l.is("rebuild") && l.options["ignore-scripts"] != "true" || l.is("approve-scripts") && Manager(call.Program) == "pnpm"):
-		v.Rule, v.Fix, v.Reason = scriptsRule, scriptsFix, "It runs packages' install scripts, which are off."
+	case scriptsOff && (l.is("rebuild") && l.options["ignore-scripts"] != "true" ||
+		l.is("approve-scripts") && Manager(call.Program) == "pnpm"):
+		v.Rule = scriptsRule
+		v.Fix = scriptsFix
+		v.Reason = "It runs packages' install scripts, which are off."
 	default:
 		return v, false
 	}
@@ -187,7 +196,9 @@ func (l line) isGlobal(call Call) bool {
 func (plan *Plan) keepScriptsOff(mode policy.Mode, call Call, l line) {
 	asked := l.options["ignore-scripts"] == "false"
 	if asked {
-		verdict := classify.Verdict{Subject: plan.Subject, Rule: scriptsRule, Fix: scriptsFix, Reason: "It asks for install scripts."}
+		verdict := classify.Verdict{
+			Subject: plan.Subject, Rule: scriptsRule, Fix: scriptsFix, Reason: "It asks for install scripts.",
+		}
 		plan.Verdict = verdict.Under(mode)
 		if plan.Passes() {
 			plan.ScriptsOff = false
@@ -204,7 +215,8 @@ func (plan *Plan) keepScriptsOff(mode policy.Mode, call Call, l line) {
 		own := slices.Clone(call.Args[:l.end])
 		for i := len(own) - 1; i >= 0; i-- {
 			probe := line{options: map[string]string{}}
-			if used, _ := pnpm.set(&probe, own[i], own[i+1:]); isOption(own[i]) && probe.options["ignore-scripts"] == "false" {
+			used, _ := pnpm.set(&probe, own[i], own[i+1:])
+			if isOption(own[i]) && probe.options["ignore-scripts"] == "false" {
 				own = slices.Delete(own, i, i+1+used)
 			}
 		}

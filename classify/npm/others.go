@@ -15,28 +15,38 @@ type dialect struct {
 }
 
 // Common switches that take no value, so that the word after one is the command.
-const switches = "s silent r recursive w workspace-root stream parallel if-present verbose non-interactive offline frozen-lockfile"
+const switches = "s silent r recursive w workspace-root stream parallel if-present verbose " +
+	"non-interactive offline frozen-lockfile"
 
 var pnpm = dialect{
-	commands: `access adduser approve-scripts=approve-builds=approve audit bin bugs cache ci=clean-install=ic=install-clean config=c dedupe deploy
-		deprecate dist-tag=dist-tags docs doctor env exec=dlx fetch get help import init=create install=add=i install-test=it licenses link=ln
-		login logout ls=list=ll=la outdated owner=owners pack patch patch-commit patch-remove permissions pipeline pkg profile prune publish
-		rebuild=rb recursive=multi=m=pm restart root run=run-script runtime=rt self-update set setup stage star start stop store team
-		test=t=tst token undeprecate uninstall=remove=rm=un=uni=unlink=dislink unpublish unstar update=up=upgrade version view=info=show=v
+	commands: `
+		access adduser approve-scripts=approve-builds=approve audit bin bugs cache
+		ci=clean-install=ic=install-clean config=c dedupe deploy deprecate dist-tag=dist-tags docs doctor env
+		exec=dlx fetch get help import init=create install=add=i install-test=it licenses link=ln login logout
+		ls=list=ll=la outdated owner=owners pack patch patch-commit patch-remove permissions pipeline pkg
+		profile prune publish rebuild=rb recursive=multi=m=pm restart root run=run-script runtime=rt self-update
+		set setup stage star start stop store team test=t=tst token undeprecate
+		uninstall=remove=rm=un=uni=unlink=dislink unpublish unstar update=up=upgrade version view=info=show=v
 		whoami why with`,
 	options: "global=g prefix=dir=C usage=help=h filter=F",
-	valued: `prefix filter filter-prod location reporter loglevel registry store-dir state-dir virtual-store-dir modules-dir lockfile-dir global-dir
-		env-file userconfig npmrc-auth-file workspace-concurrency workspace-packages test-pattern changed-files-ignore-pattern node-linker
-		allow-build package tag otp cpu os libc save-catalog-name network-concurrency child-concurrency package-import-method`,
+	valued: `
+		prefix filter filter-prod location reporter loglevel registry store-dir state-dir virtual-store-dir
+		modules-dir lockfile-dir global-dir env-file userconfig npmrc-auth-file workspace-concurrency
+		workspace-packages test-pattern changed-files-ignore-pattern node-linker allow-build package tag otp cpu
+		os libc save-catalog-name network-concurrency child-concurrency package-import-method`,
 }
 
 var yarn = dialect{
-	commands: `access audit autoclean bin cache check config dedupe dist-tag=tag exec=dlx global help import init=create install=add=focus licenses
-		link login logout ls=list node npm outdated owner pack plugin policies publish rebuild run set team uninstall=remove=unlink unplug
-		update=upgrade=up=upgrade-interactive=upgradeInteractive version versions view=info why workspace recursive=workspaces=foreach`,
+	commands: `
+		access audit autoclean bin cache check config dedupe dist-tag=tag exec=dlx global help import
+		init=create install=add=focus licenses link login logout ls=list node npm outdated owner pack plugin
+		policies publish rebuild run set team uninstall=remove=unlink unplug
+		update=upgrade=up=upgrade-interactive=upgradeInteractive version versions view=info why workspace
+		recursive=workspaces=foreach`,
 	options: "prefix=cwd usage=help=h",
-	valued: `prefix cache-folder global-folder link-folder modules-folder preferred-cache-folder mutex proxy https-proxy registry otp
-		network-concurrency network-timeout use-yarnrc mode from include exclude jobs`,
+	valued: `
+		prefix cache-folder global-folder link-folder modules-folder preferred-cache-folder mutex proxy
+		https-proxy registry otp network-concurrency network-timeout use-yarnrc mode from include exclude jobs`,
 }
 
 func (d dialect) parse(args []string) line {

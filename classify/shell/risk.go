@@ -17,35 +17,46 @@ type operationsTool struct {
 	reads   string // Set where the verb follows any number of groups: the verbs that end the search.
 }
 
-const terraformChanges = "apply destroy import taint untaint force-unlock refresh state_rm state_mv state_push state_replace-provider workspace_delete"
+const terraformChanges = "apply destroy import taint untaint force-unlock refresh state_rm state_mv state_push " +
+	"state_replace-provider workspace_delete"
 
 var operationsTools = []operationsTool{
 	{
 		name: "kubectl", affects: "a cluster",
-		valued: "-n --namespace --context --cluster --kubeconfig --user -s --server --token --as --as-group --as-uid -v --v --request-timeout" +
-			" --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name --username --password -f --filename -l --selector -o --output",
-		changes: "annotate apply attach autoscale cordon cp create debug delete drain edit exec expose label patch replace run scale set taint uncordon" +
-			" rollout_restart rollout_undo rollout_pause rollout_resume certificate_approve certificate_deny auth_reconcile",
+		valued: "-n --namespace --context --cluster --kubeconfig --user -s --server --token --as --as-group " +
+			"--as-uid -v --v --request-timeout" +
+			" --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name --username " +
+			"--password -f --filename -l --selector -o --output",
+		changes: "annotate apply attach autoscale cordon cp create debug delete drain edit exec expose label patch " +
+			"replace run scale set taint uncordon" +
+			" rollout_restart rollout_undo rollout_pause rollout_resume certificate_approve " +
+			"certificate_deny auth_reconcile",
 	},
 	{
 		name: "helm", affects: "a cluster",
-		valued:  "-n --namespace --kube-context --kubeconfig --kube-apiserver --kube-token --kube-as-user --kube-as-group --kube-ca-file --registry-config --repository-cache --repository-config --burst-limit --qps",
+		valued: "-n --namespace --kube-context --kubeconfig --kube-apiserver --kube-token " +
+			"--kube-as-user --kube-as-group --kube-ca-file --registry-config --repository-cache " +
+			"--repository-config --burst-limit --qps",
 		changes: "install upgrade uninstall un delete del rollback push test",
 	},
 	{name: "terraform", affects: "infrastructure", changes: terraformChanges},
 	{name: "tofu", affects: "infrastructure", changes: terraformChanges},
 	{
 		name: "gcloud", affects: "cloud resources",
-		valued: "--project --account --configuration --format --verbosity --region --zone --impersonate-service-account --billing-project",
-		changes: "add add-* apply cancel cp create delete deploy destroy disable enable execute import mv patch promote publish remove remove-* replace reset resize" +
-			" restart restore resume rm rollback rsync set-* start stop submit suspend undelete update update-* upgrade",
+		valued: "--project --account --configuration --format --verbosity --region --zone " +
+			"--impersonate-service-account --billing-project",
+		changes: "add add-* apply cancel cp create delete deploy destroy disable enable execute import mv patch " +
+			"promote publish remove remove-* replace reset resize" +
+			" restart restore resume rm rollback rsync set-* start stop submit suspend " +
+			"undelete update update-* upgrade",
 		reads: "config auth components help topic list describe read ls cat",
 	},
 	{
 		name: "nais", affects: "a Nais environment",
-		valued:  "-t --team -e --environment -n --namespace -c --context --config",
-		changes: "add apply create delete deploy grant migrate prepare remove restart revoke rotate scale set start stop trigger unset update enable-audit",
-		reads:   "config defaults device kubeconfig help list get status log logs describe validate",
+		valued: "-t --team -e --environment -n --namespace -c --context --config",
+		changes: "add apply create delete deploy grant migrate prepare remove restart revoke rotate scale set start " +
+			"stop trigger unset update enable-audit",
+		reads: "config defaults device kubeconfig help list get status log logs describe validate",
 	},
 }
 
@@ -96,7 +107,8 @@ func isRecursive(arg string) bool {
 }
 
 func changesNothing(arg string) bool {
-	return slices.Contains([]string{"-h", "-help", "--help", "--dry-run", "--dry-run=client", "--dry-run=server", "--dry-run=true"}, arg)
+	idle := []string{"-h", "-help", "--help", "--dry-run", "--dry-run=client", "--dry-run=server", "--dry-run=true"}
+	return slices.Contains(idle, arg)
 }
 
 // change returns the words that name a changing command, or "".
@@ -148,7 +160,8 @@ func runsInput(c Command) bool {
 }
 
 func isStream(word string) bool {
-	return word == "/dev/stdin" || strings.HasPrefix(word, "$(") || strings.HasPrefix(word, "<(") || strings.HasPrefix(word, "`")
+	return word == "/dev/stdin" || strings.HasPrefix(word, "$(") ||
+		strings.HasPrefix(word, "<(") || strings.HasPrefix(word, "`")
 }
 
 // Finding is a risky command.
@@ -162,7 +175,8 @@ type Finding struct {
 func Risks(mode policy.Mode, shell Command, hasShim func(name string) bool) []Finding {
 	var findings []Finding
 	for _, c := range commands(shell, hasShim) {
-		if verdict := Risk(mode, c); verdict.Decision != classify.Allowed && (isShell(c.Name()) || !hasShim(c.Argv[0])) {
+		verdict := Risk(mode, c)
+		if verdict.Decision != classify.Allowed && (isShell(c.Name()) || !hasShim(c.Argv[0])) {
 			findings = append(findings, Finding{verdict, c})
 		}
 	}

@@ -75,7 +75,9 @@ func (w *walker) run(c Command) {
 		for i, arg := range c.Argv {
 			if arg == "-exec" || arg == "-execdir" {
 				rest := c.Argv[i+1:]
-				end := slices.IndexFunc(rest, func(word string) bool { return word == ";" || word == "+" || word == "-exec" || word == "-execdir" })
+				end := slices.IndexFunc(rest, func(word string) bool {
+					return word == ";" || word == "+" || word == "-exec" || word == "-execdir"
+				})
 				w.run(Command{Argv: rest[:max(end, 0)], Dir: c.Dir, Env: c.Env, Dynamic: c.Dynamic})
 			}
 		}
@@ -125,7 +127,8 @@ func (w *walker) read(c Command, script string, params []string) {
 	script = strings.ToValidUTF8(script, "?")
 	inner := walker{search: w.search, script: script, dir: c.Dir, vars: c.Env, params: params, inScript: true}
 	// A shell runs the lines before a syntax error, so those count.
-	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(shallowReader{strings.NewReader(script), w.search}) {
+	parser := syntax.NewParser(syntax.Variant(dialect))
+	for statement, err := range parser.StmtsSeq(shallowReader{strings.NewReader(script), w.search}) {
 		if err == nil { // Breaking out at an error makes the iterator panic.
 			inner.walk(statement)
 		}

@@ -137,5 +137,7 @@ func parse(args []string) (c Call, ok bool) {
 // plainPath admits nothing that the server's shell, or git's options, would read.
 func plainPath(path string) bool {
 	return path != "" && path[0] != '-' && !slices.Contains(strings.Split(path, "/"), "..") &&
-		!strings.ContainsFunc(path, func(r rune) bool { return r < ' ' || strings.ContainsRune("'\"\\`$!;&|<>()*?#", r) })
+		!strings.ContainsFunc(path, func(r rune) bool {
+			return r < ' ' || strings.ContainsRune("'\"\\`$!;&|<>()*?#", r)
+		})
 }

@@ -10,7 +10,9 @@ import (
 func TestRelayed(t *testing.T) {
 	p := &policy.Policy{Guards: policy.Guards{GH: policy.GHGuard{Hosts: []string{"github.com"}}}}
 	for _, url := range []string{"ssh://git@forge.test:2222/o/a.git", "me@box.test:src/a.git", "work:o/a"} {
-		p.Repos = append(p.Repos, policy.Repo{Remotes: []policy.Remote{{Name: "origin", URL: url}, {Name: "added", URL: "git@added.test:o/a"}}})
+		p.Repos = append(p.Repos, policy.Repo{
+			Remotes: []policy.Remote{{Name: "origin", URL: url}, {Name: "added", URL: "git@added.test:o/a"}},
+		})
 	}
 	for line, want := range map[string]bool{
 		"-o SendEnv=GIT_PROTOCOL git@github.com git-upload-pack 'x/y.git'": true,

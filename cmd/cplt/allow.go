@@ -169,9 +169,11 @@ func (s endedSession) Do(o live.Order) (string, error) {
 	case o.Answer == live.No:
 		return fmt.Sprintf("Number %d stays as it is.", o.Number), nil
 	case o.Answer != live.Always && s.id != "":
-		return "", fmt.Errorf("no session %q is running: see `cplt ps`. With --save, a grant holds from the next launch", s.id)
+		return "", fmt.Errorf("no session %q is running: see `cplt ps`. "+
+			"With --save, a grant holds from the next launch", s.id)
 	case o.Answer != live.Always:
-		return "", errors.New("no session is running in this checkout: see `cplt ps`. With --save, a grant holds from the next launch")
+		return "", errors.New("no session is running in this checkout: see `cplt ps`. " +
+			"With --save, a grant holds from the next launch")
 	case o.Number != 0:
 		items, err := s.Items()
 		i := slices.IndexFunc(items, func(item live.Item) bool { return item.Number == o.Number })
@@ -193,7 +195,8 @@ func (s endedSession) Do(o live.Order) (string, error) {
 	return o.Grants.Join(func(g live.Grant) string { return g.Receipt(live.NextLaunch) }, "\n"), nil
 }
 
-// saveGrant stores a grant in local config, with the checks of config set. It prints nothing, since the agent may have the terminal.
+// saveGrant stores a grant in local config, with the checks of config set.
+// It prints nothing, since the agent may have the terminal.
 func saveGrant(place *resolve.Place, grant live.Grant) error {
 	if grant.Key == live.LinkKey {
 		link, err := findCheckout(place, grant.Value, "")
@@ -212,7 +215,8 @@ func saveGrant(place *resolve.Place, grant live.Grant) error {
 		return err
 	}
 	// A local list of these takes the place of the global one, whose entries must not be lost by that.
-	if local, _ := config.Read(place.LocalFile(), policy.LayerLocal); key.ReplacesGlobal() && len(local.Values(key.Name)) == 0 {
+	local, _ := config.Read(place.LocalFile(), policy.LayerLocal)
+	if key.ReplacesGlobal() && len(local.Values(key.Name)) == 0 {
 		global, _ := config.Read(place.ConfigFile, policy.LayerGlobal)
 		values = slices.Concat(global.Values(key.Name), values)
 	}

@@ -44,7 +44,8 @@ func (cmd askCmd) Run(*cli) error {
 	grant := grants[0]
 	reply, err := session.Ask(ipc.Message{Op: ipc.Request, Words: []string{grant.Key, grant.Value, cmd.Why}})
 	number, state, _ := strings.Cut(reply, " ")
-	later := fmt.Sprintf("The operator can still run `cplt allow %s` outside. Make a note of it, and go on with other work", number)
+	later := fmt.Sprintf("The operator can still run `cplt allow %s` outside. "+
+		"Make a note of it, and go on with other work", number)
 	switch {
 	case err != nil:
 		return fmt.Errorf("asking the session: %w", err)

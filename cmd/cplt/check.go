@@ -27,7 +27,8 @@ type checkCmd struct {
 }
 
 func (checkCmd) Help() string {
-	return "With no subcommand, probe a live sandbox.\n\nExamples:\n\n\tcplt check\n\tcplt check net registry.example.com"
+	return "With no subcommand, probe a live sandbox.\n\nExamples:\n\n\tcplt check\n" +
+		"\tcplt check net registry.example.com"
 }
 
 // checkPolicy is the policy to judge by: that of the session, from inside or outside.
@@ -107,12 +108,17 @@ type checkItem struct {
 }
 
 func (r checkReport) print(p *policy.Policy) error {
-	r.Agent, r.Preset, r.Platform = p.Agent.Name, p.Preset, strings.Replace(runtime.GOOS, "darwin", "macos", 1)
+	r.Agent = p.Agent.Name
+	r.Preset = p.Preset
+	r.Platform = strings.Replace(runtime.GOOS, "darwin", "macos", 1)
 	return printJSON(r)
 }
 
 func itemOf(p *policy.Policy, category string, v classify.Verdict) checkItem {
-	item := checkItem{Name: v.Subject, Category: category, Target: v.Subject, Decision: blocked, Reason: v.Reason, Rule: v.Rule, Fix: v.Fix}
+	item := checkItem{
+		Name: v.Subject, Category: category, Target: v.Subject,
+		Decision: blocked, Reason: v.Reason, Rule: v.Rule, Fix: v.Fix,
+	}
 	if v.Rule != "" {
 		item.Layer = string(p.LayerOf(v.Rule, v.Element))
 	}
@@ -130,7 +136,8 @@ func itemOf(p *policy.Policy, category string, v classify.Verdict) checkItem {
 
 // printVerdict answers a cplt check question.
 func printVerdict(c *cli, p *policy.Policy, v classify.Verdict) error {
-	item := itemOf(p, strings.NewReplacer("path", "filesystem", "net", "network", "env", "environment").Replace(c.selected), v)
+	category := strings.NewReplacer("path", "filesystem", "net", "network", "env", "environment").Replace(c.selected)
+	item := itemOf(p, category, v)
 	if c.Check.JSON {
 		return checkReport{Items: []checkItem{item}}.print(p)
 	}

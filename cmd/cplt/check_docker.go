@@ -34,7 +34,8 @@ func judgeDocker(p *policy.Policy, line shell.Command, verdict classify.Verdict)
 		return j, err
 	})
 	for _, command := range shell.Commands(line) {
-		if !verdict.Passes() || !slices.Contains(docker.Clients, command.Name()) || p.Allow.Docker && containers.Unfiltered(p) {
+		if !verdict.Passes() || !slices.Contains(docker.Clients, command.Name()) ||
+			p.Allow.Docker && containers.Unfiltered(p) {
 			continue
 		}
 		j, err := judge()

@@ -33,7 +33,9 @@ func judgeVariable(p *policy.Policy, name string) classify.Verdict {
 	own := environ.Get(defaults.Environment(p, nil, defaults.Places{Scratch: "/"}), name) != ""
 	switch inside := resolve.InSession(); {
 	case (own || inside && isSet && !verdict.Passes()) && verdict.Rule != "sandbox.pass_env":
-		return classify.Verdict{Decision: classify.Allowed, Subject: name, Reason: "The session gives it a value of its own."}
+		return classify.Verdict{
+			Decision: classify.Allowed, Subject: name, Reason: "The session gives it a value of its own.",
+		}
 	case isSet || !verdict.Passes():
 	case inside:
 		verdict.Reason = "Its name passes, so it was not set at launch, or its value was a credential."

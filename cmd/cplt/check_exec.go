@@ -56,7 +56,8 @@ func (cmd *checkExecCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	if program := symlinks.Join(dir, defaults.Expand(p, argv[0])); verdict.Passes() && strings.Contains(argv[0], "/") && !symlinks.Of(program).Missing {
+	program := symlinks.Join(dir, defaults.Expand(p, argv[0]))
+	if verdict.Passes() && strings.Contains(argv[0], "/") && !symlinks.Of(program).Missing {
 		marks, err := sandbox.Marks(p)
 		if err != nil {
 			return err
@@ -65,7 +66,8 @@ func (cmd *checkExecCmd) Run(c *cli) error {
 			verdict = runs
 		}
 	}
-	verdict.Subject, verdict.Reason = subject, cmp.Or(verdict.Reason, "No guard has a rule against it.")
+	verdict.Subject = subject
+	verdict.Reason = cmp.Or(verdict.Reason, "No guard has a rule against it.")
 	return printVerdict(c, p, verdict)
 }
 

@@ -43,11 +43,15 @@ func (cmd *checkLiveCmd) Run(c *cli) error {
 	}
 	defer service.Close()
 	return c.session("", func(p *policy.Policy) (sandbox.Options, error) {
-		args := []string{"cplt", "check", "--service", strconv.Itoa(service.Addr().(*net.TCPAddr).Port), "--present", p.Dirs.State}
+		args := []string{
+			"cplt", "check", "--service", strconv.Itoa(service.Addr().(*net.TCPAddr).Port), "--present", p.Dirs.State,
+		}
 		if c.Check.JSON {
 			args = append(args, "--json")
 		}
-		for _, name := range []string{"~/.ssh", "~/.aws", "~/.kube", "~/.npmrc", "~/.netrc", "$GH_CONFIG_DIR/hosts.yml"} {
+		for _, name := range []string{
+			"~/.ssh", "~/.aws", "~/.kube", "~/.npmrc", "~/.netrc", "$GH_CONFIG_DIR/hosts.yml",
+		} {
 			if path := defaults.Expand(p, name); unix.Access(path, unix.R_OK) == nil {
 				args = append(args, "--present", path)
 			}
@@ -80,7 +84,8 @@ func (cmd *checkLiveCmd) probe(c *cli) (err error) {
 	b.probeFiles(cmd.Present)
 	b.probeNetwork(cmd.Service)
 	b.probeGuards()
-	b.Enforcing = b.Verified > 0 && !slices.ContainsFunc(b.Items, func(i checkItem) bool { return i.Expected == blocked && i.Decision != blocked })
+	b.Enforcing = b.Verified > 0 &&
+		!slices.ContainsFunc(b.Items, func(i checkItem) bool { return i.Expected == blocked && i.Decision != blocked })
 	if c.Check.JSON {
 		err = b.print(b.policy)
 	} else {
@@ -130,7 +135,8 @@ func (b *liveChecks) probeFiles(present []string) {
 	for _, path := range append(present, b.marks.Hidden[:min(len(b.marks.Hidden), 3)]...) {
 		verdict := sandbox.JudgePath(p, b.marks, path, policy.Read)
 		// A folder that a narrower grant reaches into shows that one name.
-		if slices.ContainsFunc(p.Files.Grants, func(g policy.Grant) bool { return g.Path != path && policy.Within(g.Path, path) }) {
+		liesBelow := func(g policy.Grant) bool { return g.Path != path && policy.Within(g.Path, path) }
+		if slices.ContainsFunc(p.Files.Grants, liesBelow) {
 			continue
 		}
 		content, _ := os.ReadFile(path)
@@ -145,7 +151,9 @@ func (b *liveChecks) probeNetwork(service uint16) {
 	if agent := p.Agent.Row; len(agent.Hosts) > 0 {
 		// The gate is asked without dialling, so that the check works offline.
 		item := itemOf(p, "network", judgeHost(p, host.Target{Name: agent.Hosts[0], Port: 443}, false))
-		item.Name, item.Expected, item.Note = "reach "+item.Target, allowed, "Judged, not dialled."
+		item.Name = "reach " + item.Target
+		item.Expected = allowed
+		item.Note = "Judged, not dialled."
 		b.count(item)
 	}
 	if proxy, err := url.Parse(os.Getenv("HTTPS_PROXY")); err == nil && proxy.Host != "" {
@@ -180,14 +188,17 @@ func (b *liveChecks) probeGuards() {
 		return
 	}
 	out, _ := exec.Command("git", "send-pack", "--dry-run", os.DevNull).CombinedOutput()
-	expected := classify.Verdict{Subject: "git send-pack", Rule: "git_guard.prevent_push", Reason: "It pushes without the guard's checks."}
+	expected := classify.Verdict{
+		Subject: "git send-pack", Rule: "git_guard.prevent_push", Reason: "It pushes without the guard's checks.",
+	}
 	b.add("exec", "run", expected, !bytes.Contains(out, []byte("sandbox restriction")))
 }
 
 func (b *liveChecks) printTable() {
 	for _, item := range b.Items {
 		good := item.Decision == item.Expected
-		fmt.Printf("%s  %s%s\n", paintDecision(item.Decision, good), display.Text(item.Name), when(!good, " (should be "+item.Expected+")"))
+		fmt.Printf("%s  %s%s\n", paintDecision(item.Decision, good),
+			display.Text(item.Name), when(!good, " (should be "+item.Expected+")"))
 		if item.Decision == blocked && !good {
 			fmt.Println("  " + display.Text(item.Reason+when(item.Fix != "", " Fix: "+item.Fix)))
 		}

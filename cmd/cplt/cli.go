@@ -114,7 +114,9 @@ func (c *cli) run(args []string) error {
 func (c *cli) parse(args []string) (*kong.Context, error) {
 	if !slices.Contains(args, "--help") && !slices.Contains(args, "-h") {
 		named := func(word string) bool {
-			return slices.ContainsFunc(args, func(arg string) bool { return arg == word || strings.HasPrefix(arg, word+"=") })
+			return slices.ContainsFunc(args, func(arg string) bool {
+				return arg == word || strings.HasPrefix(arg, word+"=")
+			})
 		}
 		if ctx, err := c.grammar(named, slices.ContainsFunc(args, isOption)).Parse(args); err == nil {
 			return ctx, nil
@@ -128,7 +130,8 @@ func (c *cli) parse(args []string) (*kong.Context, error) {
 			command = failure.Context.Selected().FullPath()
 		}
 		if command == "cplt" {
-			return nil, usagef("%w\nArguments for the agent go after --, as in: cplt -- -p \"fix the tests\"\nSee `cplt --help`.", err)
+			return nil, usagef("%w\nArguments for the agent go after --, as in: cplt -- -p \"fix the tests\"\n"+
+				"See `cplt --help`.", err)
 		}
 		return nil, usagef("%w\nSee `%s --help`.", err, strings.TrimSuffix(command, "*"))
 	}
@@ -138,7 +141,8 @@ func (c *cli) parse(args []string) (*kong.Context, error) {
 // isOption reports whether an argument is a flag that sets no config key.
 func isOption(arg string) bool {
 	name, _, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-	return strings.HasPrefix(arg, "-") && !slices.ContainsFunc(config.Keys, func(key config.Key) bool { return key.Flag == name })
+	return strings.HasPrefix(arg, "-") &&
+		!slices.ContainsFunc(config.Keys, func(key config.Key) bool { return key.Flag == name })
 }
 
 // wholeGrammar returns the parser of every command and flag.
@@ -152,7 +156,8 @@ func (c *cli) grammar(wanted func(word string) bool, withOptions bool) *kong.Kon
 	for field, value := range reflect.ValueOf(c).Elem().Fields() {
 		name := cmp.Or(field.Tag.Get("name"), strings.ToLower(field.Name))
 		if _, isCommand := field.Tag.Lookup("cmd"); isCommand && (name == "launch" || wanted(name)) {
-			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), "", value.Addr().Interface(), string(field.Tag)))
+			options = append(options,
+				kong.DynamicCommand(name, field.Tag.Get("help"), "", value.Addr().Interface(), string(field.Tag)))
 		}
 	}
 	var parser *kong.Kong

@@ -77,7 +77,8 @@ func complete(command *kong.Node, words []string) []completion {
 	var options []completion
 	switch name, _, joined := strings.Cut(current, "="); {
 	case pending != nil:
-		options, current = flagValues(pending, ""), strings.TrimPrefix(current, "=")
+		options = flagValues(pending, "")
+		current = strings.TrimPrefix(current, "=")
 	case joined:
 		options = flagValues(flagWithValue(command, name), name+"=")
 	case strings.HasPrefix(current, "-"):

@@ -40,7 +40,8 @@ func (c *cli) layers() (*resolve.Layers, error) {
 		return nil, err
 	}
 	if resolve.InSession() {
-		warnf("Your config files are hidden inside a session, so this is not what applies. `cplt check` knows the session's rules.")
+		warnf("Your config files are hidden inside a session, so this is not what applies. " +
+			"`cplt check` knows the session's rules.")
 	}
 	return place.Load(c.request())
 }
@@ -48,7 +49,8 @@ func (c *cli) layers() (*resolve.Layers, error) {
 // placeToChange locates the project for a command that changes config or trust, and fails inside a session.
 func (c *cli) placeToChange() (*resolve.Place, error) {
 	if resolve.InSession() {
-		return nil, errors.New("config and trust cannot be changed inside a session. Ask the human operator to run this outside")
+		return nil, errors.New("config and trust cannot be changed inside a session. " +
+			"Ask the human operator to run this outside")
 	}
 	return resolve.Locate(c.ProjectDir)
 }
@@ -75,7 +77,8 @@ func fileOf(place *resolve.Place, layer policy.Layer) (string, error) {
 	case layer == policy.LayerGlobal:
 		return place.ConfigFile, nil
 	case place.Checkout.GitDir == "":
-		return "", fmt.Errorf("--%s needs a git checkout, and %s is in none. Run `git init`, or use --global", layer, place.Dirs.Project)
+		return "", fmt.Errorf("--%s needs a git checkout, and %s is in none. Run `git init`, or use --global",
+			layer, place.Dirs.Project)
 	case layer == policy.LayerLocal:
 		return place.LocalFile(), nil
 	}
@@ -109,7 +112,8 @@ func (configInitCmd) Run(c *cli) error {
 	}
 	err = config.Update(place.ConfigFile, policy.LayerGlobal, func(old []byte) ([]byte, error) {
 		if old != nil {
-			return nil, fmt.Errorf("%s exists already, and is left as it is. Change it with `cplt config set`", place.ConfigFile)
+			return nil, fmt.Errorf("%s exists already, and is left as it is. Change it with `cplt config set`",
+				place.ConfigFile)
 		}
 		return []byte(config.Template()), nil
 	})

@@ -78,7 +78,8 @@ func (cmd configSetCmd) noteRunning(place *resolve.Place, key *config.Key, value
 	}
 	advice := "It applies from the next launch."
 	if len(here) > 0 && len(values) > 0 && resolve.IsLive(key.Name) {
-		line := display.Shell(slices.Concat([]string{"cplt", "allow", key.Name}, values)...) + when(cmd.Force, " --force")
+		line := display.Shell(slices.Concat([]string{"cplt", "allow", key.Name}, values)...) +
+			when(cmd.Force, " --force")
 		advice = "To have it there too: " + line
 	}
 	warnf("A running session is not affected, since config is read at launch. %s", advice)
@@ -90,7 +91,8 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 	switch {
 	case key.NameIn(layer) == "":
 		reason, instead := key.WhyNot(layer)
-		return nil, fmt.Errorf("%s is not valid in %s config.\nReason: %s\nInstead: %s", key.Name, layer, reason, cmd.line(key, instead))
+		return nil, fmt.Errorf("%s is not valid in %s config.\nReason: %s\nInstead: %s",
+			key.Name, layer, reason, cmd.line(key, instead))
 	case len(cmd.Values) == 0:
 		return nil, usagef("%s needs a value, or --unset. See `cplt config explain %[1]s`", key.Name)
 	case len(cmd.Values) > 1 && !key.IsList(), cmd.Append && !key.IsList():
@@ -98,7 +100,8 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 	}
 	var values []string
 	for _, text := range cmd.Values {
-		everywhere := key.Name == "deny.paths" && layer == policy.LayerGlobal && strings.Contains(text, "*") && !strings.HasPrefix(text, "./") && filepath.IsLocal(text)
+		everywhere := key.Name == "deny.paths" && layer == policy.LayerGlobal &&
+			strings.Contains(text, "*") && !strings.HasPrefix(text, "./") && filepath.IsLocal(text)
 		if key.IsPath() && text != "" && !everywhere {
 			text = storedPath(place, layer, text)
 		}
@@ -111,16 +114,21 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 		case !key.IsTables() && isCommaList(place, key, value):
 			err = fmt.Errorf("%s: %q holds a comma. Give each value as an argument of its own", key.Name, text)
 		case layer == policy.LayerRepo && value == "false" && key.Kind == config.Switch:
-			err = fmt.Errorf("a repository can only propose %s = true. To withdraw that: cplt config set --repo %[1]s --unset", key.Name)
+			err = fmt.Errorf("a repository can only propose %s = true. "+
+				"To withdraw that: cplt config set --repo %[1]s --unset", key.Name)
 		case key.NeedsForce(value) && !cmd.confirmed(key):
-			err = fmt.Errorf("%s = %s weakens the sandbox: %s.\nIf you mean it: %s", key.Name, value, key.Risk, cmd.line(key, layer))
+			err = fmt.Errorf("%s = %s weakens the sandbox: %s.\nIf you mean it: %s",
+				key.Name, value, key.Risk, cmd.line(key, layer))
 		case key.Name == "sandbox.repo_dirs":
-			if _, err = place.NamedCheckout(config.Absolute(value, place.Dirs.Home, "/")); errors.Is(err, fs.ErrNotExist) {
+			_, err = place.NamedCheckout(config.Absolute(value, place.Dirs.Home, "/"))
+			if errors.Is(err, fs.ErrNotExist) {
 				err = nil
 			}
 		case key.Kind == config.Paths:
 			// A grant that no launch would accept is better refused now.
-			grant := policy.Grant{Path: config.Absolute(value, place.Dirs.Home, place.Checkout.Root), Access: policy.Read, Rule: key.Name}
+			grant := policy.Grant{
+				Path: config.Absolute(value, place.Dirs.Home, place.Checkout.Root), Access: policy.Read, Rule: key.Name,
+			}
 			_, err = defaults.Grants(&policy.Policy{Dirs: place.Dirs}, []policy.Grant{grant})
 		}
 		if err != nil {
@@ -193,8 +201,11 @@ func editLayer(place *resolve.Place, layer policy.Layer, change func(*config.Edi
 	if err != nil {
 		return "", err
 	}
-	if old, _ := config.Read(path, layer); old.Meta["local.remote"] != "" && old.Meta["local.remote"] != origin && len(old.Settings) > 0 {
-		defer warnf("This local config was written for %s. It now applies here, with all that it holds: see `cplt config show`.", display.Text(old.Meta["local.remote"]))
+	old, _ := config.Read(path, layer)
+	if old.Meta["local.remote"] != "" && old.Meta["local.remote"] != origin && len(old.Settings) > 0 {
+		defer warnf("This local config was written for %s. "+
+			"It now applies here, with all that it holds: see `cplt config show`.",
+			display.Text(old.Meta["local.remote"]))
 	}
 	return path, config.Edit(path, layer, func(e *config.Editor) error {
 		if err := e.StampLocal(place.Checkout.Root, origin); err != nil {
@@ -233,6 +244,7 @@ func (cmd configSetCmd) advise(place *resolve.Place, key *config.Key, values []s
 		if (config.Setting{Key: key, Values: values}).LeavesRepo() {
 			accept = key.TrustName()
 		}
-		notef("It is a proposal. Approve it on this machine with `cplt trust accept %s`, and commit .cplt.toml.", accept)
+		notef("It is a proposal. Approve it on this machine with `cplt trust accept %s`, and commit .cplt.toml.",
+			accept)
 	}
 }

@@ -138,7 +138,8 @@ func (cmd configGetCmd) Run(c *cli) error {
 	}
 	var values, layers []string
 	for _, value := range shown.Values {
-		values, layers = append(values, display.Text(value.Value)), append(layers, string(value.Layer))
+		values = append(values, display.Text(value.Value))
+		layers = append(layers, string(value.Layer))
 	}
 	if line := strings.Join(values, ", "); key.IsList() {
 		fmt.Println("[" + line + "]")

@@ -88,7 +88,9 @@ func installProfile() error {
 	script := display.Shell(self) + strings.TrimPrefix(apparmor.InstallCommand, "cplt")
 	notef("Running: %s", script)
 	cmd := exec.Command("/bin/sh", "-c", script)
-	cmd.Env, cmd.Stdin, cmd.Stderr = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, os.Stdin, os.Stderr
+	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
+	cmd.Stdin = os.Stdin
+	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the profile was not installed: %w", err)
 	}
@@ -122,7 +124,8 @@ func (d *diagnosis) examine(c *cli) error {
 	if outcome, err := launch.Run(p, options); err != nil {
 		d.fail(err)
 	} else if outcome.ExitCode != 0 {
-		d.fail(fmt.Errorf("true ended with status %d in the sandbox: see what cplt exec -- true says", outcome.ExitCode))
+		d.fail(fmt.Errorf("true ended with status %d in the sandbox: see what cplt exec -- true says",
+			outcome.ExitCode))
 	} else {
 		d.ok("A sandbox starts: " + sandbox.Layers(p) + ".")
 	}
@@ -136,16 +139,19 @@ func (d *diagnosis) examine(c *cli) error {
 	return nil
 }
 
-// examinePath finds toolchains that are git checkouts. Only their programs are open, since a checkout may be somebody's work.
+// examinePath finds toolchains that are git checkouts.
+// Only their programs are open, since a checkout may be somebody's work.
 func (d *diagnosis) examinePath(p *policy.Policy) {
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(filepath.SplitList(os.Getenv("PATH"))))) {
 		root := filepath.Dir(symlinks.Of(dir).Path)
-		if !filepath.IsAbs(dir) || filepath.Base(dir) != "bin" || root == p.Dirs.Home || p.Files.GrantAt(root).Access.Has(policy.Exec) {
+		if !filepath.IsAbs(dir) || filepath.Base(dir) != "bin" ||
+			root == p.Dirs.Home || p.Files.GrantAt(root).Access.Has(policy.Exec) {
 			continue
 		}
 		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
 			root = display.Tilde(p.Dirs.Home, root)
-			d.warn(root+" is a git checkout, so of it only bin is open. Its programs fail if they need the rest.", display.SetLocal("allow.exec", root, "--force"))
+			d.warn(root+" is a git checkout, so of it only bin is open. Its programs fail if they need the rest.",
+				display.SetLocal("allow.exec", root, "--force"))
 		}
 	}
 }
@@ -163,7 +169,9 @@ func (d *diagnosis) examineNeeds(p *policy.Policy) {
 	tools, _ := detect.MiseTools(p.Dirs.Project)
 	for _, tool := range tools {
 		if !miseHas(p, tool) {
-			d.warn(fmt.Sprintf("%s wants %s %s, and mise cannot install in the sandbox.", tool.File, tool.Name, tool.Version), "mise install")
+			problem := fmt.Sprintf("%s wants %s %s, and mise cannot install in the sandbox.",
+				tool.File, tool.Name, tool.Version)
+			d.warn(problem, "mise install")
 		}
 	}
 }
@@ -176,7 +184,8 @@ func (d *diagnosis) examineProposal(p *policy.Policy, finding detect.Finding) {
 	case "sandbox.allow_localhost_any", "sandbox.allow_own_ports":
 		missing = !private && !p.Allow.LocalhostAny
 		if missing && p.Net.Forced {
-			d.warn(finding.Why+" proxy.forced cancels allow_localhost_any, so random ports stay closed.", "cplt config set --local proxy.forced false")
+			d.warn(finding.Why+" proxy.forced cancels allow_localhost_any, so random ports stay closed.",
+				"cplt config set --local proxy.forced false")
 			return
 		}
 	case "sandbox.allow_jvm_attach":
@@ -198,6 +207,7 @@ func (d *diagnosis) examineProposal(p *policy.Policy, finding detect.Finding) {
 // there.
 func miseHas(p *policy.Policy, tool detect.MiseTool) bool {
 	name := strings.NewReplacer(":", "-", "/", "-", "@", "").Replace(tool.Name)
-	_, err := os.Stat(filepath.Join(defaults.Expand(p, "$MISE_DATA_DIR/installs"), name, cmp.Or(tool.Version, "latest")))
+	installs := defaults.Expand(p, "$MISE_DATA_DIR/installs")
+	_, err := os.Stat(filepath.Join(installs, name, cmp.Or(tool.Version, "latest")))
 	return err == nil || tool.Version == "system"
 }

@@ -22,7 +22,9 @@ func (e *execCmd) Run(c *cli) error {
 		return usagef("exec needs a command, as in: cplt exec -- go test ./...")
 	}
 	return c.session(defaults.Shell, func(p *policy.Policy) (sandbox.Options, error) {
-		p.Launch.Quiet, p.Launch.Yes, p.Launch.Report = true, true, e.Report
+		p.Launch.Quiet = true
+		p.Launch.Yes = true
+		p.Launch.Report = e.Report
 		options, err := sandbox.Options{Args: words}, error(nil)
 		if e.Script != nil {
 			options, err = agentCommand(p, append([]string{"-c", *e.Script}, words...))

@@ -109,7 +109,9 @@ func (f keyFlag) Decode(ctx *kong.DecodeContext, _ reflect.Value) error {
 func (c *cli) keyFlags(wanted func(word string) bool) []*kong.Flag {
 	var flags []*kong.Flag
 	common := &kong.Group{Key: commonGroup, Title: commonGroup}
-	group := &kong.Group{Key: "keys", Title: "Config keys, for one run (a switch that is on in config has a --no- form)"}
+	group := &kong.Group{
+		Key: "keys", Title: "Config keys, for one run (a switch that is on in config has a --no- form)",
+	}
 	add := func(key *config.Key, name, fixed string, hidden bool) {
 		var short rune
 		if name == "yes" || name == "quiet" {
@@ -118,9 +120,11 @@ func (c *cli) keyFlags(wanted func(word string) bool) []*kong.Flag {
 		if name == "" || short == 0 && !wanted("--"+name) {
 			return
 		}
-		flag := &kong.Flag{Short: short, Group: group, Hidden: hidden || key.Inert != "", PlaceHolder: placeholder(key), Value: &kong.Value{
-			Name: name, Help: key.Help, Tag: &kong.Tag{}, Target: reflect.New(reflect.TypeFor[string]()).Elem(), Mapper: keyFlag{c, key, fixed},
-		}}
+		flag := &kong.Flag{Short: short, Group: group, Hidden: hidden || key.Inert != "",
+			PlaceHolder: placeholder(key), Value: &kong.Value{
+				Name: name, Help: key.Help, Tag: &kong.Tag{},
+				Target: reflect.New(reflect.TypeFor[string]()).Elem(), Mapper: keyFlag{c, key, fixed},
+			}}
 		if slices.Contains(commonFlags, name) {
 			flag.Group = common
 		}

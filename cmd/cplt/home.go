@@ -70,7 +70,8 @@ func (cmd *homeListCmd) Run(c *cli) error {
 		if h.Running {
 			used = "in use"
 		}
-		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\n", mark, ownerName(dirs, h), size(h.Bytes), used, shortPath(dirs, h.Folder))
+		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\n", mark,
+			ownerName(dirs, h), size(h.Bytes), used, shortPath(dirs, h.Folder))
 		work = append(work, h.Work...)
 	}
 	table.Flush()

@@ -76,12 +76,15 @@ func (cmd *initCmd) scan(place *resolve.Place) (draft, error) {
 	if cmd.Global {
 		machine := detect.Machine{Home: home, SignsByGPG: signsByGPG()}
 		for _, agent := range installedAgents() {
-			machine.Agents = append(machine.Agents, detect.Tool{Name: agent.Name, File: display.Tilde(home, agent.Path)})
+			tool := detect.Tool{Name: agent.Name, File: display.Tilde(home, agent.Path)}
+			machine.Agents = append(machine.Agents, tool)
 		}
 		return draft{machine.Scan(), place.ConfigFile, policy.LayerGlobal}, nil
 	}
 	if defaults.UnsafeRoot(home, place.Checkout.Root) {
-		return draft{}, fmt.Errorf("%s is too wide to be a project. Run cplt init in a project, or cplt init --global for your own config", place.Checkout.Root)
+		return draft{}, fmt.Errorf(
+			"%s is too wide to be a project. Run cplt init in a project, or cplt init --global for your own config",
+			place.Checkout.Root)
 	}
 	result, err := detect.Project(place.Checkout)
 	return draft{result, place.RepoFile(), policy.LayerRepo}, err
@@ -140,7 +143,9 @@ func (cmd *initCmd) write(d draft, place *resolve.Place, note func(string, ...an
 		if cmd.Force {
 			old = nil
 		} else if old != nil && !cmd.Merge {
-			return nil, fmt.Errorf("%s exists already.\nAdd what it lacks: %[2]s --merge\nReplace it:        %[2]s --force", name, cmd.writeCommand())
+			return nil, fmt.Errorf("%s exists already.\nAdd what it lacks: %[2]s --merge\n"+
+				"Replace it:        %[2]s --force",
+				name, cmd.writeCommand())
 		}
 		merged = old != nil
 		text, added, err = d.mergeInto(old)

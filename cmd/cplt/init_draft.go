@@ -108,7 +108,8 @@ func propose(editor *config.Editor, key *config.Key, findings []detect.Finding) 
 		if valuesFor[why] == nil {
 			reasons = append(reasons, why)
 		}
-		values, valuesFor[why] = append(values, finding.Value), append(valuesFor[why], finding.Value)
+		values = append(values, finding.Value)
+		valuesFor[why] = append(valuesFor[why], finding.Value)
 	}
 	extends := len(editor.Values(key)) > 0
 	if len(reasons) > 1 || extends {
@@ -137,7 +138,8 @@ func (d draft) suggest(editor *config.Editor, isNew bool) error {
 				command = append(command, "--force")
 			}
 			if finding.Kind == detect.Optional || isNew {
-				if err := editor.Comment(lead + reason(finding) + danger(key, finding.Value) + "\n  " + display.Shell(command...)); err != nil {
+				why := lead + reason(finding) + danger(key, finding.Value)
+				if err := editor.Comment(why + "\n  " + display.Shell(command...)); err != nil {
 					return err
 				}
 			}

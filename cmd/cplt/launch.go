@@ -72,11 +72,14 @@ func agentCommand(p *policy.Policy, args []string) (sandbox.Options, error) {
 	case path == "" && agent.Name == defaults.Shell:
 		return sandbox.Options{}, errors.New("no shell was found: set SHELL to one that is installed")
 	case path == "" && defaults.OnWindowsSide(agent) != "":
-		return sandbox.Options{}, fmt.Errorf("%s is not installed in WSL, and %s is Windows' own, which no sandbox here can hold.\nInstall it in WSL%s",
+		return sandbox.Options{}, fmt.Errorf(
+			"%s is not installed in WSL, and %s is Windows' own, which no sandbox here can hold.\nInstall it in WSL%s",
 			agent.Name, defaults.OnWindowsSide(agent), when(agent.Install != "", " with `"+agent.Install+"`"))
 	case path == "":
 		how := when(agent.Install != "", " with `"+agent.Install+"`")
-		return sandbox.Options{}, fmt.Errorf("%s is not installed, or not on PATH.\nInstall it%s, or try the sandbox without an agent: cplt --agent shell",
+		return sandbox.Options{}, fmt.Errorf(
+			"%s is not installed, or not on PATH.\n"+
+				"Install it%s, or try the sandbox without an agent: cplt --agent shell",
 			agent.Name, how)
 	case name == "sh" || name == "bash" || name == "zsh":
 		path = name // Through its shim.
@@ -180,7 +183,8 @@ func (c *cli) conclude(p *policy.Policy, outcome sandbox.Outcome, hosts *os.File
 	var err error
 	if p.Launch.Report {
 		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
-		err = outcome.Report.Print(os.Stderr, report.Style{Width: cmp.Or(width, 80), Color: colorful(os.Stderr), Full: p.Launch.Verbose})
+		style := report.Style{Width: cmp.Or(width, 80), Color: colorful(os.Stderr), Full: p.Launch.Verbose}
+		err = outcome.Report.Print(os.Stderr, style)
 	} else {
 		for _, e := range outcome.Attention {
 			warnf("%s", sandbox.Describe(p, e))

@@ -25,7 +25,8 @@ type linkCmd struct {
 }
 
 func (linkCmd) Help() string {
-	return "This adds the checkout to sandbox.repo_dirs in local config.\n\n" + example("cplt link navikt/sykepenger-model")
+	return "This adds the checkout to sandbox.repo_dirs in local config.\n\n" +
+		example("cplt link navikt/sykepenger-model")
 }
 
 func (cmd linkCmd) Run(c *cli) error {
@@ -58,7 +59,8 @@ func (cmd linkCmd) warnIfProposed(place *resolve.Place) {
 		_, name, _ := policy.SplitIdentity(link.Identity)
 		return strings.EqualFold(name, cmd.Repository)
 	}) {
-		warnf("%s stays in the sessions, since you approved it in .cplt.toml. To withdraw that: cplt trust revoke repos", cmd.Repository)
+		warnf("%s stays in the sessions, since you approved it in .cplt.toml. "+
+			"To withdraw that: cplt trust revoke repos", cmd.Repository)
 	}
 }
 
@@ -71,7 +73,8 @@ func (cmd linkCmd) linkedPaths(place *resolve.Place) ([]string, error) {
 		path := config.Absolute(stored, place.Dirs.Home, "/")
 		checkout, err := repo.At(path)
 		if err != nil {
-			return filepath.Base(path) != filepath.Base(cmd.Repository) // It is gone, so only its name is left to go by.
+			// It is gone, so only its name is left to go by.
+			return filepath.Base(path) != filepath.Base(cmd.Repository)
 		}
 		origin, _ := originOf(checkout)
 		_, name, _ := policy.SplitIdentity(origin)
@@ -103,9 +106,11 @@ func findCheckout(place *resolve.Place, name, dir string) (trust.Link, error) {
 	named := slices.IndexFunc(found, func(l trust.Link) bool { return filepath.Base(l.Path) == filepath.Base(name) })
 	switch {
 	case len(found) == 0:
-		return trust.Link{}, fmt.Errorf("found no checkout of %s beside %s. Clone it there, or run: cplt link %[1]s DIR", name, place.Checkout.Root)
+		return trust.Link{}, fmt.Errorf(
+			"found no checkout of %s beside %s. Clone it there, or run: cplt link %[1]s DIR", name, place.Checkout.Root)
 	case len(found) > 1 && named < 0:
-		return trust.Link{}, fmt.Errorf("both %s and %s are checkouts of %s. Choose with: cplt link %[3]s DIR", found[0].Path, found[1].Path, name)
+		return trust.Link{}, fmt.Errorf("both %s and %s are checkouts of %s. Choose with: cplt link %[3]s DIR",
+			found[0].Path, found[1].Path, name)
 	}
 	return found[max(named, 0)], nil
 }
@@ -115,7 +120,8 @@ func nearbyFolders(checkout policy.Checkout, name string) []string {
 	var folders []string
 	mainWorktree := filepath.Dir(cmp.Or(checkout.CommonDir, checkout.Root+"/.git"))
 	for _, parent := range slices.Compact([]string{filepath.Dir(checkout.Root), filepath.Dir(mainWorktree)}) {
-		folders = append(folders, filepath.Join(parent, filepath.Base(name)), filepath.Join(parent, name), filepath.Join(parent, "..", name))
+		folders = append(folders, filepath.Join(parent, filepath.Base(name)),
+			filepath.Join(parent, name), filepath.Join(parent, "..", name))
 		siblings, _ := os.ReadDir(parent)
 		for _, sibling := range siblings {
 			// A look at the text saves running git in each of a hundred clones.

@@ -39,7 +39,8 @@ type manPage struct{ strings.Builder }
 
 // line writes a line of text. The leading \& keeps a dot or a quote from starting a request.
 func (p *manPage) line(text string) {
-	p.WriteString(`\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`).Replace(text) + "\n")
+	escapes := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`)
+	p.WriteString(`\&` + escapes.Replace(text) + "\n")
 }
 
 // prose writes help text, in which an indented paragraph is an example.

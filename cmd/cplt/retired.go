@@ -14,7 +14,8 @@ type (
 )
 
 func (settingsCmd) Run() error {
-	return errors.New("cplt has no settings editor. Use `cplt config show`, `cplt config explain` and `cplt config set`")
+	return errors.New("cplt has no settings editor. " +
+		"Use `cplt config show`, `cplt config explain` and `cplt config set`")
 }
 
 func (updateCmd) Run() error {
@@ -22,5 +23,6 @@ func (updateCmd) Run() error {
 }
 
 func (updateListsCmd) Run() error {
-	return errors.New("cplt downloads no lists. Save the list to a file, then run `cplt config set proxy.blocked_domains FILE`")
+	return errors.New("cplt downloads no lists. " +
+		"Save the list to a file, then run `cplt config set proxy.blocked_domains FILE`")
 }

@@ -11,7 +11,8 @@ import (
 	"cplt/sandbox/control"
 )
 
-var errInside = errors.New("only the user can do that, outside the sandbox. Inside, ask with: cplt ask KEY VALUE --why TEXT")
+var errInside = errors.New("only the user can do that, outside the sandbox. " +
+	"Inside, ask with: cplt ask KEY VALUE --why TEXT")
 
 // sessionsOf returns the running sessions whose project is this checkout or a part of it.
 func sessionsOf(place *resolve.Place) []control.Session {
@@ -41,7 +42,8 @@ func pickSession(place *resolve.Place, id string) (*control.Session, error) {
 	}
 	lines := []string{fmt.Sprintf("%d sessions could be meant. Choose one:", len(found))}
 	for _, s := range found {
-		lines = append(lines, fmt.Sprintf("--session %s   %s in %s", s.ID, s.Agent, display.Tilde(place.Dirs.Home, s.Project)))
+		project := display.Tilde(place.Dirs.Home, s.Project)
+		lines = append(lines, fmt.Sprintf("--session %s   %s in %s", s.ID, s.Agent, project))
 	}
 	return nil, errors.New(strings.Join(lines, "\n"))
 }

@@ -58,7 +58,8 @@ func (c *cli) agentsToAlias() ([]policy.AgentRow, error) {
 	}
 	installed := installedAgents(global.Agents...)
 	return slices.DeleteFunc(slices.Concat(defaults.Agents, global.Agents), func(agent policy.AgentRow) bool {
-		wanted := agent.Aliased || slices.ContainsFunc(installed, func(a policy.Agent) bool { return a.Name == agent.Name })
+		wanted := agent.Aliased ||
+			slices.ContainsFunc(installed, func(a policy.Agent) bool { return a.Name == agent.Name })
 		return !wanted || slices.ContainsFunc(global.Values("shell.skip"), func(name string) bool {
 			skipped, _ := defaults.AgentNamed(name, global.Agents...)
 			return skipped.Name == agent.Name

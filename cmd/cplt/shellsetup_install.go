@@ -34,7 +34,8 @@ func startupFiles(home string) map[string]string {
 	return map[string]string{
 		"bash": bash,
 		"zsh":  filepath.Join(cmp.Or(os.Getenv("ZDOTDIR"), home), ".zshrc"),
-		"fish": filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "fish", "config.fish"),
+		"fish": filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")),
+			"fish", "config.fish"),
 	}
 }
 
@@ -51,7 +52,9 @@ func (c *cli) installAliases() error {
 	shell := filepath.Base(os.Getenv("SHELL"))
 	path, known := startupFiles(home)[shell]
 	if !known {
-		return fmt.Errorf("SHELL is %q, and cplt knows bash, zsh and fish. Add the aliases that `%s` prints to your shell yourself", os.Getenv("SHELL"), setup)
+		return fmt.Errorf("SHELL is %q, and cplt knows bash, zsh and fish. "+
+			"Add the aliases that `%s` prints to your shell yourself",
+			os.Getenv("SHELL"), setup)
 	}
 	line := `if command -v cplt >/dev/null; then eval "$(` + setup + `)"; fi` + startupMarker
 	if shell == "fish" {
@@ -76,7 +79,8 @@ func (c *cli) installAliases() error {
 	for _, agent := range agents {
 		names = append(names, agent.Binaries...)
 	}
-	notef("Added a line to %s. In new shells, these run through cplt: %s", display.Tilde(home, path), strings.Join(names, ", "))
+	notef("Added a line to %s. In new shells, these run through cplt: %s",
+		display.Tilde(home, path), strings.Join(names, ", "))
 	return nil
 }
 
@@ -88,7 +92,8 @@ func uninstallAliases() error {
 	found, failures := removeRustShims(home)
 	for _, path := range slices.AppendSeq(rustStartupFiles(home), maps.Values(startupFiles(home))) {
 		changed, err := editStartupFile(path, func(text string) string {
-			return strings.Join(slices.DeleteFunc(strings.SplitAfter(withoutRustLines(text), "\n"), func(line string) bool {
+			lines := strings.SplitAfter(withoutRustLines(text), "\n")
+			return strings.Join(slices.DeleteFunc(lines, func(line string) bool {
 				return strings.HasSuffix(strings.TrimRight(line, "\r\n"), startupMarker)
 			}), "")
 		})

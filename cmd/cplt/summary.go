@@ -52,7 +52,8 @@ func announce(p *policy.Policy, options *sandbox.Options) error {
 	return nil
 }
 
-// nameSecrets ends the summary with the repositories' secret and denied files. A change in them is no reason to ask again.
+// nameSecrets ends the summary with the repositories' secret and denied files.
+// A change in them is no reason to ask again.
 func nameSecrets(p *policy.Policy, marks files.Marks) {
 	const most = 8
 	var names []string
@@ -100,7 +101,8 @@ func summary(p *policy.Policy) string {
 		temp = "a private /tmp"
 	}
 	row("Writable", slices.Concat(granted(policy.RuleWrite), []string{"a home of its own", temp})...)
-	row("Readable", append(granted(policy.RuleRead, policy.RuleExec, policy.RuleBorrowed, policy.RuleBuildCredentials), "system", "toolchains", "package caches", "git config")...)
+	row("Readable", append(granted(policy.RuleRead, policy.RuleExec, policy.RuleBorrowed, policy.RuleBuildCredentials),
+		"system", "toolchains", "package caches", "git config")...)
 	row("Sockets", granted(policy.RuleSocket)...)
 	hidden := []string{"the rest of your home", "credentials"}
 	var exposed []string
@@ -116,7 +118,8 @@ func summary(p *policy.Policy) string {
 		hide(display.Text(rule.Entry), p.Files.Writable(rule.Pattern))
 	}
 	row("Hidden", slices.Compact(hidden)...)
-	row("Exposed", append(slices.Compact(exposed), when(!can.OnlyGate, "the network, to a program that ignores the proxy"))...)
+	network := when(!can.OnlyGate, "the network, to a program that ignores the proxy")
+	row("Exposed", append(slices.Compact(exposed), network)...)
 	row("Network", networkSummary(p.Net)...)
 	row("Keys", keysSummary(p)...)
 	row("Localhost", localhostSummary(p)...)
@@ -124,17 +127,20 @@ func summary(p *policy.Policy) string {
 		row("Docker", containers.Summary(p)...)
 	}
 	row("Env", append([]string{when(p.Env.Inherit, "everything is inherited")}, p.Env.Pass...)...)
-	git := "git " + string(p.Guards.Git.Mode) + when(p.Guards.Git.Mode != policy.Off && !p.Guards.Git.DefaultBranchOnly, " (every push)")
+	git := "git " + string(p.Guards.Git.Mode) +
+		when(p.Guards.Git.Mode != policy.Off && !p.Guards.Git.DefaultBranchOnly, " (every push)")
 	row("Signing", signingSummary(p))
 	row("Guards", "gh "+string(p.Guards.GH.Mode), git, "npm "+string(p.Guards.NPM), "shell "+string(p.Guards.Shell))
 	row("Refusals", when(p.Launch.ScreenKey != 0, terminal.KeyName(p.Launch.ScreenKey)+" lists and lifts them"))
 	row("Loosened",
 		when(p.Allow.LifecycleScripts, "install scripts"),
 		when(p.Allow.EnvFiles, ".env and key files"), when(p.Allow.BuildCredentials, "build credentials"),
-		when(p.Allow.GPGSigning, "GPG signing"), when(p.Allow.TmpExec, "exec in /tmp"), when(p.Allow.Browser, "browser"),
+		when(p.Allow.GPGSigning, "GPG signing"),
+		when(p.Allow.TmpExec, "exec in /tmp"), when(p.Allow.Browser, "browser"),
 		when(len(p.Allow.CacheExec) > 0, "more caches"), when(p.Guards.GH.AllowAPIWrite, "API writes"),
 		when(p.Guards.GH.AllowPRMerge, "merging"), when(p.Guards.GH.AllowRerun, "rerunning workflows"),
-		when(len(p.Guards.GH.AllowRepos) > 0, "gh writes in "+strings.Join(p.Guards.GH.AllowRepos, " and ")), when(len(p.Guards.Git.AllowPush) > 0, "push exceptions"))
+		when(len(p.Guards.GH.AllowRepos) > 0, "gh writes in "+strings.Join(p.Guards.GH.AllowRepos, " and ")),
+		when(len(p.Guards.Git.AllowPush) > 0, "push exceptions"))
 	return out.String()
 }
 
@@ -162,7 +168,10 @@ func listRepositories(out *bytes.Buffer, p *policy.Policy, short func(string) st
 func networkSummary(n policy.Net) []string {
 	items := []string{"public hosts but for the blocklist"}
 	if n.Allowlist {
-		items = []string{fmt.Sprintf("only the allowlist (%d hosts%s)", len(n.Allowed), when(n.AllowedFile != "", " and "+display.Text(n.AllowedFile)))}
+		items = []string{
+			fmt.Sprintf("only the allowlist (%d hosts%s)", len(n.Allowed),
+				when(n.AllowedFile != "", " and "+display.Text(n.AllowedFile))),
+		}
 	}
 	items = append(items, "ports "+strings.Trim(fmt.Sprint(append([]uint16{80, 443}, n.Ports...)), "[]"))
 	for _, name := range n.Private {

@@ -22,5 +22,6 @@ func keysSummary(p *policy.Policy) (items []string) {
 // signingSummary warns a user who signs outside.
 func signingSummary(p *policy.Policy) string {
 	config, _ := repo.Open(p.LaunchCheckout()).Config() // git reports a broken config itself.
-	return when(config.IsTrue("commit.gpgsign") && !p.Allow.GPGSigning, "commits will be unsigned (see sandbox.allow_gpg_signing)")
+	return when(config.IsTrue("commit.gpgsign") && !p.Allow.GPGSigning,
+		"commits will be unsigned (see sandbox.allow_gpg_signing)")
 }

@@ -65,17 +65,21 @@ func statusOf(r *trust.Repo, standing trust.Standing) trustStatus {
 		if proposal.LeavesRepo() {
 			effect += " It reaches outside the repository."
 		}
-		status.Proposed = append(status.Proposed, trustRequest{key.TrustName(), strings.Join(proposal.Values, ", "), effect, proposal.Approved})
+		status.Proposed = append(status.Proposed, trustRequest{
+			key.TrustName(), strings.Join(proposal.Values, ", "), effect, proposal.Approved,
+		})
 	}
 	if held := r.Held(); len(held.Settings) > 0 {
 		status.Proposed = append(status.Proposed, trustRequest{
-			Key: heldName, Detail: "without " + resolve.Describe(held), Effect: "The file no longer has this. It holds until you accept.",
+			Key: heldName, Detail: "without " + resolve.Describe(held),
+			Effect: "The file no longer has this. It holds until you accept.",
 		})
 	}
 	if standing >= trust.Doubtful {
 		status.Message += " An earlier session could have written this checkout's .git, so accept only if it is yours."
 	}
-	if standing >= trust.Doubtful || slices.ContainsFunc(status.Proposed, func(p trustRequest) bool { return !p.Approved }) {
+	if standing >= trust.Doubtful ||
+		slices.ContainsFunc(status.Proposed, func(p trustRequest) bool { return !p.Approved }) {
 		status.Command = new("cplt trust accept")
 	}
 	return status
@@ -89,12 +93,14 @@ func printTrust(r *trust.Repo, standing trust.Standing) error {
 	if standing >= trust.Doubtful {
 		fmt.Fprintf(table, "  %s\tgit folder\t%s\n", paint(os.Stdout, yellow, "pending "), display.Text(r.GitDir))
 		for _, remote := range r.Remotes {
-			fmt.Fprintf(table, "  %s\tremote %s\t%s\n", paint(os.Stdout, yellow, "pending "), display.Text(remote.Name), display.Text(remote.PushID))
+			fmt.Fprintf(table, "  %s\tremote %s\t%s\n", paint(os.Stdout, yellow, "pending "),
+				display.Text(remote.Name), display.Text(remote.PushID))
 		}
 	}
 	for _, setting := range r.Shown().Settings {
 		if setting.Key.Tightens() {
-			fmt.Fprintf(table, "  %s\t%s\t%s\n", paint(os.Stdout, green, "applies "), setting.Key.TrustName(), display.Text(strings.Join(setting.Values, ", ")))
+			fmt.Fprintf(table, "  %s\t%s\t%s\n", paint(os.Stdout, green, "applies "),
+				setting.Key.TrustName(), display.Text(strings.Join(setting.Values, ", ")))
 		}
 	}
 	for _, request := range status.Proposed {
@@ -102,7 +108,8 @@ func printTrust(r *trust.Repo, standing trust.Standing) error {
 		if request.Approved {
 			answer = paint(os.Stdout, green, "approved")
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s  %s\n", answer, request.Key, display.Text(request.Detail), paint(os.Stdout, dim, "# "+request.Effect))
+		fmt.Fprintf(table, "  %s\t%s\t%s  %s\n", answer, request.Key,
+			display.Text(request.Detail), paint(os.Stdout, dim, "# "+request.Effect))
 	}
 	return table.Flush()
 }
@@ -121,7 +128,9 @@ func (cmd trustShowCmd) Run(c *cli) error {
 	opened, standing, err := openTrust(place)
 	switch {
 	case err != nil && cmd.JSON:
-		return printJSON(trustStatus{Version: 1, State: trust.Invalid, Message: err.Error(), Proposed: []trustRequest{}})
+		return printJSON(trustStatus{
+			Version: 1, State: trust.Invalid, Message: err.Error(), Proposed: []trustRequest{},
+		})
 	case err != nil:
 		return err
 	case cmd.JSON:

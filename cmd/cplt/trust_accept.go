@@ -90,7 +90,9 @@ func askDecision(waiting []trust.Proposal, more bool) (decision, error) {
 	for _, proposal := range waiting {
 		if name := proposal.Key.TrustName(); proposal.LeavesRepo() && err == nil {
 			var yes bool
-			if yes, err = confirm(fmt.Sprintf("Approve %s, outside the repository: %s?", name, strings.Join(proposal.Values, ", "))); yes {
+			question := fmt.Sprintf("Approve %s, outside the repository: %s?",
+				name, strings.Join(proposal.Values, ", "))
+			if yes, err = confirm(question); yes {
 				d.named = append(d.named, name)
 			}
 		}
@@ -121,7 +123,8 @@ func approve(place *resolve.Place, opened *trust.Repo, waiting []trust.Proposal,
 	}
 	if len(names) > 0 {
 		if opened.GitDir == "" {
-			return fmt.Errorf("proposals are read from HEAD, and %s is no git checkout. Run `git init`, and commit .cplt.toml", opened.Root)
+			return fmt.Errorf("proposals are read from HEAD, and %s is no git checkout. "+
+				"Run `git init`, and commit .cplt.toml", opened.Root)
 		}
 		if err := opened.Accept(names, linked); err != nil {
 			return err
@@ -129,7 +132,8 @@ func approve(place *resolve.Place, opened *trust.Repo, waiting []trust.Proposal,
 		notef("Approved %s.", strings.Join(names, ", "))
 	}
 	if len(left) > 0 && d.general {
-		warnf("Left out what reaches outside the repository. To approve it: cplt trust accept %s", strings.Join(left, " "))
+		warnf("Left out what reaches outside the repository. To approve it: cplt trust accept %s",
+			strings.Join(left, " "))
 	}
 	if notFound != nil {
 		return notFound
@@ -152,7 +156,8 @@ func findCheckouts(place *resolve.Place, names []string) (linked []trust.Link, e
 // awaitCommit warns that an approval waits for a commit. But for a draft it also fails, so that no script takes
 // the grants to be in force.
 func awaitCommit(opened *trust.Repo) error {
-	if opened.Committed() || !slices.ContainsFunc(opened.Proposals(opened.Shown()), func(p trust.Proposal) bool { return p.Approved }) {
+	if opened.Committed() ||
+		!slices.ContainsFunc(opened.Proposals(opened.Shown()), func(p trust.Proposal) bool { return p.Approved }) {
 		return nil
 	}
 	warnf("The approval applies once you commit the file as it is: git add .cplt.toml && git commit")

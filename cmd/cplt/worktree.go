@@ -70,7 +70,8 @@ func findWorktree(git *repo.Git, branch string) (string, error) {
 		case policy.Within(path, main):
 			return "", fmt.Errorf("%s is checked out in %s. Run cplt there, or name another branch", branch, path)
 		case err != nil || checkout.CommonDir != git.CommonDir:
-			return "", fmt.Errorf("git lists %s as the worktree of %s, and it is no worktree of this repository. See: git worktree list",
+			return "", fmt.Errorf("git lists %s as the worktree of %s, and it is no worktree of this repository. "+
+				"See: git worktree list",
 				path, branch)
 		}
 		return path, nil
@@ -110,7 +111,8 @@ func addWorktree(place *resolve.Place, branch string) (string, error) {
 	notef("Made the worktree %s on the branch %s.", display.Tilde(place.Dirs.Home, path), branch)
 	attributes, _ := safefile.Read(filepath.Join(path, ".gitattributes"), config.MaxSize)
 	if bytes.Contains(attributes, []byte("filter=")) {
-		warnf("cplt ran none of git's filters, so their files are as git stores them. For Git LFS, run `git lfs pull` there.")
+		warnf("cplt ran none of git's filters, so their files are as git stores them. " +
+			"For Git LFS, run `git lfs pull` there.")
 	}
 	return path, nil
 }

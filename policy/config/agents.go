@@ -40,7 +40,9 @@ func parseAgents(path string, text []byte, entries []entry) (rows []policy.Agent
 		}
 	} else if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := located.Position()
-		return nil, fmt.Errorf("%s:%d: an agent's key has the wrong kind of value. Most take a list, as in hosts = [\"example.com\"]", path, line)
+		return nil, fmt.Errorf(
+			"%s:%d: an agent's key has the wrong kind of value. Most take a list, as in hosts = [\"example.com\"]",
+			path, line)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: [agents]: %w", path, err)
 	}
@@ -50,8 +52,11 @@ func parseAgents(path string, text []byte, entries []entry) (rows []policy.Agent
 			row.Binaries = []string{name}
 		}
 		if err := checkAgent(&row); err != nil {
-			first := slices.IndexFunc(entries, func(e entry) bool { return strings.HasPrefix(e.name+".", agentsTable+"."+row.Name+".") })
-			return nil, locate(path, text, entries[max(first, 0)], fmt.Errorf("the agent %s %w", display.Text(name), err))
+			first := slices.IndexFunc(entries, func(e entry) bool {
+				return strings.HasPrefix(e.name+".", agentsTable+"."+row.Name+".")
+			})
+			return nil, locate(path, text, entries[max(first, 0)],
+				fmt.Errorf("the agent %s %w", display.Text(name), err))
 		}
 		rows = append(rows, row)
 	}
@@ -80,7 +85,8 @@ func checkAgent(row *policy.AgentRow) (err error) {
 	}
 	for _, name := range row.Credentials {
 		if _, known := defaults.CredentialNamed(name); !known {
-			return fmt.Errorf("names the credential %.40q, which is not built in. Give its key a [[credentials]] row", name)
+			return fmt.Errorf("names the credential %.40q, which is not built in. Give its key a [[credentials]] row",
+				name)
 		}
 	}
 	for _, pair := range row.SetEnv {
@@ -107,18 +113,23 @@ func checkFolder(folder policy.AgentFolder, earlier []policy.AgentFolder) error 
 	}
 	for _, other := range earlier {
 		if policy.Within(folder.Path, other.Path) || policy.Within(other.Path, folder.Path) {
-			return fmt.Errorf("has the folders %.100q and %.100q, of which one holds the other. List the outer alone", other.Path, folder.Path)
+			return fmt.Errorf("has the folders %.100q and %.100q, of which one holds the other. List the outer alone",
+				other.Path, folder.Path)
 		}
 	}
-	names := slices.Concat(folder.Settings, folder.Seeds, folder.Note, slices.Collect(maps.Keys(folder.Written)), folder.Conversations.Files)
+	names := slices.Concat(folder.Settings, folder.Seeds, folder.Note,
+		slices.Collect(maps.Keys(folder.Written)), folder.Conversations.Files)
 	if folder.Conversations.Path != "" {
 		names = append(names, folder.Conversations.Path)
 	}
 	for _, file := range folder.Files {
 		names = append(names, file.Name)
-		for _, key := range slices.Concat(file.Saved, file.Identity, file.Tokens, file.Noted, file.Off, file.Withheld, file.ByProject) {
+		for _, key := range slices.Concat(
+			file.Saved, file.Identity, file.Tokens, file.Noted, file.Off, file.Withheld, file.ByProject,
+		) {
 			if !strings.HasPrefix(key, "/") {
-				return fmt.Errorf("has the key %.100q for %.100q. Write it as a JSON pointer, such as \"/model\"", key, file.Name)
+				return fmt.Errorf("has the key %.100q for %.100q. Write it as a JSON pointer, such as \"/model\"",
+					key, file.Name)
 			}
 		}
 	}

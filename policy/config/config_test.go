@@ -40,7 +40,8 @@ func TestRegistryIsConsistent(t *testing.T) {
 		if (key.Help == "") == (key.Inert == "") || (key.Force == "") != (key.Risk == "") {
 			t.Errorf("%s needs one of Help and Inert, and a Risk with Force", key.Name)
 		}
-		if value, err := key.Parse(key.Default); (key.Default != "" || !key.IsList()) && (err != nil || value != key.Default) {
+		value, err := key.Parse(key.Default)
+		if (key.Default != "" || !key.IsList()) && (err != nil || value != key.Default) {
 			t.Errorf("the default of %s reads as %q, %v", key.Name, value, err)
 		}
 		if found, _ := Lookup(key.TrustName()); key.Repo != "" && found != key {
@@ -118,7 +119,8 @@ func TestFaults(t *testing.T) {
 		text, want string
 		fatal      bool
 	}{
-		{policy.LayerRepo, "[deny]\n\npath = []", "f.toml:3: unknown key deny.path; the nearest known key is deny.paths", true},
+		{policy.LayerRepo, "[deny]\n\npath = []",
+			"f.toml:3: unknown key deny.path; the nearest known key is deny.paths", true},
 		{policy.LayerRepo, "[deny]\nenv = []\nenv = []", "f.toml:3: not valid TOML", true},
 		{policy.LayerRepo, "[deny]\nenv = ['A B']", "not a variable name", true},
 		{policy.LayerRepo, "[deny]\npaths = [['a']]", "is empty", true},
@@ -178,8 +180,10 @@ repo_dirs = ["~/src/b"]
 `)
 	merged := Merge(global, local)
 	rules := []string{"remote=fork branches=agent/* branches=wip", "branches=x force=true"}
-	if merged.On("gh_guard.enabled") || merged.Text("sandbox.agent") != "claude" || !slices.Equal(merged.List("git_guard.allow_push"), rules) ||
-		len(merged["sandbox.repo_dirs"]) != 1 || local.Meta["local.remote"] != "github.com/o/a" || len(global.Problems)+len(local.Problems) > 0 {
+	if merged.On("gh_guard.enabled") || merged.Text("sandbox.agent") != "claude" ||
+		!slices.Equal(merged.List("git_guard.allow_push"), rules) ||
+		len(merged["sandbox.repo_dirs"]) != 1 || local.Meta["local.remote"] != "github.com/o/a" ||
+		len(global.Problems)+len(local.Problems) > 0 {
 		t.Errorf("%v %q %q", merged, global.Problems, local.Problems)
 	}
 }

@@ -42,7 +42,8 @@ func ParseCredential(text string) (row CredentialRow, err error) {
 		case "methods", "method":
 			for method := range strings.SplitSeq(strings.ToUpper(value), ",") {
 				if !slices.Contains(credentialMethods, method) {
-					return row, fmt.Errorf("has the method %.20q, which is none of %s", method, strings.Join(credentialMethods, ", "))
+					return row, fmt.Errorf("has the method %.20q, which is none of %s",
+						method, strings.Join(credentialMethods, ", "))
 				}
 				row.Methods = append(row.Methods, method)
 			}
@@ -89,9 +90,12 @@ func credentialHost(text string) (string, error) {
 	addr, notAddr := netip.ParseAddr(name)
 	switch {
 	case strings.ContainsAny(name, "*$?{") || strings.HasPrefix(name, "."):
-		return "", fmt.Errorf("has the host %.100q, which would let the agent choose the server. Name each host in full", text)
-	case name == "localhost" || strings.HasSuffix(name, ".localhost") || addr.Unmap().IsLoopback() || addr.IsUnspecified():
-		return "", fmt.Errorf("has the host %.100q, where the agent could run the server itself. Use sandbox.pass_env for that key", text)
+		return "", fmt.Errorf("has the host %.100q, which would let the agent choose the server. "+
+			"Name each host in full", text)
+	case name == "localhost" || strings.HasSuffix(name, ".localhost") ||
+		addr.Unmap().IsLoopback() || addr.IsUnspecified():
+		return "", fmt.Errorf("has the host %.100q, where the agent could run the server itself. "+
+			"Use sandbox.pass_env for that key", text)
 	case notAddr != nil && (!madeOf(name, "-_.") || strings.Contains(name, "..")) || portErr != nil || number == 0:
 		return "", errors.New("has a host that is not a name, or a name and a port. It is always reached by HTTPS")
 	}

@@ -86,7 +86,8 @@ func scan(file string, text []byte) ([]entry, error) {
 			entries = appendPair(entries, text, node, header.name, false)
 		}
 		if last := entries[len(entries)-1]; len(entries) > maxEntries || len(last.name) > maxName {
-			return nil, fmt.Errorf("%s is past the limit of %d keys and tables, or of %d bytes in a key", file, maxEntries, maxName)
+			return nil, fmt.Errorf("%s is past the limit of %d keys and tables, or of %d bytes in a key",
+				file, maxEntries, maxName)
 		}
 	}
 	// The parser alone does not notice a key or table that is defined twice.

@@ -115,7 +115,9 @@ func (e *Editor) Unset(key *Key, values ...string) error {
 
 func (e *Editor) nextRemoval(key *Key, values []string) (span, bool) {
 	for _, found := range e.find(key) {
-		i := slices.IndexFunc(found.items, func(it item) bool { return slices.Contains(values, standard(key, it.text)) })
+		i := slices.IndexFunc(found.items, func(it item) bool {
+			return slices.Contains(values, standard(key, it.text))
+		})
 		switch {
 		case i >= 0 && len(found.items) > 1:
 			return found.items[i].span, true
@@ -166,7 +168,9 @@ func (e *Editor) takesRecord(name string, found []entry) bool {
 }
 
 func (e *Editor) isInline(name string) bool {
-	return slices.ContainsFunc(e.entries, func(found entry) bool { return found.kind == inlineEntry && found.name == name })
+	return slices.ContainsFunc(e.entries, func(found entry) bool {
+		return found.kind == inlineEntry && found.name == name
+	})
 }
 
 // splice replaces a part of the text, and refuses an edit that would break it.
@@ -174,7 +178,9 @@ func (e *Editor) splice(at span, with string) error {
 	text := slices.Concat(e.text[:at.start], []byte(strings.ReplaceAll(with, "\n", e.newline)), e.text[at.end:])
 	entries, err := scan(e.path, text)
 	if err != nil {
-		return errors.Join(fmt.Errorf("the layout of %s does not allow this change. Edit the file by hand", e.path), err)
+		return errors.Join(
+			fmt.Errorf("the layout of %s does not allow this change. Edit the file by hand", e.path), err,
+		)
 	}
 	e.text, e.entries = text, entries
 	return nil

@@ -17,8 +17,10 @@ func TestEditsKeepTheLayout(t *testing.T) {
 		{"", "+allow.ports 1 2 1", "[allow]\nports = [1, 2]\n"},
 		{"# c", "+sandbox.quiet true", "# c\n\n[sandbox]\nquiet = true\n"},
 		{"[sandbox]\nquiet  =  false # why\n", "+sandbox.quiet true", "[sandbox]\nquiet  =  true # why\n"},
-		{"[allow]\n  read = []\n\n# next\n[deny]\n", "+allow.ports 1", "[allow]\n  read = []\n  ports = [1]\n\n# next\n[deny]\n"},
-		{"[allow]\r\nports = [\r\n  1 # a\r\n]\r\n", "+allow.ports 2", "[allow]\r\nports = [\r\n  1, # a\r\n  2,\r\n]\r\n"},
+		{"[allow]\n  read = []\n\n# next\n[deny]\n", "+allow.ports 1",
+			"[allow]\n  read = []\n  ports = [1]\n\n# next\n[deny]\n"},
+		{"[allow]\r\nports = [\r\n  1 # a\r\n]\r\n", "+allow.ports 2",
+			"[allow]\r\nports = [\r\n  1, # a\r\n  2,\r\n]\r\n"},
 		{"[allow]\nports = [\n  1, # a\n  2,\n  3,\n]\n", "-allow.ports 1 2", "[allow]\nports = [\n  # a\n  3,\n]\n"},
 		{"allow.ports = [1, 2, 3]", "-allow.ports 3", "allow.ports = [1, 2]"},
 		{"allow.ports = 1", "+allow.read /a\"b", "allow.ports = 1\nallow.read = [\"/a\\\"b\"]\n"},
@@ -65,7 +67,9 @@ func TestRandomEdits(t *testing.T) {
 		e, _ := NewEditor("f", policy.LayerGlobal, []byte(start))
 		for range 15 {
 			choice := choices[random.IntN(len(choices))]
-			key, value, before := named(choice[0]), choice[1+random.IntN(len(choice)-1)], string(e.Bytes())
+			key := named(choice[0])
+			value := choice[1+random.IntN(len(choice)-1)]
+			before := string(e.Bytes())
 			rest := slices.DeleteFunc(want[key.Name], func(v string) bool { return v == value })
 			var err error
 			action := random.IntN(5)
@@ -75,7 +79,8 @@ func TestRandomEdits(t *testing.T) {
 			case action == 1:
 				err = e.Unset(key, value)
 			case key.IsList():
-				err, rest = e.Set(key, "", value), slices.Sorted(slices.Values(append(rest, value)))
+				err = e.Set(key, "", value)
+				rest = slices.Sorted(slices.Values(append(rest, value)))
 			default:
 				err, rest = e.Set(key, "", value), []string{value}
 			}
@@ -85,7 +90,8 @@ func TestRandomEdits(t *testing.T) {
 			after := string(e.Bytes())
 			if err != nil || !reflect.DeepEqual(valuesOf(mustParse(t, policy.LayerGlobal, after)), want) ||
 				!slices.Equal(comments.FindAllString(after, -1), comments.FindAllString(start, -1)) {
-				t.Fatalf("seed %d, action %d on %s %s: %v\n%s\n-- became --\n%s", seed, action, key.Name, value, err, before, after)
+				t.Fatalf("seed %d, action %d on %s %s: %v\n%s\n-- became --\n%s",
+					seed, action, key.Name, value, err, before, after)
 			}
 		}
 	}
@@ -102,7 +108,8 @@ func FuzzParseAndEdit(f *testing.F) {
 		if err != nil || e.Unset(ports, "1") != nil || e.Set(ports, "", "7") != nil || invalid != nil {
 			return
 		}
-		if got := mustParse(t, policy.LayerGlobal, string(e.Bytes())).Values(ports.Name); !slices.Contains(got, "7") || slices.Contains(got, "1") {
+		got := mustParse(t, policy.LayerGlobal, string(e.Bytes())).Values(ports.Name)
+		if !slices.Contains(got, "7") || slices.Contains(got, "1") {
 			t.Errorf("%q became %q", text, e.Bytes())
 		}
 	})

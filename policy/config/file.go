@@ -123,7 +123,8 @@ func Parse(path string, layer policy.Layer, data []byte) (File, error) {
 		}
 		switch {
 		case fault == nil:
-		case denies || key != nil && layer != policy.LayerRepo && key.Inert == "" && key.Kind != Rules && !errors.Is(fault, errOlderName):
+		case denies || key != nil && layer != policy.LayerRepo &&
+			key.Inert == "" && key.Kind != Rules && !errors.Is(fault, errOlderName):
 			return File{}, locate(path, text, e, fault)
 		case len(file.Problems) >= maxProblems:
 			unexplained++
@@ -224,7 +225,8 @@ func (f File) Only(keep func(Setting) bool) File {
 }
 
 func isMeta(layer policy.Layer, name string) bool {
-	return layer == policy.LayerLocal && slices.Contains([]string{"local.path", "local.remote", "local.written_at"}, name) ||
+	return layer == policy.LayerLocal &&
+		slices.Contains([]string{"local.path", "local.remote", "local.written_at"}, name) ||
 		layer == policy.LayerManaged && (name == "managed_by" || name == "schema")
 }
 
@@ -234,14 +236,16 @@ func unknown(layer policy.Layer, e entry) error {
 	if definesAgent(e) {
 		return fmt.Errorf("%s is not valid in %s config: an agent is defined in the global config", name, layer)
 	}
-	if written, ok := strings.CutPrefix(e.name, e.within+"."); ok && strings.Contains(written, ".") && lookupIn(layer, written) != nil {
+	written, ok := strings.CutPrefix(e.name, e.within+".")
+	if ok && strings.Contains(written, ".") && lookupIn(layer, written) != nil {
 		return fmt.Errorf("%s stands under [%s], which makes it %s. Write it as %s under [%s]",
 			written, display.Text(e.within), name, leaf(written), table(written))
 	}
 	for _, candidate := range []string{e.name, strings.TrimPrefix(e.name, "propose."), "sandbox." + leaf(e.name)} {
 		if key, err := Lookup(candidate); err == nil && key.NameIn(layer) == "" {
 			reason, instead := key.WhyNot(layer)
-			return fmt.Errorf("%s is not valid in %s config: %s Use `cplt config set --%s %s`", name, layer, reason, instead, key.Name)
+			return fmt.Errorf("%s is not valid in %s config: %s Use `cplt config set --%s %s`",
+				name, layer, reason, instead, key.Name)
 		}
 	}
 	return fmt.Errorf("unknown key %s; the nearest known key is %s", name, nearest(e.name, layer))

@@ -121,7 +121,8 @@ func Lookup(name string) (*Key, error) {
 			return k, nil
 		}
 	}
-	return nil, fmt.Errorf("unknown key %q; the nearest is %s. `cplt config explain` lists them all", name, nearest(name, ""))
+	return nil, fmt.Errorf("unknown key %q; the nearest is %s. `cplt config explain` lists them all",
+		name, nearest(name, ""))
 }
 
 // named returns a key that the program itself names.

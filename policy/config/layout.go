@@ -38,7 +38,8 @@ func (e *Editor) insert(name, value, comment string) error {
 	if last.kind == headerEntry {
 		within = last.name
 	}
-	return e.insertLines(last.end, commentLines(comment)+e.indent(last.start)+strings.TrimPrefix(name, within+".")+" = "+value+"\n")
+	return e.insertLines(last.end,
+		commentLines(comment)+e.indent(last.start)+strings.TrimPrefix(name, within+".")+" = "+value+"\n")
 }
 
 func below(name, table string) bool { return strings.HasPrefix(name, table+".") }

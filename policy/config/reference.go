@@ -58,8 +58,10 @@ func code(prefix string, words ...string) string {
 // Reference returns the text of docs/keys.md.
 func Reference() string {
 	var b strings.Builder
-	b.WriteString("# Config keys\n\n<!-- Generated from policy/config/registry.go: go test ./policy/config -run Reference -update -->\n\n" +
-		"[Configuration](configuration.md) explains the layers. `cplt config explain KEY` prints a key's entry with its value where you stand.\n")
+	b.WriteString("# Config keys\n\n<!-- Generated from policy/config/registry.go: " +
+		"go test ./policy/config -run Reference -update -->\n\n" +
+		"[Configuration](configuration.md) explains the layers. " +
+		"`cplt config explain KEY` prints a key's entry with its value where you stand.\n")
 	section := "-"
 	for i := range Keys {
 		key := &Keys[i]
@@ -71,10 +73,13 @@ func Reference() string {
 			heading = section
 		}
 		if heading != section && key.Inert != "" {
-			b.WriteString("\n## " + heading + "\n\nThese keys of the Rust cplt are read, so that its files keep working. " +
-				"A value other than the one shown gives a warning at launch.\n\n| Key | Acts as | Why |\n|---|---|---|\n")
+			b.WriteString("\n## " + heading +
+				"\n\nThese keys of the Rust cplt are read, so that its files keep working. " +
+				"A value other than the one shown gives a warning at launch.\n\n| Key | Acts as | Why |\n" +
+				"|---|---|---|\n")
 		} else if heading != section {
-			b.WriteString("\n## " + heading + "\n\n| Key | Meaning | Type | Default | Layers | Flags | Needs `--force` |\n|---|---|---|---|---|---|---|\n")
+			b.WriteString("\n## " + heading + "\n\n| Key | Meaning | Type | Default | Layers | Flags | Needs " +
+				"`--force` |\n|---|---|---|---|---|---|---|\n")
 		}
 		section = heading
 		if key.Inert != "" {
@@ -98,7 +103,8 @@ func Reference() string {
 // Template is a global config with every key commented out.
 func Template() string {
 	var b strings.Builder
-	b.WriteString("# cplt's global config. Keep it to what is true of your machine.\n# `cplt config explain KEY` says more about each key.\n")
+	b.WriteString("# cplt's global config. Keep it to what is true of your machine.\n" +
+		"# `cplt config explain KEY` says more about each key.\n")
 	current := ""
 	for i := range Keys {
 		key := &Keys[i]

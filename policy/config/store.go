@@ -71,7 +71,8 @@ func removeDrafts(path string) {
 	dir, name := filepath.Split(path)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if number, ok := strings.CutPrefix(entry.Name(), "."+name); ok && len(number) > 14 && strings.Trim(number, "0123456789") == "" {
+		number, ok := strings.CutPrefix(entry.Name(), "."+name)
+		if ok && len(number) > 14 && strings.Trim(number, "0123456789") == "" {
 			_ = os.Remove(dir + entry.Name())
 		}
 	}

@@ -47,10 +47,12 @@ func (k *Key) parse(text string) (string, error) {
 		return word, require(slices.Contains(strings.Fields(k.Choices), word), "is not one of: "+k.Choices)
 	case Number:
 		n, err := strconv.ParseUint(word, 10, 31)
-		return strconv.FormatUint(n, 10), require(err == nil && (k.Name != "proxy.port" || n <= math.MaxUint16), "is not a whole number in range")
+		return strconv.FormatUint(n, 10), require(err == nil &&
+			(k.Name != "proxy.port" || n <= math.MaxUint16), "is not a whole number in range")
 	case Ports:
 		n, err := strconv.ParseUint(word, 10, 16)
-		return strconv.FormatUint(n, 10), require(err == nil && n > 0, "is not a port from 1 to 65535. Give each port as a value of its own")
+		return strconv.FormatUint(n, 10), require(err == nil && n > 0,
+			"is not a port from 1 to 65535. Give each port as a value of its own")
 	case Agent:
 		if agent, err := defaults.AgentNamed(word); err == nil {
 			return agent.Name, nil
@@ -81,7 +83,8 @@ func (k *Key) parse(text string) (string, error) {
 		return text, require(filepath.Clean(text) != "/", "would hide everything")
 	}
 	if k.Name == "sandbox.allow_cache_exec" {
-		return text, require(filepath.IsLocal(text) && filepath.Clean(text) != ".", "is not the name of a folder inside the cache folder")
+		return text, require(filepath.IsLocal(text) && filepath.Clean(text) != ".",
+			"is not the name of a folder inside the cache folder")
 	}
 	return text, nil
 }
@@ -134,7 +137,8 @@ func parseSubnet(text string) (string, error) {
 		return "", errors.New("is not a host name, an address or a subnet such as 10.20.0.0/16")
 	}
 	const widest = 7 // As in fc00::/7.
-	return subnet.Masked().String(), require(subnet.Bits() >= widest, "is wider than any private network. Name the subnets that you need")
+	return subnet.Masked().String(), require(subnet.Bits() >= widest,
+		"is wider than any private network. Name the subnets that you need")
 }
 
 func (k *Key) checkVariable(name string) error {
@@ -147,7 +151,8 @@ func (k *Key) checkVariable(name string) error {
 func isReserved(name string) bool {
 	needed := []string{
 		"PATH", "HOME", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "NODE_USE_ENV_PROXY",
-		"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
+		"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO",
+		"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
 	}
 	return strings.HasPrefix(name, "__CPLT_") || slices.Contains(needed, strings.ToUpper(name))
 }
@@ -158,7 +163,8 @@ func ProxyURL(text string) (*url.URL, error) {
 		text = "http://" + text
 	}
 	parsed, err := url.Parse(text)
-	return parsed, require(err == nil && parsed.Scheme == "http" && parsed.Hostname() != "", "the form is http://[user:password@]host:port")
+	return parsed, require(err == nil && parsed.Scheme == "http" &&
+		parsed.Hostname() != "", "the form is http://[user:password@]host:port")
 }
 
 // Display returns a value as it may be printed.

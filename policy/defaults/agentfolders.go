@@ -35,7 +35,9 @@ func AgentPlaces(p *policy.Policy) (places []AgentPlace) {
 	for _, f := range p.Agent.Row.Folders {
 		place := AgentPlace{AgentFolder: f, Host: Expand(p, f.Path)}
 		way := finder.Of(place.Host)
-		taken := slices.ContainsFunc(places, func(other AgentPlace) bool { return finder.Of(other.Host).Path == way.Path })
+		taken := slices.ContainsFunc(places, func(other AgentPlace) bool {
+			return finder.Of(other.Host).Path == way.Path
+		})
 		if place.Host == "" || f.Optional && way.Missing || taken {
 			continue
 		}
@@ -44,7 +46,8 @@ func AgentPlaces(p *policy.Policy) (places []AgentPlace) {
 			place.At, place.links = filepath.Join(way.Path, filepath.Base(place.Host)), way.Links
 		}
 		if place.moved = inRepository(place.At); place.moved {
-			place.At, place.links = filepath.Join(p.Dirs.Home, ".agent", filepath.Base(place.Host)), nil
+			place.At = filepath.Join(p.Dirs.Home, ".agent", filepath.Base(place.Host))
+			place.links = nil
 		}
 		key := HomeKey(OwnerOf(p.LaunchCheckout(), p.Dirs.Project))
 		store := filepath.Join(finder.Of(p.Dirs.State).Path, "homes", key, "agents", p.Agent.Name)
@@ -112,10 +115,13 @@ func (b *builder) placeAgentFolders() (secrets []string, err error) {
 		shown := display.Text(display.Tilde(b.p.Dirs.Home, place.Host))
 		switch same := b.GrantAt(place.At); {
 		case UnsafeRoot(b.p.Dirs.Home, place.At) || !Copyable(b.p, place.At):
-			return nil, fmt.Errorf("%s cannot be the folder of %s, since it holds much else: give the agent one of its own", shown, b.p.Agent.Name)
+			return nil, fmt.Errorf("%s cannot be the folder of %s, since it holds much else: "+
+				"give the agent one of its own",
+				shown, b.p.Agent.Name)
 		case same.Path == place.At && same.Chosen():
 			b.p.Warnings = append(b.p.Warnings, fmt.Sprintf(
-				"%s: %s is not opened, because it holds the agent's login and every project's conversations. Name a path in it instead.",
+				"%s: %s is not opened, because it holds the agent's login and every project's conversations. "+
+					"Name a path in it instead.",
 				same.Rule, shown))
 		}
 		for _, f := range place.Files {
@@ -133,7 +139,7 @@ func (b *builder) placeAgentFolders() (secrets []string, err error) {
 			b.put(policy.Grant{Path: place.Own, At: place.At, Access: build, Rule: policy.RuleCache, Dir: true})
 		}
 	}
-	if slices.ContainsFunc(b.Grants, func(g policy.Grant) bool { return g.Chosen() && g.Rule != policy.RuleRepository }) {
+	if slices.ContainsFunc(b.Grants, policy.Grant.Named) {
 		// A grant that is wider than another agent's folder does not open its login.
 		secrets = append(secrets, agentLogins(b.p, func(folder string) bool {
 			outer := b.GrantAt(folder)
@@ -178,7 +184,8 @@ func (b *builder) agentSettings() (paths []string) {
 	return slices.DeleteFunc(paths, func(path string) bool { return !b.Writable(b.finder.Of(path).Path) })
 }
 
-// Copyable reports whether cplt may copy a path of the host's to a session: it is no place for credentials, and holds none.
+// Copyable reports whether cplt may copy a path of the host's to a session:
+// it is no place for credentials, and holds none.
 func Copyable(p *policy.Policy, path string) bool {
 	closed := slices.Concat(neverGrantedTo(p), credentialDirs, BuildCredentials, privateFiles, []string{p.Dirs.Cache})
 	return !UnsafeRoot(p.Dirs.Home, path) && !slices.ContainsFunc(closed, func(secret string) bool {

@@ -21,7 +21,8 @@ func AgentNamed(name string, own ...policy.AgentRow) (policy.AgentRow, error) {
 		}
 		names = append(names, agent.Name)
 	}
-	return policy.AgentRow{}, fmt.Errorf("unknown agent %q: choose one of %s, or define it as [agents.NAME] in the global config",
+	return policy.AgentRow{}, fmt.Errorf(
+		"unknown agent %q: choose one of %s, or define it as [agents.NAME] in the global config",
 		name, strings.Join(names, ", "))
 }
 
@@ -64,7 +65,8 @@ func locate(a policy.AgentRow) string {
 	return ""
 }
 
-// isEditorShim reports whether an extension of VS Code or one of its forks has put a program on PATH. It runs only in the editor.
+// isEditorShim reports whether an extension of VS Code or one of its forks has put a program on PATH.
+// It runs only in the editor.
 func isEditorShim(path string) bool { return strings.Contains(path, "/User/globalStorage/") }
 
 func executable() string {
@@ -74,5 +76,7 @@ func executable() string {
 
 // searchPath returns the absolute folders on the user's PATH, less those of Windows.
 func searchPath() []string {
-	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) || onWindowsDrive(dir) })
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
+		return !filepath.IsAbs(dir) || onWindowsDrive(dir)
+	})
 }

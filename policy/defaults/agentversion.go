@@ -26,7 +26,8 @@ func ProgramHolds(p *policy.Policy, word string) bool {
 	if err != nil {
 		return false
 	}
-	note := filepath.Join(p.Dirs.Cache, "agents", fmt.Sprintf("%s-%s-%d-%d", p.Agent.Name, word, info.Size(), info.ModTime().UnixNano()))
+	note := filepath.Join(p.Dirs.Cache, "agents",
+		fmt.Sprintf("%s-%s-%d-%d", p.Agent.Name, word, info.Size(), info.ModTime().UnixNano()))
 	text, _ := os.ReadFile(note)
 	if answer, err := strconv.ParseBool(string(text)); err == nil {
 		return answer

@@ -36,7 +36,8 @@ func listed(provider string) policy.Login {
 // apiKey is the row of a provider that takes nothing but a key.
 func apiKey(name, variable, url string) policy.Credential {
 	return policy.Credential{
-		Name: name, Env: []string{variable}, Logins: []policy.Login{listed(name)}, URLs: []string{url}, Headers: keyHeaders,
+		Name: name, Env: []string{variable}, Logins: []policy.Login{listed(name)},
+		URLs: []string{url}, Headers: keyHeaders,
 	}
 }
 
@@ -55,8 +56,10 @@ var Credentials = []policy.Credential{
 		Headers: keyHeaders,
 	},
 	{
-		Name:    "anthropic",
-		Env:     []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
+		Name: "anthropic",
+		Env: []string{
+			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN",
+		},
 		BaseURL: []string{"ANTHROPIC_BASE_URL"},
 		Logins: []policy.Login{
 			{Object: "/claudeAiOauth", Access: "accessToken", Refresh: "refreshToken", Expires: "expiresAt"},
@@ -139,7 +142,8 @@ var Credentials = []policy.Credential{
 
 // AnyProvider names the rows of an agent that works with every provider.
 var AnyProvider = []string{
-	"copilot", "anthropic", "openai", "google", "openrouter", "cerebras", "deepseek", "groq", "mistral", "opencode", "xai",
+	"copilot", "anthropic", "openai", "google", "openrouter",
+	"cerebras", "deepseek", "groq", "mistral", "opencode", "xai",
 }
 
 // CredentialNamed returns a built-in row.

@@ -70,7 +70,8 @@ func WithGitConfig(env []string, key, value string) []string {
 		}
 		return found
 	})
-	return append(env, fmt.Sprint("GIT_CONFIG_KEY_", count, "=", key), fmt.Sprint("GIT_CONFIG_VALUE_", count, "=", value), fmt.Sprint("GIT_CONFIG_COUNT=", count+1))
+	return append(env, fmt.Sprint("GIT_CONFIG_KEY_", count, "=", key),
+		fmt.Sprint("GIT_CONFIG_VALUE_", count, "=", value), fmt.Sprint("GIT_CONFIG_COUNT=", count+1))
 }
 
 // set gives variables a value, except those that the user passes by name.
@@ -102,7 +103,8 @@ func withoutPreloads(options string) string {
 	var kept []string
 	for words := strings.Fields(options); len(words) > 0; words = words[1:] {
 		switch name, _, hasValue := strings.Cut(words[0], "="); name {
-		case "-r", "--require", "--import", "--loader", "--conditions", "--experimental-loader", "--experimental-policy":
+		case "-r", "--require", "--import", "--loader", "--conditions",
+			"--experimental-loader", "--experimental-policy":
 			if !hasValue && len(words) > 1 {
 				words = words[1:]
 			}

@@ -45,7 +45,8 @@ func (b *builder) openGitFiles() error {
 	top := cmp.Or(checkout.Root, b.p.Dirs.Project)
 	for _, entry := range config {
 		switch entry.Key {
-		case "core.excludesfile", "core.attributesfile", "commit.template", "init.templatedir", "gpg.ssh.allowedsignersfile":
+		case "core.excludesfile", "core.attributesfile", "commit.template",
+			"init.templatedir", "gpg.ssh.allowedsignersfile":
 			b.open(policy.Grant{Path: entry.Path(top), Access: read, Rule: policy.RuleTools})
 		case "core.hookspath":
 			b.open(policy.Grant{Path: entry.Path(top), Access: run, Rule: policy.RuleTools})

@@ -20,9 +20,11 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 	etc := make(chan []etcEntry, 1)
 	go func() { etc <- surveyEtc(symlinks.Of("/etc").Path, filepath.Join(p.Dirs.State, "etc")) }()
 	if i := slices.IndexFunc(asked, func(g policy.Grant) bool { return b.finder.Of(g.Path).Path == "/" }); i >= 0 {
-		return nil, fmt.Errorf("%s cannot open the whole machine: name the folders that the agent needs instead of %s", asked[i].Rule, display.Text(asked[i].Path))
+		return nil, fmt.Errorf("%s cannot open the whole machine: name the folders that the agent needs instead of %s",
+			asked[i].Rule, display.Text(asked[i].Path))
 	}
-	wanted := slices.Concat(asked, repositoryGrants(p), b.expand(toolRows...), b.expand(searchRow()), b.expand(agentGrants(p)...),
+	wanted := slices.Concat(asked, repositoryGrants(p),
+		b.expand(toolRows...), b.expand(searchRow()), b.expand(agentGrants(p)...),
 		b.expand(switchRows(p.Allow)...), b.expand(systemRows()...))
 
 	// Writable trees come first, outermost first, so that no symlink within one is followed.
@@ -107,7 +109,8 @@ func (b *builder) open(grant policy.Grant) {
 		if b.writable(filepath.Dir(link.Path)) && !b.GrantAt(grant.Path).Chosen() {
 			if grant.Chosen() {
 				b.p.Warnings = append(b.p.Warnings, fmt.Sprintf(
-					"%s: %s is not opened, because an agent could have placed the symlink %s. Grant its target by name.",
+					"%s: %s is not opened, because an agent could have placed the symlink %s. "+
+						"Grant its target by name.",
 					grant.Rule, display.Text(named), display.Text(link.Path)))
 			}
 			return
@@ -131,7 +134,8 @@ func (b *builder) expect(grant *policy.Grant) bool {
 		return true // For withhold to refuse.
 	}
 	// A name with an extension is a state file that a program is yet to save.
-	if b.writable(grant.Path) || strings.Contains(filepath.Base(grant.Path)[1:], ".") && policy.Within(grant.Path, b.p.Dirs.Home) {
+	if b.writable(grant.Path) ||
+		strings.Contains(filepath.Base(grant.Path)[1:], ".") && policy.Within(grant.Path, b.p.Dirs.Home) {
 		return true
 	}
 	shown := display.Tilde(b.p.Dirs.Home, grant.Path)
@@ -149,7 +153,8 @@ func (b *builder) put(grant policy.Grant) {
 	}
 	same := &b.Grants[i]
 	same.Links = append(same.Links, grant.Links...)
-	if same.Rule != policy.RuleRepository && (grant.Chosen() || !same.Chosen()) && (grant.Chosen() || !same.Access.Has(grant.Access)) {
+	if same.Rule != policy.RuleRepository && (grant.Chosen() || !same.Chosen()) &&
+		(grant.Chosen() || !same.Access.Has(grant.Access)) {
 		same.Rule = grant.Rule
 	}
 	same.Access |= grant.Access
@@ -158,7 +163,9 @@ func (b *builder) put(grant policy.Grant) {
 }
 
 func (b *builder) writable(path string) bool {
-	return slices.ContainsFunc(b.Grants, func(g policy.Grant) bool { return g.Writable() && policy.Within(path, g.Path) })
+	return slices.ContainsFunc(b.Grants, func(g policy.Grant) bool {
+		return g.Writable() && policy.Within(path, g.Path)
+	})
 }
 
 // widen keeps a narrow grant from taking away what a wider one gives. Only
@@ -177,7 +184,8 @@ func (b *builder) widen() {
 		case outer.Rule == policy.RuleRepository:
 			grant.Access |= outer.Access
 			grant.GitWrites = outer.GitWrites && !grant.Access.Has(policy.Write)
-		case grant.Rule == policy.RuleWrite, grant.Rule == policy.RuleExec, !grant.Chosen() && grant.Access == run && grant.Rule != policy.RuleSystem:
+		case grant.Rule == policy.RuleWrite, grant.Rule == policy.RuleExec,
+			!grant.Chosen() && grant.Access == run && grant.Rule != policy.RuleSystem:
 		case grant.Access.Has(policy.Write):
 			grant.Access |= outer.Access & load
 		default:
@@ -192,7 +200,8 @@ func (b *builder) widen() {
 func (b *builder) closeNeighbours() {
 	top := cmp.Or(b.p.LaunchCheckout().Root, b.p.Dirs.Project)
 	for _, dir := range []string{b.p.Dirs.Home, filepath.Dir(top)} {
-		if b.GrantAt(dir).Rule == policy.RuleSystem && !slices.Contains([]string{"/usr", "/usr/local", "/usr/lib", "/usr/share"}, dir) {
+		if b.GrantAt(dir).Rule == policy.RuleSystem &&
+			!slices.Contains([]string{"/usr", "/usr/local", "/usr/lib", "/usr/share"}, dir) {
 			b.replace(policy.Grant{Path: dir, Rule: policy.RuleClosed, Dir: true})
 		}
 	}
@@ -209,10 +218,12 @@ func (b *builder) protect() {
 	for _, path := range slices.Concat(paths, hostStartup) {
 		grant := policy.Grant{Path: Expand(b.p, path), Access: run, Rule: policy.RuleHostRun}
 		b.finder.Locate(&grant)
-		outer, startup := b.GrantAt(grant.Path), slices.Contains(hostStartup, path)
+		outer := b.GrantAt(grant.Path)
+		startup := slices.Contains(hostStartup, path)
 		switch {
 		case !b.writable(grant.Path), outer.Path == grant.Path && outer.Chosen():
-		case startup && outer.Rule == policy.RuleRepository: // Editing one's dotfiles is the job, and the report names them.
+		case startup && outer.Rule == policy.RuleRepository:
+			// Editing one's dotfiles is the job, and the report names them.
 		default:
 			b.replace(grant)
 		}
@@ -222,7 +233,9 @@ func (b *builder) protect() {
 // withhold takes credentials and cplt's own files out of the wider grants.
 func (b *builder) withhold(agentSecrets []string) error {
 	never := neverGrantedTo(b.p)
-	for _, path := range slices.Concat(never, credentialDirs, BuildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache}) {
+	for _, path := range slices.Concat(
+		never, credentialDirs, BuildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache},
+	) {
 		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}
 		b.finder.Locate(&secret)
 		shown := display.Text(display.Tilde(b.p.Dirs.Home, secret.Path))
@@ -235,7 +248,9 @@ func (b *builder) withhold(agentSecrets []string) error {
 			case slices.Contains(never, path) && policy.Within(grant.Path, secret.Path):
 				return fmt.Errorf("%s can never be opened to an agent: remove it from %s", shown, grant.Rule)
 			case slices.Contains(credentialDirs, path) && same:
-				return fmt.Errorf("%s holds credentials and cannot be opened whole: name the one file in it that %s needs", shown, grant.Rule)
+				return fmt.Errorf("%s holds credentials and cannot be opened whole: "+
+					"name the one file in it that %s needs",
+					shown, grant.Rule)
 			default:
 				opened = opened || same
 			}
@@ -256,7 +271,8 @@ func neverGrantedTo(p *policy.Policy) []string {
 
 // Grantable reports whether an allow key may name a path.
 func Grantable(p *policy.Policy, path string) bool {
-	return !slices.ContainsFunc(neverGrantedTo(p), func(never string) bool { return policy.Within(path, Expand(p, never)) }) &&
+	holds := func(never string) bool { return policy.Within(path, Expand(p, never)) }
+	return !slices.ContainsFunc(neverGrantedTo(p), holds) &&
 		!slices.ContainsFunc(credentialDirs, func(dir string) bool { return path == Expand(p, dir) })
 }
 
@@ -264,7 +280,9 @@ func (b *builder) replace(grant policy.Grant) {
 	b.put(grant)
 	for i := range b.Grants {
 		if same := &b.Grants[i]; same.Path == grant.Path {
-			same.Access, same.Rule, same.Concealed = grant.Access, grant.Rule, grant.Concealed
+			same.Access = grant.Access
+			same.Rule = grant.Rule
+			same.Concealed = grant.Concealed
 			same.GitWrites, same.OneWay = false, false
 		}
 	}

@@ -72,13 +72,15 @@ func (b *builder) own(path string) {
 	planted := slices.ContainsFunc(grant.Links, func(link policy.Link) bool {
 		return b.GrantAt(filepath.Dir(link.Path)).Writable()
 	})
-	if grant.Dir = true; !planted && !policy.Within(b.p.Dirs.Home, grant.Path) && !slices.Contains(unsafeRoots, grant.Path) {
+	grant.Dir = true
+	if !planted && !policy.Within(b.p.Dirs.Home, grant.Path) && !slices.Contains(unsafeRoots, grant.Path) {
 		b.put(grant)
 	}
 }
 
 func (b *builder) isCacheHome(path string) bool {
-	return path == b.finder.Of(Expand(b.p, "$XDG_CACHE_HOME")).Path || path == b.finder.Of(Expand(b.p, "$USER_CACHE")).Path
+	return path == b.finder.Of(Expand(b.p, "$XDG_CACHE_HOME")).Path ||
+		path == b.finder.Of(Expand(b.p, "$USER_CACHE")).Path
 }
 
 // ToolPlaces returns places in a session's home, relative to its top: the folders that are tools' own though their
@@ -112,7 +114,9 @@ func Shown(p *policy.Policy) []policy.Grant {
 	entries, _ := os.ReadDir(home)
 	for _, entry := range entries {
 		grant := outer
-		grant.Path, grant.Dir, grant.Links = filepath.Join(home, entry.Name()), entry.IsDir(), nil
+		grant.Path = filepath.Join(home, entry.Name())
+		grant.Dir = entry.IsDir()
+		grant.Links = nil
 		if target, err := os.Readlink(grant.Path); err == nil {
 			grant.Links = []policy.Link{{Path: grant.Path, Target: target}}
 			grant.Missing = true // Nothing to mount.
@@ -138,7 +142,8 @@ func LooseFiles(p *policy.Policy) (paths []string) {
 		denied := slices.ContainsFunc(p.Files.Deny, func(rule policy.Deny) bool {
 			return doublestar.MatchUnvalidated(rule.Pattern+"/**", grant.Path)
 		})
-		if info, err := os.Lstat(grant.Path); !denied && (err != nil || info.Mode().IsRegular() && info.Size() < maxLooseFile) {
+		info, err := os.Lstat(grant.Path)
+		if !denied && (err != nil || info.Mode().IsRegular() && info.Size() < maxLooseFile) {
 			paths = append(paths, grant.Path)
 		}
 	}

@@ -11,8 +11,10 @@ import (
 
 // homeSigns are files that logins leave in a home. A checkout of dotfiles has the folders, but not these.
 var homeSigns = []string{
-	".ssh/id_rsa", ".ssh/id_ed25519", ".ssh/id_ecdsa", ".ssh/known_hosts", ".aws/credentials", ".aws/sso", ".azure/azureProfile.json",
-	".gnupg/private-keys-v1.d", ".kube/config", ".docker/config.json", ".config/gcloud/credentials.db", ".config/gh/hosts.yml",
+	".ssh/id_rsa", ".ssh/id_ed25519", ".ssh/id_ecdsa", ".ssh/known_hosts",
+	".aws/credentials", ".aws/sso", ".azure/azureProfile.json",
+	".gnupg/private-keys-v1.d", ".kube/config", ".docker/config.json",
+	".config/gcloud/credentials.db", ".config/gh/hosts.yml",
 	".git-credentials", ".password-store",
 }
 
@@ -23,7 +25,8 @@ const windowsProfile = "NTUSER.DAT"
 func IsWindowsProfile(dir string) bool { return safefile.Exists(filepath.Join(dir, windowsProfile)) }
 
 // HomeIn returns a sign that a folder is somebody's home, or holds one, or else "". A checkout may have one kind
-// of credentials for its own tools, which are hidden like its other secret files. The signs that denied takes do not count.
+// of credentials for its own tools, which are hidden like its other secret files.
+// The signs that denied takes do not count.
 func HomeIn(dir string, isCheckout bool, denied func(path string) bool) string {
 	if isCheckout {
 		return signOfHome(dir, 2, denied)
@@ -51,7 +54,8 @@ func signOfHome(dir string, needed int, denied func(path string) bool) string {
 	var folders []string
 	for _, sign := range homeSigns {
 		folder, _, _ := strings.Cut(sign, "/")
-		if path := filepath.Join(dir, sign); !slices.Contains(folders, folder) && safefile.Exists(path) && !denied(path) {
+		if path := filepath.Join(dir, sign); !slices.Contains(folders, folder) &&
+			safefile.Exists(path) && !denied(path) {
 			if folders = append(folders, folder); len(folders) == needed {
 				return path
 			}

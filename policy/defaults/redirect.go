@@ -29,7 +29,8 @@ func (e environment) redirect(at Places) {
 		host := Expand(p, "$"+name)
 		inside := at.Writable(p, host)
 		// go env -w moves Go's folders with no variable.
-		moved := filepath.IsAbs(os.Getenv(name)) || strings.Contains(inside, Elsewhere) || inside != host && name[:2] == "GO"
+		moved := filepath.IsAbs(os.Getenv(name)) ||
+			strings.Contains(inside, Elsewhere) || inside != host && name[:2] == "GO"
 		if moved && host != "" && (inside != host || e.values[name] == "") {
 			e.set(inside, name)
 		}
@@ -41,14 +42,16 @@ func (e environment) redirect(at Places) {
 	} else {
 		e.values["HOME"] = at.Home
 		e.readThrough()
-		if store := Expand(p, "$MAVEN_REPOSITORY"); store != Expand(p, "~/.m2/repository") { // settings.xml names the host's.
+		// settings.xml names the host's.
+		if store := Expand(p, "$MAVEN_REPOSITORY"); store != Expand(p, "~/.m2/repository") {
 			e.addJavaOptions("-Dmaven.repo.local=" + at.Writable(p, store))
 		}
 	}
 	e.redirectGradle(at)
 	// Java takes the home from the user database.
 	e.addJavaOptions("-Duser.home=" + at.Shown(p, p.Dirs.Home))
-	e.addJavaOptions("-Djava.io.tmpdir="+at.Scratch, "-Djansi.tmpdir="+at.Scratch, "-Djava.rmi.server.hostname=localhost")
+	e.addJavaOptions("-Djava.io.tmpdir="+at.Scratch,
+		"-Djansi.tmpdir="+at.Scratch, "-Djava.rmi.server.hostname=localhost")
 }
 
 // Shown returns the name by which a session finds a path in its home.
@@ -105,7 +108,8 @@ func (e environment) readThrough() {
 		switch cache.tool {
 		case "go":
 			stored := string(secret.Conceal([]byte(goSetting(p, "GOPROXY"))))
-			e.values["GOPROXY"] = "file://" + path + "," + cmp.Or(e.values["GOPROXY"], stored, "https://proxy.golang.org,direct")
+			e.values["GOPROXY"] = "file://" + path + "," +
+				cmp.Or(e.values["GOPROXY"], stored, "https://proxy.golang.org,direct")
 		case "maven":
 			e.addJavaOptions("-Dmaven.repo.local.tail=" + path)
 		case "nuget":

@@ -114,7 +114,9 @@ func startsWith(text string, prefixes ...string) bool {
 
 // pnpmStore is where pnpm keeps its packages on the host. With any other store, it would install everything again.
 func pnpmStore(p *policy.Policy) string {
-	dir := cmp.Or(os.Getenv("pnpm_config_store_dir"), os.Getenv("PNPM_CONFIG_STORE_DIR"), os.Getenv("npm_config_store_dir"))
+	dir := cmp.Or(
+		os.Getenv("pnpm_config_store_dir"), os.Getenv("PNPM_CONFIG_STORE_DIR"), os.Getenv("npm_config_store_dir"),
+	)
 	config := Expand(p, "$PNPM_CONFIG")
 	entries, _ := os.ReadDir(config)
 	for _, entry := range entries {
@@ -136,10 +138,12 @@ func mavenStore(p *policy.Policy) string {
 	var settings struct {
 		Repository string `xml:"localRepository"`
 	}
-	if content, _ := os.ReadFile(Expand(p, "~/.m2/settings.xml")); bytes.Contains(content, []byte("<localRepository>")) {
+	content, _ := os.ReadFile(Expand(p, "~/.m2/settings.xml"))
+	if bytes.Contains(content, []byte("<localRepository>")) {
 		_ = xml.Unmarshal(content, &settings) // Maven explains a broken file better.
 	}
-	dir := strings.NewReplacer("${user.home}", p.Dirs.Home, "${env.HOME}", p.Dirs.Home).Replace(strings.TrimSpace(settings.Repository))
+	dir := strings.NewReplacer("${user.home}", p.Dirs.Home, "${env.HOME}",
+		p.Dirs.Home).Replace(strings.TrimSpace(settings.Repository))
 	if filepath.IsAbs(dir) {
 		return filepath.Clean(dir)
 	}

@@ -116,19 +116,22 @@ func Ambient(p *policy.Policy, goos string) []policy.Grant {
 	return append(grants, policy.Grant{Path: p.Dirs.Home, Rule: policy.RuleHome, Dir: true})
 }
 
-// WritesOnHost reports whether a session can change a path of the host's, through a grant or in a shared temporary folder.
+// WritesOnHost reports whether a session can change a path of the host's,
+// through a grant or in a shared temporary folder.
 func WritesOnHost(p *policy.Policy, path string) bool {
 	if grant := p.Files.GrantAt(path); grant.Path != "" || p.Can().PrivateTemp || policy.Within(path, p.Dirs.Home) {
 		return grant.Writable()
 	}
 	shared := policy.Files{Grants: Ambient(p, runtime.GOOS)}.GrantAt(path)
-	if !p.Can().DenyWrites && policy.Within(p.Dirs.Home, shared.Path) { // Such a back end must leave the whole folder closed.
+	// Such a back end must leave the whole folder closed.
+	if !p.Can().DenyWrites && policy.Within(p.Dirs.Home, shared.Path) {
 		return false
 	}
 	return shared.Writable() || onMac && IsMktemp(path)
 }
 
-// IsMktemp reports whether a path lies in what a Mac's mktemp makes. It ignores TMPDIR, so a session may use such paths.
+// IsMktemp reports whether a path lies in what a Mac's mktemp makes.
+// It ignores TMPDIR, so a session may use such paths.
 func IsMktemp(path string) bool {
 	rest, ok := strings.CutPrefix(path, "/private/var/folders/")
 	parts := strings.Split(rest, "/")

@@ -17,7 +17,8 @@ func (b *builder) openToolchains() {
 		found := b.finder.Of(filepath.Clean(dir))
 		outer := b.GrantAt(found.Path)
 		// The system's own folders are large, and link only to each other.
-		if found.Missing || outer.Rule == policy.RuleRepository || outer.Rule == policy.RuleSystem && found.Path != "/usr/local/bin" && len(found.Links) == 0 || isSystemBin(found.Path) {
+		ofSystem := outer.Rule == policy.RuleSystem && found.Path != "/usr/local/bin" && len(found.Links) == 0
+		if found.Missing || outer.Rule == policy.RuleRepository || ofSystem || isSystemBin(found.Path) {
 			continue
 		}
 		b.openProgram(dir)
@@ -42,7 +43,8 @@ func isSystemBin(dir string) bool { return dir == "/usr/bin" || dir == "/usr/sbi
 func (b *builder) openProgram(path string) {
 	found := b.finder.Of(filepath.Clean(path))
 	reached := func(path string) bool { return b.GrantAt(path).Access.Has(policy.Exec) }
-	if found.Missing || reached(found.Path) && !slices.ContainsFunc(found.Links, func(l policy.Link) bool { return !reached(l.Path) }) {
+	outOfReach := func(l policy.Link) bool { return !reached(l.Path) }
+	if found.Missing || reached(found.Path) && !slices.ContainsFunc(found.Links, outOfReach) {
 		return
 	}
 	before := len(b.Grants)
@@ -86,7 +88,9 @@ func (b *builder) installation(program symlinks.Resolved) string {
 
 // isVersioned reports whether a folder is named as a release is: tool-1.2, tool-v1, 3.1.0.
 func isVersioned(dir string) bool {
-	for _, word := range strings.FieldsFunc(filepath.Base(dir), func(r rune) bool { return strings.ContainsRune("-_@", r) }) {
+	for _, word := range strings.FieldsFunc(filepath.Base(dir), func(r rune) bool {
+		return strings.ContainsRune("-_@", r)
+	}) {
 		number, marked := strings.CutPrefix(word, "v")
 		major, minor, dotted := strings.Cut(number, ".")
 		if isNumber(major) && (marked || dotted && minor != "" && isNumber(minor[:1])) {

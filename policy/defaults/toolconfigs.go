@@ -14,7 +14,8 @@ import (
 // toolConfigs lie in the toolchains' folders, which are shown whole. A folder stands for the files in it.
 var toolConfigs = []string{
 	"$XDG_CONFIG_HOME/mise", "$XDG_CONFIG_HOME/mise/conf.d", "~/.mise/config.toml", "$GH_CONFIG_DIR/config.yml",
-	"$MAVEN_HOME/conf/settings.xml", "$M2_HOME/conf/settings.xml", "$GRADLE_HOME/gradle.properties", "$VIRTUAL_ENV/pip.conf",
+	"$MAVEN_HOME/conf/settings.xml", "$M2_HOME/conf/settings.xml",
+	"$GRADLE_HOME/gradle.properties", "$VIRTUAL_ENV/pip.conf",
 	"$CONDA_PREFIX/.condarc", "$CONDA_PREFIX/conda-meta/state", "$CONDA_PREFIX/etc/conda/activate.d/env_vars.sh",
 	"~/miniconda3/.condarc", "~/anaconda3/.condarc", "~/miniforge3/.condarc", "$NVM_BIN/../etc/npmrc", "~/.rbenv/vars",
 }

@@ -62,7 +62,10 @@ func (p composePort) findings(service string) []Finding {
 		return nil
 	}
 	if last-first >= maxPortRange {
-		return []Finding{warn(fmt.Sprintf("ports %d-%d are too many to propose: add those you need with cplt config set --repo allow.localhost PORT", first, last))}
+		return []Finding{
+			warn(fmt.Sprintf("ports %d-%d are too many to propose: "+
+				"add those you need with cplt config set --repo allow.localhost PORT", first, last)),
+		}
 	}
 	var findings []Finding
 	for port := first; port <= last; port++ {

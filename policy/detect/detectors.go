@@ -39,7 +39,8 @@ const (
 	githubPackages = "npm.pkg.github.com"
 	githubMaven    = "maven.pkg.github.com"
 
-	loneDockerfile = "docker build does not work without sandbox.allow_docker, and a Dockerfile alone is no reason to allow that: build images in CI or outside cplt"
+	loneDockerfile = "docker build does not work without sandbox.allow_docker, " +
+		"and a Dockerfile alone is no reason to allow that: build images in CI or outside cplt"
 )
 
 func detectors() []detector {
@@ -49,14 +50,21 @@ func detectors() []detector {
 		node     = []string{"package.json"}
 		python   = []string{"pyproject.toml", "requirements*.txt", "setup.py", "setup.cfg", "Pipfile"}
 		compose  = []string{
-			"compose.yml", "compose.yaml", "compose.*.yml", "compose.*.yaml", "docker-compose*.yml", "docker-compose*.yaml",
+			"compose.yml", "compose.yaml", "compose.*.yml",
+			"compose.*.yaml", "docker-compose*.yml", "docker-compose*.yaml",
 		}
 
-		attach         = jvmAttach("MockK and Mockito attach an agent to the test JVM")
-		next           = []Finding{ownPorts("Turbopack's workers listen on random ports"), localhost(3000, "the Next.js dev server")}
-		vite           = []Finding{ownPorts("Vite's workers listen on random ports"), localhost(5173, "the Vite dev server")}
-		cypress        = []Finding{ownPorts("Cypress talks to its browser on random ports")}
-		playwright     = []Finding{{Kind: Personal, Key: keyCacheExec, Value: "ms-playwright", Why: "runs Playwright's browsers on macOS"}}
+		attach = jvmAttach("MockK and Mockito attach an agent to the test JVM")
+		next   = []Finding{
+			ownPorts("Turbopack's workers listen on random ports"), localhost(3000, "the Next.js dev server"),
+		}
+		vite = []Finding{
+			ownPorts("Vite's workers listen on random ports"), localhost(5173, "the Vite dev server"),
+		}
+		cypress    = []Finding{ownPorts("Cypress talks to its browser on random ports")}
+		playwright = []Finding{
+			{Kind: Personal, Key: keyCacheExec, Value: "ms-playwright", Why: "runs Playwright's browsers on macOS"},
+		}
 		flyway         = postgreSQL("the migrations")
 		testcontainers = []Finding{docker("Testcontainers starts containers")}
 	)
@@ -65,49 +73,67 @@ func detectors() []detector {
 			attach, ownPorts("the Gradle daemon listens on a random port"),
 		}},
 		{tool: "Maven", files: []string{"pom.xml"}, finds: []Finding{attach}},
-		{tool: "GitHub Packages", files: jvmBuild, mentions: []string{"//" + githubMaven}, finds: []Finding{registry(githubMaven)}},
-		{tool: "Spring Boot", files: jvmBuild, mentions: []string{"org.springframework.boot", "spring-boot"}, finds: []Finding{
-			localhost(8080, "the Spring Boot server"),
-		}},
-		{tool: "Spring Boot", files: []string{"application.yml", "application.yaml", "application.properties"}, mentions: []string{"spring:", "spring."}, finds: []Finding{
-			attach, localhost(8080, "the Spring Boot server"),
-		}},
+		{tool: "GitHub Packages", files: jvmBuild,
+			mentions: []string{"//" + githubMaven}, finds: []Finding{registry(githubMaven)}},
+		{tool: "Spring Boot", files: jvmBuild,
+			mentions: []string{"org.springframework.boot", "spring-boot"}, finds: []Finding{
+				localhost(8080, "the Spring Boot server"),
+			}},
+		{tool: "Spring Boot", files: []string{"application.yml", "application.yaml", "application.properties"},
+			mentions: []string{"spring:", "spring."}, finds: []Finding{
+				attach, localhost(8080, "the Spring Boot server"),
+			}},
 		{files: []string{"application*.yml", "application*.yaml", "application*.properties"}, read: applicationPorts},
-		{tool: "Ktor", files: jvmBuild, mentions: []string{"io.ktor.plugin", "ktor-server", "ktor.server"}, finds: []Finding{
-			localhost(8080, "the Ktor server"),
-		}},
-		{tool: "Flyway", folders: []string{"src/main/resources/db/migration", "src/main/resources/db/migrations"}, finds: flyway},
+		{tool: "Ktor", files: jvmBuild,
+			mentions: []string{"io.ktor.plugin", "ktor-server", "ktor.server"}, finds: []Finding{
+				localhost(8080, "the Ktor server"),
+			}},
+		{
+			tool: "Flyway", folders: []string{"src/main/resources/db/migration", "src/main/resources/db/migrations"},
+			finds: flyway,
+		},
 		{tool: "Flyway", files: jvmBuild, mentions: []string{"flyway-database-postgresql"}, finds: flyway},
-		{tool: "Testcontainers", files: slices.Concat(jvmBuild, python, []string{"go.mod", "Cargo.toml"}), mentions: []string{"testcontainers"}, finds: testcontainers},
-		{tool: "Testcontainers", files: node, depends: []string{"testcontainers", "@testcontainers/"}, finds: testcontainers},
+		{tool: "Testcontainers", files: slices.Concat(jvmBuild, python, []string{"go.mod", "Cargo.toml"}),
+			mentions: []string{"testcontainers"}, finds: testcontainers},
+		{tool: "Testcontainers", files: node,
+			depends: []string{"testcontainers", "@testcontainers/"}, finds: testcontainers},
 
 		{tool: "Node.js", files: node, read: packageScripts},
 		{tool: "Next.js", files: []string{"next.config.*"}, finds: next},
 		{tool: "Next.js", files: node, depends: []string{"next"}, finds: next},
 		{tool: "Vite", files: []string{"vite.config.*"}, finds: vite, read: vitePorts},
 		{tool: "Vite", files: node, depends: []string{"vite"}, finds: vite},
-		{files: node, depends: []string{"turbo"}, finds: []Finding{ownPorts("Turborepo's tasks listen on random ports")}},
+		{files: node, depends: []string{"turbo"},
+			finds: []Finding{ownPorts("Turborepo's tasks listen on random ports")}},
 		{tool: "Playwright", files: []string{"playwright.config.*"}, finds: playwright},
-		{tool: "Playwright", files: node, depends: []string{"playwright", "playwright-core", "@playwright/"}, finds: playwright},
+		{tool: "Playwright", files: node,
+			depends: []string{"playwright", "playwright-core", "@playwright/"}, finds: playwright},
 		{tool: "Cypress", files: []string{"cypress.config.*"}, folders: []string{"cypress"}, finds: cypress},
-		{tool: "GitHub Packages", files: []string{".npmrc", ".yarnrc", ".yarnrc.yml"}, mentions: []string{"//" + githubPackages}, finds: []Finding{
-			registry(githubPackages),
-			warn("GitHub Packages needs a login and ~/.npmrc is withheld, so installs get 401 until allow.registries is accepted; or install outside cplt first"),
-		}},
+		{tool: "GitHub Packages", files: []string{".npmrc", ".yarnrc", ".yarnrc.yml"},
+			mentions: []string{"//" + githubPackages}, finds: []Finding{
+				registry(githubPackages),
+				warn("GitHub Packages needs a login and ~/.npmrc is withheld, " +
+					"so installs get 401 until allow.registries is accepted; or install outside cplt first"),
+			}},
 		{files: []string{".npmrc"}, read: privateRegistries},
 
-		{tool: "Docker Compose", files: compose, finds: []Finding{docker("docker compose talks to the Docker daemon")}, read: composePorts},
-		{tool: "Docker", files: []string{"Dockerfile", "dockerfile", "Dockerfile.*", "*.Dockerfile", "Containerfile"}, finds: []Finding{warn(loneDockerfile)}},
+		{tool: "Docker Compose", files: compose,
+			finds: []Finding{docker("docker compose talks to the Docker daemon")}, read: composePorts},
+		{tool: "Docker", files: []string{"Dockerfile", "dockerfile", "Dockerfile.*", "*.Dockerfile", "Containerfile"},
+			finds: []Finding{warn(loneDockerfile)}},
 
 		{tool: "Python", files: python},
-		{files: python, mentions: []string{"django", "flask", "fastapi", "uvicorn"}, finds: []Finding{localhost(8000, "the Python web server")}},
+		{files: python, mentions: []string{"django", "flask", "fastapi", "uvicorn"},
+			finds: []Finding{localhost(8000, "the Python web server")}},
 		{files: python, mentions: []string{"flask"}, finds: []Finding{localhost(5000, "flask run")}},
 		{tool: "Rust", files: []string{"Cargo.toml"}},
 		{tool: "Go", files: []string{"go.mod"}},
-		{tool: "Go", files: []string{"*_test.go"}, imports: "net/http/httptest", finds: []Finding{ownPorts("httptest listens on random ports")}},
+		{tool: "Go", files: []string{"*_test.go"}, imports: "net/http/httptest",
+			finds: []Finding{ownPorts("httptest listens on random ports")}},
 
 		{tool: ".env files", files: []string{".env*.example", ".env*.sample", ".env*.template"}, read: secretNames},
-		{files: []string{"mise.toml", ".mise.toml", "mise.*.toml", ".mise.*.toml"}, folders: []string{".mise", ".config/mise", "mise"}, read: miseAdvice},
+		{files: []string{"mise.toml", ".mise.toml", "mise.*.toml", ".mise.*.toml"},
+			folders: []string{".mise", ".config/mise", "mise"}, read: miseAdvice},
 	}
 }
 
@@ -129,7 +155,9 @@ func docker(why string) Finding {
 }
 
 func registry(host string) Finding {
-	return Finding{Key: "allow.registries", Value: host, Why: "cplt adds your token to downloads, and the agent never sees it"}
+	return Finding{
+		Key: "allow.registries", Value: host, Why: "cplt adds your token to downloads, and the agent never sees it",
+	}
 }
 
 func warn(text string) Finding { return Finding{Kind: Warning, Why: text} }

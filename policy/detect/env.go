@@ -30,9 +30,10 @@ func looksSecret(name string) bool {
 	if strings.HasPrefix(name, "__CPLT_") {
 		return false
 	}
-	return slices.ContainsFunc([]string{"SECRET", "KEY", "TOKEN", "PASSWORD", "CREDENTIAL", "PRIVATE"}, func(word string) bool {
-		return strings.Contains(strings.ToUpper(name), word)
-	})
+	return slices.ContainsFunc([]string{"SECRET", "KEY", "TOKEN", "PASSWORD", "CREDENTIAL", "PRIVATE"},
+		func(word string) bool {
+			return strings.Contains(strings.ToUpper(name), word)
+		})
 }
 
 // withDefaults replaces each variable that has a default with that default.

@@ -27,7 +27,8 @@ func applicationPorts(f *file) ([]Finding, error) {
 	for _, url := range databases {
 		findings = append(findings, database(url[1], url[2], parsePort(url[3])))
 	}
-	if unnamed := strings.Contains(code, "datasource") && !strings.Contains(code, "jdbc:"); len(databases) == 0 && (unnamed || strings.Contains(code, "dbc:postgresql:")) {
+	unnamed := strings.Contains(code, "datasource") && !strings.Contains(code, "jdbc:")
+	if len(databases) == 0 && (unnamed || strings.Contains(code, "dbc:postgresql:")) {
 		findings = append(findings, postgreSQL("the datasource")...)
 	}
 	if path.Ext(f.path) == ".properties" {
@@ -41,7 +42,8 @@ func applicationPorts(f *file) ([]Finding, error) {
 		Ktor   struct{ Deployment server }
 	}](strings.ReplaceAll(code, "@", ""))
 	for _, document := range documents {
-		findings = append(findings, localhostPorts("the application's server", document.Server.Port, document.Ktor.Deployment.Port)...)
+		findings = append(findings,
+			localhostPorts("the application's server", document.Server.Port, document.Ktor.Deployment.Port)...)
 	}
 	return findings, err
 }

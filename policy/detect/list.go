@@ -32,7 +32,9 @@ func listFiles(checkout policy.Checkout, visit func(paths string)) error {
 		return string(out), err
 	}
 	// Only the untracked files take a walk of the tree, which runs meanwhile.
-	untracked := sync.OnceValues(func() (string, error) { return list("--others", "--exclude-standard", "--exclude=node_modules") })
+	untracked := sync.OnceValues(func() (string, error) {
+		return list("--others", "--exclude-standard", "--exclude=node_modules")
+	})
 	go untracked() //nolint:errcheck // Called again below.
 	tracked, err := list("--cached")
 	visit(tracked)
@@ -97,7 +99,8 @@ func candidates(paths string, table []detector) []candidate {
 		}
 		wanting := slices.Clone(byFolder)
 		for _, p := range patterns[file[len(file)-1]] {
-			if rest, ok := strings.CutPrefix(name, p.prefix); ok && (p.wild || rest == "") && strings.HasSuffix(rest, p.suffix) {
+			rest, ok := strings.CutPrefix(name, p.prefix)
+			if ok && (p.wild || rest == "") && strings.HasSuffix(rest, p.suffix) {
 				wanting = append(wanting, p.detector)
 			}
 		}
@@ -127,7 +130,8 @@ func hasFolder(file, folder string) bool {
 func isForeign(file string, members workspace) bool {
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
 		switch folder {
-		case "node_modules", "bower_components", "vendor", "third_party", "site-packages", ".venv", ".yarn", ".devcontainer":
+		case "node_modules", "bower_components", "vendor", "third_party",
+			"site-packages", ".venv", ".yarn", ".devcontainer":
 			return true
 		case "testdata", "fixtures", "__fixtures__", "examples":
 			if !members.owns(file) {

@@ -20,7 +20,8 @@ func homeDetectors(signsByGPG bool) []detector {
 		gpg.Kind = Proposal
 	}
 	// A token that is granted globally follows the user into every project.
-	local := []Finding{warn("its tokens are withheld from the agent; in a project that needs one, run: cplt config set --local allow.registries HOST")}
+	local := []Finding{warn("its tokens are withheld from the agent; in a project that needs one, run: " +
+		"cplt config set --local allow.registries HOST")}
 	return []detector{
 		{tool: "Playwright", files: []string{".cache/ms-playwright"}}, // On Linux its browsers need no grant.
 		{tool: "Playwright", files: []string{"Library/Caches/ms-playwright"}, finds: []Finding{
@@ -30,8 +31,10 @@ func homeDetectors(signsByGPG bool) []detector {
 		{tool: "Gradle wrapper", files: []string{".gradle/wrapper/dists"}, finds: []Finding{
 			warn("what Gradle needs belongs in each project's .cplt.toml: run cplt init there"),
 		}},
-		{tool: "Gradle registry", files: []string{".gradle/gradle.properties"}, mentions: []string{"password", "token", "gpr.key", "repo", "nexus", "artifactory"}, finds: local},
-		{tool: "Maven registry", files: []string{".m2/settings.xml"}, mentions: []string{"<server>", "<mirror>", "<repository>"}, finds: local},
+		{tool: "Gradle registry", files: []string{".gradle/gradle.properties"},
+			mentions: []string{"password", "token", "gpr.key", "repo", "nexus", "artifactory"}, finds: local},
+		{tool: "Maven registry", files: []string{".m2/settings.xml"},
+			mentions: []string{"<server>", "<mirror>", "<repository>"}, finds: local},
 		{tool: "npm registry", files: []string{".npmrc"}, mentions: []string{"registry", "_auth"}, finds: local},
 	}
 }
@@ -56,7 +59,9 @@ func (m Machine) Scan() *Result {
 		result.add(agent.Name, agent.File)
 	}
 	if len(m.Agents) == 1 && m.Agents[0].Name != defaults.Agents[0].Name {
-		result.add("", m.Agents[0].File, Finding{Key: "sandbox.agent", Value: m.Agents[0].Name, Why: "the only agent installed"})
+		result.add("", m.Agents[0].File, Finding{
+			Key: "sandbox.agent", Value: m.Agents[0].Name, Why: "the only agent installed",
+		})
 	}
 	return &result
 }

@@ -50,7 +50,8 @@ func packageScripts(f *file) ([]Finding, error) {
 		ports := captures(portArgument(), otherP().ReplaceAllString(withDefaults(manifest.Scripts[name]), ""))
 		findings = append(findings, localhostPorts("the script "+name, ports...)...)
 		if slices.Contains([]string{"preinstall", "install", "postinstall", "prepare"}, name) {
-			findings = append(findings, warn("install scripts such as postinstall and prepare do not run in the sandbox, since any dependency could run code that way: install outside cplt first"))
+			findings = append(findings, warn("install scripts such as postinstall and prepare do not run in the "+
+				"sandbox, since any dependency could run code that way: install outside cplt first"))
 		}
 	}
 	return findings, err

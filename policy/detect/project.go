@@ -51,7 +51,8 @@ func (r *Result) scan(root string, members workspace, batch []candidate) {
 
 // exhausts reports whether the result already holds all that a detector could find.
 func (r *Result) exhausts(d *detector) bool {
-	return d.read == nil && r.hasTool(d.tool) && !slices.ContainsFunc(d.finds, func(f Finding) bool { return !r.has(f) })
+	return d.read == nil && r.hasTool(d.tool) &&
+		!slices.ContainsFunc(d.finds, func(f Finding) bool { return !r.has(f) })
 }
 
 type hit struct {

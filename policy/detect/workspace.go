@@ -41,7 +41,8 @@ var (
 func readWorkspace(root string) workspace {
 	var members workspace
 	for name, read := range map[string]func(*file) []string{
-		"package.json": npmMembers, "pnpm-workspace.yaml": pnpmMembers, "Cargo.toml": cargoMembers, "go.work": goMembers,
+		"package.json": npmMembers, "pnpm-workspace.yaml": pnpmMembers,
+		"Cargo.toml": cargoMembers, "go.work": goMembers,
 		"settings.gradle": gradleMembers, "settings.gradle.kts": gradleMembers,
 		"pom.xml": func(f *file) []string { return captures(mavenModule(), f.code()) },
 	} {

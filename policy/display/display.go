@@ -41,7 +41,8 @@ func Shell(words ...string) string {
 	for i, word := range words {
 		quoted[i] = word
 		// zsh replaces =name with that program's path.
-		if rest := strings.TrimPrefix(word, "~/"); word == "" || word[0] == '=' || strings.ContainsFunc(rest, needsQuotes) {
+		rest := strings.TrimPrefix(word, "~/")
+		if word == "" || word[0] == '=' || strings.ContainsFunc(rest, needsQuotes) {
 			quoted[i] = word[:len(word)-len(rest)] + "'" + strings.ReplaceAll(rest, "'", `'\''`) + "'"
 		}
 	}

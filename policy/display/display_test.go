@@ -23,14 +23,17 @@ func FuzzText(f *testing.F) {
 	f.Add("a\x1b\u2066\xe2\x80")
 	f.Fuzz(func(t *testing.T, text string) {
 		got := Text(text)
-		if !utf8.ValidString(got) || strings.ContainsFunc(got, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) || Text(got) != got {
+		if !utf8.ValidString(got) ||
+			strings.ContainsFunc(got, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) ||
+			Text(got) != got {
 			t.Errorf("Text(%q) = %q", text, got)
 		}
 	})
 }
 
 func TestTilde(t *testing.T) {
-	for _, c := range [][3]string{{"/h/me", "/h/me", "~"}, {"/h/me", "/h/me/x", "~/x"}, {"/h/me", "/h/meg", "/h/meg"}, {"/", "/etc", "/etc"}, {"", "/etc", "/etc"}} {
+	for _, c := range [][3]string{{"/h/me", "/h/me", "~"}, {"/h/me", "/h/me/x", "~/x"},
+		{"/h/me", "/h/meg", "/h/meg"}, {"/", "/etc", "/etc"}, {"", "/etc", "/etc"}} {
 		if got := Tilde(c[0], c[1]); got != c[2] {
 			t.Errorf("Tilde(%q, %q) = %q, want %q", c[0], c[1], got, c[2])
 		}
@@ -38,7 +41,9 @@ func TestTilde(t *testing.T) {
 }
 
 func TestAShellGetsTheSameWords(t *testing.T) {
-	words := []string{"", "a b", "it's", "$(echo x)", "`echo x`", "{a,b}", "~root", "a\nb", "æ", "=sh", "~/plain", "~/with space"}
+	words := []string{
+		"", "a b", "it's", "$(echo x)", "`echo x`", "{a,b}", "~root", "a\nb", "æ", "=sh", "~/plain", "~/with space",
+	}
 	for c := byte(1); c < 128; c++ {
 		words = append(words, string(c), "a"+string(c)+"b")
 	}

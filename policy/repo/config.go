@@ -100,7 +100,8 @@ func (c Config) UserRules(key, defaultName, root string) string {
 	if value := c.Get(key); value != "" {
 		return Entry{Value: value}.Path(root)
 	}
-	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "git", defaultName)
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")),
+		"git", defaultName)
 }
 
 // drivers blanks every filter, and every diff or merge driver, that the config names.
@@ -122,7 +123,8 @@ func (g *Git) Remotes() ([]policy.Remote, error) {
 	var remotes []policy.Remote
 	for _, entry := range config {
 		section, name, field := entry.Split()
-		if section != "remote" || field != "url" || slices.ContainsFunc(remotes, func(r policy.Remote) bool { return r.Name == name }) {
+		if section != "remote" || field != "url" ||
+			slices.ContainsFunc(remotes, func(r policy.Remote) bool { return r.Name == name }) {
 			continue
 		}
 		fetch, _ := config.Rewrite(entry.Value, "insteadof")
@@ -145,7 +147,8 @@ func (c Config) Rewrite(remote, rule string) (string, bool) {
 	result, longest := remote, -1
 	for _, entry := range c {
 		section, base, name := entry.Split()
-		if rest, ok := strings.CutPrefix(remote, entry.Value); ok && section == "url" && name == rule && len(entry.Value) > longest {
+		rest, ok := strings.CutPrefix(remote, entry.Value)
+		if ok && section == "url" && name == rule && len(entry.Value) > longest {
 			result, longest = base+rest, len(entry.Value)
 		}
 	}

@@ -55,7 +55,8 @@ func (g *Git) readConfig() (Config, error) {
 	listing, err := g.listing()
 	config := g.parseListing(listing)
 	seal, changed := g.seal(config, listing)
-	if err == nil && Settled(changed, began) && !slices.ContainsFunc(config, Entry.mayBeSecret) && os.MkdirAll(*dir, 0o700) == nil {
+	if err == nil && Settled(changed, began) &&
+		!slices.ContainsFunc(config, Entry.mayBeSecret) && os.MkdirAll(*dir, 0o700) == nil {
 		_ = os.WriteFile(path, append(seal, listing...), 0o600) // One that is torn breaks its seal.
 	}
 	return config, err
@@ -66,7 +67,8 @@ func (g *Git) seal(config Config, listing []byte) (seal []byte, changed time.Tim
 	binary, _ := g.binary()
 	home := os.Getenv("HOME")
 	files := []string{
-		binary, filepath.Join(binary, "../../etc/gitconfig"), "/etc/gitconfig", os.Getenv("GIT_CONFIG_SYSTEM"), os.Getenv("GIT_CONFIG_GLOBAL"),
+		binary, filepath.Join(binary, "../../etc/gitconfig"), "/etc/gitconfig",
+		os.Getenv("GIT_CONFIG_SYSTEM"), os.Getenv("GIT_CONFIG_GLOBAL"),
 		home + "/.gitconfig", home + "/.config/git/config", os.Getenv("XDG_CONFIG_HOME") + "/git/config",
 		g.CommonDir + "/config", g.GitDir + "/config.worktree", g.GitDir + "/HEAD",
 	}

@@ -40,7 +40,8 @@ func HostTool(name string, writable ...string) (string, error) {
 			continue
 		}
 		way := symlinks.Of(path)
-		planted := written(way.Path) || slices.ContainsFunc(way.Links, func(l policy.Link) bool { return written(l.Path) })
+		planted := written(way.Path) ||
+			slices.ContainsFunc(way.Links, func(l policy.Link) bool { return written(l.Path) })
 		if !planted && filepath.Base(way.Path) != "cplt" {
 			return path, nil
 		}

@@ -118,7 +118,9 @@ func (x *Index) load(file io.Reader, size int64, keep func([]byte, uint32) bool)
 // All yields the entries in git's order.
 func (x Index) All() iter.Seq[IndexEntry] {
 	return func(yield func(IndexEntry) bool) {
-		x.walk(func(rest []byte) []byte { return rest }, func(head, path []byte) bool { return yield(x.entry(head, path)) })
+		x.walk(func(rest []byte) []byte { return rest }, func(head, path []byte) bool {
+			return yield(x.entry(head, path))
+		})
 	}
 }
 
@@ -157,7 +159,9 @@ func (x Index) walk(refill func(rest []byte) []byte, yield func(head, path []byt
 	if len(x.data) < 12 || string(x.data[:4]) != "DIRC" {
 		return nil, false
 	}
-	version, count, rest := binary.BigEndian.Uint32(x.data[4:]), binary.BigEndian.Uint32(x.data[8:]), x.data[12:]
+	version := binary.BigEndian.Uint32(x.data[4:])
+	count := binary.BigEndian.Uint32(x.data[8:])
+	rest := x.data[12:]
 	var previous []byte
 	for range count {
 		if len(rest) < longestEntry {

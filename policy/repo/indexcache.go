@@ -21,7 +21,8 @@ const largeIndex = 256 << 10
 func RecallIndex(checkout policy.Checkout, criteria string, keep func(path []byte, mode uint32) bool) (Index, error) {
 	var stat unix.Stat_t
 	dir := cacheDir.Load()
-	if dir == nil || unix.Lstat(checkout.GitDir+"/index", &stat) != nil || stat.Size < largeIndex || !Settled(time.Unix(stat.Ctim.Unix()), time.Now()) {
+	if dir == nil || unix.Lstat(checkout.GitDir+"/index", &stat) != nil ||
+		stat.Size < largeIndex || !Settled(time.Unix(stat.Ctim.Unix()), time.Now()) {
 		return SelectIndex(checkout, keep)
 	}
 	seal := func(body []byte) []byte {
@@ -33,7 +34,8 @@ func RecallIndex(checkout policy.Checkout, criteria string, keep func(path []byt
 		return Index{hashSize: int(kept[sha256.Size]), data: kept[sha256.Size+1:]}, nil
 	}
 	index, err := SelectIndex(checkout, keep)
-	if body := slices.Concat([]byte{byte(index.hashSize)}, index.data); err == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+	if body := slices.Concat([]byte{byte(index.hashSize)}, index.data); err == nil &&
+		os.MkdirAll(filepath.Dir(path), 0o700) == nil {
 		_ = os.WriteFile(path, append(seal(body), body...), 0o600) // One that is torn breaks its seal.
 	}
 	return index, err

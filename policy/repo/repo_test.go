@@ -46,7 +46,8 @@ func sh(t testing.TB, dir, script string) string {
 	return string(out)
 }
 
-// manyKinds has names of every padding, a long shared prefix, a name too long for the length field, and each mode, flag and stage.
+// manyKinds has names of every padding, a long shared prefix, a name too long for the length field, and each mode,
+// flag and stage.
 const manyKinds = `
 long=$(printf %0200d 0); mkdir -p a/$long out/deep
 for name in b bb bbb bbbb bbbbb bbbbbb bbbbbbb bbbbbbbb 'sp ace' æ a/$long/1 a/$long/2 a/z out/deep/x; do echo "$name" > "$name"; done
@@ -64,10 +65,13 @@ func TestTheIndexReadsAsGitListsIt(t *testing.T) {
 		script  string
 		version byte
 	}{
-		"version 2":        {"git init -q" + manyKinds, 2},
-		"version 3":        {"git init -q" + extended, 3},
-		"version 4":        {"git init -q" + extended + "git update-index --index-version 4", 4},
-		"split":            {"git init -q" + extended + "git update-index --split-index; git rm -q --cached b; echo x > a/z; git add a/z", 0},
+		"version 2": {"git init -q" + manyKinds, 2},
+		"version 3": {"git init -q" + extended, 3},
+		"version 4": {"git init -q" + extended + "git update-index --index-version 4", 4},
+		"split": {
+			"git init -q" + extended +
+				"git update-index --split-index; git rm -q --cached b; echo x > a/z; git add a/z", 0,
+		},
 		"sha256":           {"git init -q --object-format=sha256" + extended, 3},
 		"sha256 version 4": {"git init -q --object-format=sha256" + extended + "git update-index --index-version 4", 4},
 		"sparse":           {"git init -q; mkdir in out; touch in/a out/b top; git add .; git commit -qm one; git sparse-checkout set --sparse-index in", 0},
@@ -98,7 +102,9 @@ func TestTheIndexReadsAsGitListsIt(t *testing.T) {
 			if want := sh(t, checkout.Root, "git ls-files -vsz --sparse"); describe(index) != want {
 				t.Errorf("got\n%q\nwant\n%q", describe(index), want)
 			}
-			if got, want := hex.EncodeToString(index.BlobHash([]byte("x\n"))), sh(t, checkout.Root, "echo x | git hash-object --stdin"); got+"\n" != want {
+			got := hex.EncodeToString(index.BlobHash([]byte("x\n")))
+			want := sh(t, checkout.Root, "echo x | git hash-object --stdin")
+			if got+"\n" != want {
 				t.Errorf("BlobHash gives %s, and git %s", got, want)
 			}
 		})
@@ -141,7 +147,8 @@ func FuzzIndex(f *testing.F) {
 		index := Index{data: data, hashSize: map[bool]int{false: 20, true: 32}[wide]}
 		extensions, _ := index.walk(func(rest []byte) []byte { return rest }, func(head, path []byte) bool {
 			entry := index.entry(head, path)
-			if entry.Stat(); len(entry.Hash) != index.hashSize || len(entry.Path) > len(data) || slices.Contains(entry.Path, 0) {
+			entry.Stat()
+			if len(entry.Hash) != index.hashSize || len(entry.Path) > len(data) || slices.Contains(entry.Path, 0) {
 				t.Errorf("got %+v", entry)
 			}
 			return true
@@ -165,18 +172,22 @@ func TestRemotesAreAsGitWouldUseThem(t *testing.T) {
 		t.Fatal(remotes, err)
 	}
 	for _, r := range remotes {
-		want := strings.ReplaceAll(sh(t, checkout.Root, "git remote get-url "+r.Name+"; git remote get-url --push "+r.Name), "made-up:made-up@", "")
+		want := strings.ReplaceAll(sh(t, checkout.Root,
+			"git remote get-url "+r.Name+"; git remote get-url --push "+r.Name), "made-up:made-up@", "")
 		if got := r.URL + "\n" + r.PushURL + "\n"; got != want {
 			t.Errorf("%s: got\n%swant\n%s", r.Name, got, want)
 		}
 	}
-	if origin := remotes[0]; origin.DefaultBranch != "release/1" || origin.ID != "forge.test/o/a" || origin.PushID != origin.ID || remotes[1].DefaultBranch != "" {
+	origin := remotes[0]
+	if origin.DefaultBranch != "release/1" || origin.ID != "forge.test/o/a" ||
+		origin.PushID != origin.ID || remotes[1].DefaultBranch != "" {
 		t.Errorf("got %+v", remotes)
 	}
 }
 
 func TestGitRunsNothingThatTheCheckoutNames(t *testing.T) {
-	checkout := checkoutFrom(t, `git init -q; echo a > f; echo 'f filter=x diff=x' > .gitattributes; git add .; git commit -qm one; echo b > f
+	checkout := checkoutFrom(t,
+		`git init -q; echo a > f; echo 'f filter=x diff=x' > .gitattributes; git add .; git commit -qm one; echo b > f
 		printf '#!/bin/sh\ntouch "%s/ran"\n' "$PWD" > .git/hooks/post-index-change; chmod +x .git/hooks/post-index-change
 		for key in core.fsmonitor filter.x.clean diff.x.textconv; do git config $key "$PWD/.git/hooks/post-index-change"; done`)
 	for _, args := range [][]string{{"status"}, {"diff"}, {"add", "f"}} {
@@ -221,7 +232,9 @@ func TestReadFileTakesOnlySmallRegularFiles(t *testing.T) {
 }
 
 func TestRemotesHoldNoPasswordHoweverItIsSpelt(t *testing.T) {
-	for _, user := range []string{"me:plain", "only-a-token", "me:p@ss", "me:100%", "me:a^b", "me:a|b{c}", "me:two words", "me:blåbær"} {
+	for _, user := range []string{
+		"me:plain", "only-a-token", "me:p@ss", "me:100%", "me:a^b", "me:a|b{c}", "me:two words", "me:blåbær",
+	} {
 		checkout := checkoutFrom(t, "git init -q; git remote add origin 'https://"+user+"@forge.test/o/a@b.git'")
 		remotes, err := Open(checkout).Remotes()
 		const want = "https://forge.test/o/a@b.git"

@@ -35,7 +35,8 @@ func (l *Layers) warnOfClosedObjects(p *policy.Policy) {
 	for _, r := range p.Repos {
 		for _, folder := range repo.Alternates(r.CommonDir) {
 			if p.Files.GrantAt(symlinks.Of(folder).Path).Access == 0 {
-				l.warn("%s borrows git objects from %s, which is missing or could be an agent's choice. If it is yours: %s",
+				l.warn("%s borrows git objects from %s, which is missing or could be an agent's choice. "+
+					"If it is yours: %s",
 					r.Root, folder, display.Shell("cplt", "config", "set", "--local", "allow.read", folder))
 			}
 		}

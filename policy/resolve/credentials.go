@@ -55,10 +55,14 @@ func registryRows(p *policy.Policy, own ...config.File) []policy.Credential {
 		return c
 	}
 	onGitHub := func(host string) bool {
-		return slices.ContainsFunc(p.Guards.GH.Hosts, func(forge string) bool { return strings.HasSuffix("."+host, "."+forge) })
+		return slices.ContainsFunc(p.Guards.GH.Hosts, func(forge string) bool {
+			return strings.HasSuffix("."+host, "."+forge)
+		})
 	}
 	listedByUser := func(host string) bool {
-		return slices.ContainsFunc(own, func(file config.File) bool { return slices.Contains(file.Values("allow.registries"), host) })
+		return slices.ContainsFunc(own, func(file config.File) bool {
+			return slices.Contains(file.Values("allow.registries"), host)
+		})
 	}
 	return []policy.Credential{
 		row(defaults.ListedRegistries, func(string) bool { return true }),
@@ -86,7 +90,8 @@ func (l *Layers) ownCredentials(p *policy.Policy) (rows []policy.Credential) {
 func onCloudForges(p *policy.Policy, urls []string) (expanded []string) {
 	for _, url := range urls {
 		for _, forge := range p.Guards.GH.Hosts {
-			if each := strings.ReplaceAll(url, defaults.Forge, forge); !auth.IsEnterprise(forge) && !slices.Contains(expanded, each) {
+			each := strings.ReplaceAll(url, defaults.Forge, forge)
+			if !auth.IsEnterprise(forge) && !slices.Contains(expanded, each) {
 				expanded = append(expanded, each)
 			}
 		}

@@ -35,7 +35,8 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 			if inOwnProc(path) {
 				continue
 			}
-			if value.Layer == policy.LayerRepo && !config.IsAnchored(value.Text) && !policy.Within(symlinks.Of(path).Path, value.Dir) {
+			if value.Layer == policy.LayerRepo && !config.IsAnchored(value.Text) &&
+				!policy.Within(symlinks.Of(path).Path, value.Dir) {
 				l.warn("%s: %s is not opened, because a symlink leads it out of the repository.", key, value.Text)
 				continue
 			}
@@ -81,7 +82,8 @@ func denyReadings(value config.Value, p *policy.Policy) []config.Value {
 		readings = append(readings, inRepo)
 	}
 	// In the user's own folder a relative path matches nothing that an agent can see.
-	if value.Layer == policy.LayerGlobal && !config.IsAnchored(value.Text) && filepath.IsLocal(value.Text) && filepath.Clean(value.Text) != "." {
+	if value.Layer == policy.LayerGlobal && !config.IsAnchored(value.Text) &&
+		filepath.IsLocal(value.Text) && filepath.Clean(value.Text) != "." {
 		readings = append(readings, config.Value{Text: value.Text, Dir: p.Dirs.Project})
 		for _, r := range p.Repos {
 			if r.Root != p.Dirs.Project {
@@ -109,7 +111,8 @@ func denyPatterns(start, rest string) []string {
 	var patterns []string
 	add := func(literal, glob string) {
 		for _, base := range []string{literal, symlinks.Of(literal).Path} {
-			if pattern := filepath.Join(escape(base), glob); doublestar.ValidatePattern(pattern) && !slices.Contains(patterns, pattern) {
+			pattern := filepath.Join(escape(base), glob)
+			if doublestar.ValidatePattern(pattern) && !slices.Contains(patterns, pattern) {
 				patterns = append(patterns, pattern)
 			}
 		}
@@ -119,7 +122,8 @@ func denyPatterns(start, rest string) []string {
 	for i, part := range parts {
 		if escape(part) != part {
 			add(start, strings.Join(parts[i:], "/"))
-			if _, err := os.Lstat(filepath.Join(start, part)); err != nil && strings.Contains(part, "*") && len(patterns) > 0 {
+			_, err := os.Lstat(filepath.Join(start, part))
+			if err != nil && strings.Contains(part, "*") && len(patterns) > 0 {
 				return patterns
 			}
 		}
@@ -152,7 +156,8 @@ func checkExec(asked, grants []policy.Grant) error {
 		}
 		path := symlinks.Of(exec.Path).Path
 		for _, write := range grants {
-			if write.Chosen() && write.Access.Has(policy.Write) && (policy.Within(path, write.Path) || policy.Within(write.Path, path)) {
+			if write.Chosen() && write.Access.Has(policy.Write) &&
+				(policy.Within(path, write.Path) || policy.Within(write.Path, path)) {
 				return fmt.Errorf("allow.exec %s overlaps the writable %s. Remove one of them. "+
 					"To build in another repository, use sandbox.repo_dirs", exec.Path, write.Path)
 			}
@@ -186,7 +191,9 @@ func (l *Layers) protectOwnFiles(p *policy.Policy) error {
 			})
 			slices.SortFunc(p.Files.Grants, func(x, y policy.Grant) int { return cmp.Compare(x.Path, y.Path) })
 		default:
-			return fmt.Errorf("%s, %s, lies where the agent can write, so it could change its own rules. Move it to ~/.config/cplt", own.what, own.path)
+			return fmt.Errorf("%s, %s, lies where the agent can write, so it could change its own rules. "+
+				"Move it to ~/.config/cplt",
+				own.what, own.path)
 		}
 	}
 	return nil

@@ -132,7 +132,8 @@ func startOf(v config.Value) string {
 	return dir
 }
 
-// warnUnapproved says what a .cplt.toml asks for in vain. Keys that the user passed over when accepting others are not brought up again.
+// warnUnapproved says what a .cplt.toml asks for in vain.
+// Keys that the user passed over when accepting others are not brought up again.
 func (l *Layers) warnUnapproved(acceptAll bool) {
 	var left []string
 	for _, proposal := range l.Repo.Proposals(l.Repo.Head) {
@@ -142,9 +143,11 @@ func (l *Layers) warnUnapproved(acceptAll bool) {
 	}
 	switch {
 	case len(left) > 0 && acceptAll:
-		l.warn("--accept-repo-config leaves out paths outside the repository. Approve them by name: cplt trust accept %s", strings.Join(left, " "))
+		l.warn("--accept-repo-config leaves out paths outside the repository. "+
+			"Approve them by name: cplt trust accept %s", strings.Join(left, " "))
 	case len(left) > 0 && !l.Repo.Answered():
-		l.warn(".cplt.toml proposes %s, pending your approval. Review it with `cplt trust accept`.", strings.Join(left, ", "))
+		l.warn(".cplt.toml proposes %s, pending your approval. Review it with `cplt trust accept`.",
+			strings.Join(left, ", "))
 	}
 	same := func(a, b trust.Proposal) bool { return a.Key == b.Key && slices.Equal(a.Values, b.Values) }
 	if !slices.EqualFunc(l.Repo.Proposals(l.Repo.Shown()), l.Repo.Proposals(l.Repo.Head), same) {

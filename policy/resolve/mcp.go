@@ -28,7 +28,8 @@ func (l *Layers) warnOfMCPSpecs() {
 		names = append(names, display.Text(filepath.Base(spec)))
 	}
 	if len(names) > 0 {
-		l.warn("These specs in %s/mcp are ignored, since %s: %s. Name the servers in the agent's own MCP config, and remove the specs.",
+		l.warn("These specs in %s/mcp are ignored, since %s: %s. "+
+			"Name the servers in the agent's own MCP config, and remove the specs.",
 			display.Tilde(l.Dirs.Home, l.Dirs.Config), NoMCPBroker, display.Some(names, 20))
 	}
 }

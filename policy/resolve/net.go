@@ -39,7 +39,8 @@ func (l *Layers) net(p *policy.Policy, r Request) error {
 	}
 	if p.Net.Forced && p.Allow.LocalhostAny {
 		p.Allow.LocalhostAny = false
-		l.warn("proxy.forced cancels sandbox.allow_localhost_any. Name the ports of your own services in allow.localhost.")
+		l.warn("proxy.forced cancels sandbox.allow_localhost_any. " +
+			"Name the ports of your own services in allow.localhost.")
 	}
 	p.Net.Allowed = slices.Concat(p.Agent.Row.Hosts, v.List("allow.domains"), defaults.WithRedirects(p.Net.Registries))
 	if !r.AllowAllDomains {
@@ -79,8 +80,10 @@ func (l *Layers) upstream(n *policy.Net) error {
 		return fmt.Errorf("cannot go through your HTTPS_PROXY: %w. Unset it, or set proxy.upstream", err)
 	}
 	n.Upstream = proxy.String()
-	direct := strings.Join(append(l.Values.List("proxy.upstream_no_proxy"), os.Getenv("NO_PROXY"), os.Getenv("no_proxy")), ",")
-	for host := range strings.FieldsFuncSeq(strings.ToLower(direct), func(r rune) bool { return r == ',' || r == ' ' }) {
+	lists := append(l.Values.List("proxy.upstream_no_proxy"), os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))
+	direct := strings.Join(lists, ",")
+	separates := func(r rune) bool { return r == ',' || r == ' ' }
+	for host := range strings.FieldsFuncSeq(strings.ToLower(direct), separates) {
 		if strings.Count(host, ":") == 1 {
 			host, _, _ = strings.Cut(host, ":")
 		}

@@ -43,7 +43,8 @@ func Locate(projectDir string) (*Place, error) {
 	// A home that is itself a checkout of dotfiles does not make every folder part of it.
 	// In an earlier project, the sign of a Windows profile could be an agent's.
 	state := xdg("XDG_STATE_HOME", home, ".local/state")
-	isProfile := err == nil && defaults.IsWindowsProfile(checkout.Root) && !trust.Store{StateDir: state}.Written(checkout.Root)
+	isProfile := err == nil && defaults.IsWindowsProfile(checkout.Root) &&
+		!trust.Store{StateDir: state}.Written(checkout.Root)
 	if err != nil || isProfile || defaults.UnsafeRoot(home, checkout.Root) {
 		checkout = policy.Checkout{Root: project}
 	}
@@ -62,7 +63,8 @@ func Locate(projectDir string) (*Place, error) {
 		Config: filepath.Join(home, ".config", "cplt"), State: state, Cache: cache,
 	}}
 	repo.CacheIn(filepath.Join(place.Dirs.State, "git"))
-	place.ConfigFile, err = filepath.Abs(config.Absolute(cmp.Or(os.Getenv("CPLT_CONFIG"), "~/.config/cplt/config.toml"), home, "."))
+	configFile := cmp.Or(os.Getenv("CPLT_CONFIG"), "~/.config/cplt/config.toml")
+	place.ConfigFile, err = filepath.Abs(config.Absolute(configFile, home, "."))
 	place.Store = trust.Store{ConfigDir: filepath.Dir(place.ConfigFile), StateDir: place.Dirs.State}
 	repo.Distrust(place.written)
 	return place, err

@@ -31,7 +31,9 @@ func readProviders(p *policy.Policy) (*providers, error) {
 	for _, name := range append([]string{defaults.GitHubCredential}, agent.Credentials...) {
 		row, ok := defaults.CredentialNamed(name)
 		if !ok {
-			return nil, fmt.Errorf("the agent %s names the credential %q, which is not built in. Give its key a [[credentials]] row", agent.Name, name)
+			return nil, fmt.Errorf("the agent %s names the credential %q, which is not built in. "+
+				"Give its key a [[credentials]] row",
+				agent.Name, name)
 		}
 		ps.rows = append(ps.rows, row)
 		for _, variable := range row.BaseURL {
@@ -85,10 +87,12 @@ func (ps *providers) apply(path string, file *agentfile.File) {
 	}
 }
 
-// define takes one entry of a table of providers. It adds to the row with that name or that variable, or makes a new one.
+// define takes one entry of a table of providers.
+// It adds to the row with that name or that variable, or makes a new one.
 func (ps *providers) define(path string, file *agentfile.File, table defaults.ProviderTable, name string) {
 	entry := agentfile.Pointer("/"+table.Name, name)
-	baseURL, key := file.Text(entry+table.BaseURL), file.Text(entry+table.Key)
+	baseURL := file.Text(entry + table.BaseURL)
+	key := file.Text(entry + table.Key)
 	if variable, ok := agentfile.Variable(baseURL); ok {
 		baseURL = getenv(ps.policy, variable)
 	}

@@ -33,13 +33,18 @@ type packageTool struct {
 func (pl *Place) packageTools() []packageTool {
 	userConfig, _ := os.UserConfigDir()
 	npm := packageTool{
-		name: "npm", args: []string{"config", "list", "--json", "--logs-max=0", "--no-update-notifier", "--cache=" + os.DevNull},
-		files:     []string{cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), pl.Dirs.Home+"/.npmrc")},
+		name: "npm",
+		args: []string{"config", "list", "--json", "--logs-max=0", "--no-update-notifier", "--cache=" + os.DevNull},
+		files: []string{
+			cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), pl.Dirs.Home+"/.npmrc"),
+		},
 		addresses: npmRegistries,
 	}
 	// Under `npm run`, these variables hold the project's settings.
 	if os.Getenv("npm_lifecycle_event") == "" {
-		npm.variables = []string{"npm_config_registry", "NPM_CONFIG_REGISTRY", "npm_config_userconfig", "NPM_CONFIG_USERCONFIG"}
+		npm.variables = []string{
+			"npm_config_registry", "NPM_CONFIG_REGISTRY", "npm_config_userconfig", "NPM_CONFIG_USERCONFIG",
+		}
 	}
 	return []packageTool{npm, {
 		name: "go", args: []string{"env", "GOPROXY", "GOSUMDB"},
@@ -64,7 +69,8 @@ func npmRegistries(output []byte) []string {
 
 func goProxies(output []byte) []string {
 	var addresses []string
-	for word := range strings.FieldsFuncSeq(string(output), func(r rune) bool { return strings.ContainsRune(",| \n", r) }) {
+	separates := func(r rune) bool { return strings.ContainsRune(",| \n", r) }
+	for word := range strings.FieldsFuncSeq(string(output), separates) {
 		if !strings.Contains(word, "://") {
 			name, _, _ := strings.Cut(word, "+") // A checksum database may carry its key.
 			word = "https://" + name
@@ -117,7 +123,8 @@ func (pl *Place) hostsOf(tool packageTool) ([]string, error) {
 		}
 	}
 	const format = "2" // Of what tool.addresses makes of the output.
-	cache, stamp := filepath.Join(pl.Dirs.State, "registries", tool.name), config.Hash(format+inputs)+"\n"
+	cache := filepath.Join(pl.Dirs.State, "registries", tool.name)
+	stamp := config.Hash(format+inputs) + "\n"
 	if kept, _ := os.ReadFile(cache); strings.HasPrefix(string(kept), stamp) {
 		return strings.Fields(string(kept[len(stamp):])), nil
 	}
@@ -127,7 +134,8 @@ func (pl *Place) hostsOf(tool packageTool) ([]string, error) {
 	cmd.Dir, cmd.Env = "/", env // No project's settings reach the root folder.
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("`%s %s` failed (%w), so its registry is not on the allowlist. Add it to allow.domains", tool.name, strings.Join(tool.args, " "), err)
+		return nil, fmt.Errorf("`%s %s` failed (%w), so its registry is not on the allowlist. Add it to allow.domains",
+			tool.name, strings.Join(tool.args, " "), err)
 	}
 	var hosts []string
 	for _, address := range tool.addresses(output) {
@@ -136,6 +144,8 @@ func (pl *Place) hostsOf(tool packageTool) ([]string, error) {
 		}
 	}
 	// Without the cache, the next launch only asks again.
-	_ = config.Update(cache, policy.LayerGlobal, func([]byte) ([]byte, error) { return []byte(stamp + strings.Join(hosts, "\n")), nil })
+	_ = config.Update(cache, policy.LayerGlobal, func([]byte) ([]byte, error) {
+		return []byte(stamp + strings.Join(hosts, "\n")), nil
+	})
 	return hosts, nil
 }

@@ -47,28 +47,35 @@ func (l *Layers) repositories(p *policy.Policy) ([]member, error) {
 	if err != nil {
 		return nil, err
 	}
-	members := append([]member{{Repo: l.Repo, standing: l.Standing, source: "launch repository", unseen: len(l.trees) == 0}}, named...)
+	launch := member{Repo: l.Repo, standing: l.Standing, source: "launch repository", unseen: len(l.trees) == 0}
+	members := append([]member{launch}, named...)
 	for i, m := range members {
 		if sign := defaults.HomeIn(m.Root, m.GitDir != "", l.denies); sign != "" {
 			return nil, fmt.Errorf("%s is too wide to be the project: it holds a home's credentials, such as %s. "+
 				"Start cplt in a project's own folder or, if this is one, close them with deny.paths", m.Root, sign)
 		}
 		vouch := "cplt -d " + display.Shell(display.Tilde(l.Dirs.Home, m.Root)) + " trust accept"
-		scoped := policy.Repo{Checkout: m.Checkout, Source: m.source, Remotes: l.resolveAliases(m.Remotes), Nested: i > 0 && policy.Within(m.Root, l.Dirs.Project)}
+		scoped := policy.Repo{
+			Checkout: m.Checkout, Source: m.source, Remotes: l.resolveAliases(m.Remotes),
+			Nested: i > 0 && policy.Within(m.Root, l.Dirs.Project),
+		}
 		host, _, _ := scoped.Origin().OnForge()
 		switch {
 		case m.standing == trust.Borrowed:
-			return nil, fmt.Errorf("%s/.git points at %s, which does not point back, so an agent could have placed it. "+
+			return nil, fmt.Errorf("%s/.git points at %s, which does not point back, "+
+				"so an agent could have placed it. "+
 				"Remove it or, if it is yours, run: %s", m.Root, m.GitDir, vouch)
 		case m.standing == trust.Doubtful && len(m.Remotes) > 0:
 			scoped.Remotes = nil
-			l.warn("An earlier session could have written %s/.git, so its remotes are out of scope for pushes and gh. If it is yours, run: %s", m.Root, vouch)
+			l.warn("An earlier session could have written %s/.git, "+
+				"so its remotes are out of scope for pushes and gh. If it is yours, run: %s", m.Root, vouch)
 		case i > 0 && !slices.Contains(l.Values.List("gh_guard.hosts"), host):
 			l.warn("%s has no GitHub origin: it gets files, [deny] and a report, but no gh scope.", m.Root)
 		}
 		if m.former != "" && !strings.EqualFold(m.former, m.Origin()) {
 			l.warn("%s was a checkout of %s, and is now one of %s. If the session should not have it: %s",
-				m.Root, m.former, cmp.Or(m.Origin(), "no origin"), display.SetLocal("sandbox.repo_dirs", m.Root, "--unset"))
+				m.Root, m.former, cmp.Or(m.Origin(), "no origin"),
+				display.SetLocal("sandbox.repo_dirs", m.Root, "--unset"))
 		}
 		if held := m.Held(); len(held.Settings) > 0 {
 			l.warn("%s no longer has %s. That holds until you accept the change: %s", held.Path, Describe(held), vouch)
@@ -85,7 +92,9 @@ func (l *Layers) repositories(p *policy.Policy) ([]member, error) {
 
 // denies reports whether deny.paths names a path, or a folder above it, outright.
 func (l *Layers) denies(path string) bool {
-	return slices.ContainsFunc(l.Values["deny.paths"], func(v config.Value) bool { return policy.Within(path, l.Absolute(v)) })
+	return slices.ContainsFunc(l.Values["deny.paths"], func(v config.Value) bool {
+		return policy.Within(path, l.Absolute(v))
+	})
 }
 
 // Describe lists a file's settings in one line.
@@ -105,7 +114,9 @@ func (l *Layers) checkIntact() error {
 		}
 		if _, err := os.Lstat(filepath.Join(tree.Root, ".git")); err == nil {
 			if _, err := repo.At(tree.Root); err != nil {
-				return fmt.Errorf("%s was a git checkout, and %s is now damaged. Repair it, starting with its HEAD file", tree.Root, tree.GitDir)
+				return fmt.Errorf("%s was a git checkout, and %s is now damaged. "+
+					"Repair it, starting with its HEAD file",
+					tree.Root, tree.GitDir)
 			}
 		}
 	}
@@ -136,7 +147,8 @@ func (l *Layers) ShowNamed() {
 		l.restrictWithin(m.Repo)
 	}
 	for _, link := range l.Repo.Linked() {
-		l.Values["sandbox.repo_dirs"] = append(l.Values["sandbox.repo_dirs"], config.Value{Text: link.Path, Layer: policy.LayerRepo, File: l.Repo.Head.Path})
+		l.Values["sandbox.repo_dirs"] = append(l.Values["sandbox.repo_dirs"],
+			config.Value{Text: link.Path, Layer: policy.LayerRepo, File: l.Repo.Head.Path})
 	}
 }
 
@@ -147,7 +159,8 @@ func (l *Layers) namedRepos() ([]member, error) {
 		values = append(values, config.Value{Text: link.Path, Layer: policy.LayerRepo})
 		approved[link.Path] = link.Identity
 	}
-	members, faults := make([]member, len(values)), make([]error, len(values))
+	members := make([]member, len(values))
+	faults := make([]error, len(values))
 	var wait sync.WaitGroup
 	for i, value := range values {
 		wait.Go(func() {
@@ -162,7 +175,8 @@ func (l *Layers) namedRepos() ([]member, error) {
 			case policy.LayerRepo:
 				m.source, fix = config.RepoFile, ". To go on without it: cplt trust revoke repos"
 			default:
-				m.source, fix = "local config", ". To remove it: "+display.SetLocal("sandbox.repo_dirs", value.Text, "--unset")
+				m.source = "local config"
+				fix = ". To remove it: " + display.SetLocal("sandbox.repo_dirs", value.Text, "--unset")
 			}
 			members[i] = m
 			if err != nil {
@@ -234,7 +248,8 @@ func (pl *Place) checkRoute(path string) error {
 			return err
 		}
 		if len(trees) > 0 || policy.Within(link.Path, pl.Checkout.Root) {
-			return fmt.Errorf("%s passes the symlink %s, which an agent could have placed. Name the checkout itself", path, link.Path)
+			return fmt.Errorf("%s passes the symlink %s, which an agent could have placed. Name the checkout itself",
+				path, link.Path)
 		}
 	}
 	return nil

@@ -40,7 +40,8 @@ func Policy(r Request) (p *policy.Policy, record func() error, err error) {
 		return nil, nil, err
 	}
 	p = &policy.Policy{Dirs: l.Dirs, LocalFile: cmp.Or(l.Local.Path, l.Inherited.Path)}
-	if p.Agent, err = defaults.FindAgent(cmp.Or(r.Agent, l.Values.Text("sandbox.agent")), l.Global.Agents...); err != nil {
+	p.Agent, err = defaults.FindAgent(cmp.Or(r.Agent, l.Values.Text("sandbox.agent")), l.Global.Agents...)
+	if err != nil {
 		return nil, nil, err
 	}
 	p.Agent.Row = defaults.RowOfVersion(p)

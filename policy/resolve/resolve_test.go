@@ -84,7 +84,8 @@ agent = "copilot"
 	t.Setenv("NO_PROXY", ".Direct.test:443, 10.0.0.0/8,*,corp.test")
 	p := mustResolve(t, Request{ProjectDir: dir})
 	n := p.Net
-	if n.Upstream != "http://me:made-up@proxy.test:3128" || !slices.Equal(n.UpstreamNoProxy, []string{"corp.test", "direct.test", "10.0.0.0/8"}) {
+	if n.Upstream != "http://me:made-up@proxy.test:3128" ||
+		!slices.Equal(n.UpstreamNoProxy, []string{"corp.test", "direct.test", "10.0.0.0/8"}) {
 		t.Errorf("upstream %q, direct %q", n.Upstream, n.UpstreamNoProxy)
 	}
 	if !n.Allowlist || n.AllowedFile != p.Dirs.Config+"/hosts.txt" || !slices.Contains(n.Allowed, "extra.test") ||

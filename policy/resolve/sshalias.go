@@ -12,7 +12,8 @@ import (
 
 // resolveAliases finds the GitHub host behind each remote that names it by an alias of the user's ssh config.
 func (l *Layers) resolveAliases(remotes []policy.Remote) []policy.Remote {
-	remotes, forges := slices.Clone(remotes), l.Values.List("gh_guard.hosts")
+	remotes = slices.Clone(remotes)
+	forges := l.Values.List("gh_guard.hosts")
 	for i, remote := range remotes {
 		alias, isSSH := policy.SSHHost(remote.URL)
 		if !isSSH || slices.Contains(forges, strings.ToLower(alias)) {

@@ -10,8 +10,10 @@ import (
 )
 
 var oddRemotes = []string{
-	"Libs/up.git", "../Up", "İİİİ:o/a", "ȺȺȺ@Ⱥ:o/a", "\xff\xfe:o/a", ":", "@:", "://", "ssh://", "ssh://@:/", "ssh://[::1", "https://@",
-	"https://a:b@", "HTTPS://X", "git@:", "ext::sh", "file://", "C:\\Repos\\a", "-", "/", "~", "a/b:c", "git@Work:o/a.git", "https://[",
+	"Libs/up.git", "../Up", "İİİİ:o/a", "ȺȺȺ@Ⱥ:o/a", "\xff\xfe:o/a",
+	":", "@:", "://", "ssh://", "ssh://@:/", "ssh://[::1", "https://@",
+	"https://a:b@", "HTTPS://X", "git@:", "ext::sh", "file://",
+	"C:\\Repos\\a", "-", "/", "~", "a/b:c", "git@Work:o/a.git", "https://[",
 }
 
 func TestAnyRemoteResolves(t *testing.T) {

@@ -36,7 +36,8 @@ var liveKeys = []liveKey{
 
 	{"git_guard.allow_push", true, addPushRule},
 	{"git_guard.mode", false, func(p *policy.Policy, v string) error { return setMode(&p.Guards.Git.Mode, v) }},
-	{"git_guard.prevent_push", false, func(p *policy.Policy, v string) error { return turn(&p.Guards.Git.PreventPush, v) }},
+	{"git_guard.prevent_push", false,
+		func(p *policy.Policy, v string) error { return turn(&p.Guards.Git.PreventPush, v) }},
 	{"git_guard.prevent_force_push", false, func(p *policy.Policy, v string) error {
 		return turn(&p.Guards.Git.PreventForcePush, v)
 	}},
@@ -46,9 +47,12 @@ var liveKeys = []liveKey{
 
 	{"gh_guard.mode", false, func(p *policy.Policy, v string) error { return setMode(&p.Guards.GH.Mode, v) }},
 	{"gh_guard.scope_check", false, func(p *policy.Policy, v string) error { return turn(&p.Guards.GH.ScopeCheck, v) }},
-	{"gh_guard.allow_pr_merge", true, func(p *policy.Policy, v string) error { return turn(&p.Guards.GH.AllowPRMerge, v) }},
-	{"gh_guard.allow_api_write", true, func(p *policy.Policy, v string) error { return turn(&p.Guards.GH.AllowAPIWrite, v) }},
-	{"gh_guard.allow_run_rerun", true, func(p *policy.Policy, v string) error { return turn(&p.Guards.GH.AllowRerun, v) }},
+	{"gh_guard.allow_pr_merge", true,
+		func(p *policy.Policy, v string) error { return turn(&p.Guards.GH.AllowPRMerge, v) }},
+	{"gh_guard.allow_api_write", true,
+		func(p *policy.Policy, v string) error { return turn(&p.Guards.GH.AllowAPIWrite, v) }},
+	{"gh_guard.allow_run_rerun", true,
+		func(p *policy.Policy, v string) error { return turn(&p.Guards.GH.AllowRerun, v) }},
 	{"gh_guard.allow_repos", true, func(p *policy.Policy, v string) error { return add(&p.Guards.GH.AllowRepos, v) }},
 	{"gh_guard.unknown_command", true, func(p *policy.Policy, v string) error {
 		p.Guards.GH.AllowUnknown = v == "allow"

@@ -12,7 +12,8 @@ type family struct {
 // families hold the prefixes that issuers document. One that could start an ordinary name takes no extras.
 var families = []family{
 	{[]string{
-		"sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "sb_secret_", // OpenAI, Anthropic, Stripe, Supabase
+		// OpenAI, Anthropic, Stripe, Supabase
+		"sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "sb_secret_",
 		"xoxa-", "xoxb-", "xoxc-", "xoxe-", "xoxp-", "xoxr-", "xoxs-", "xapp-", // Slack
 		"AIza", "GOCSPX-", "pypi-AgE", "dckr_pat_", "tskey-", "PMAK-", "glsa_", "AGE-SECRET-KEY-1",
 	}, "_-", 20},
@@ -33,7 +34,8 @@ func tokens(text string) (spans []Span) {
 		if start < 0 {
 			break
 		}
-		spans, done = append(spans, Span{Start: done + start, End: done + end, Form: Token}), done+end
+		spans = append(spans, Span{Start: done + start, End: done + end, Form: Token})
+		done = done + end
 	}
 	for i := 0; i < len(text); i = skip(text, i, isAlnum) + 1 {
 		if end := max(prefixed(text, i), webToken(text, i)); end > i {
@@ -99,7 +101,9 @@ func GitHubToken(text string) (start, end int) {
 			continue
 		}
 		// An installation's token may be a JSON web token.
-		n := skip(rest, 0, func(c byte) bool { return isAlnum(c) || c == '_' || rest[2] == 's' && (c == '.' || c == '-') })
+		n := skip(rest, 0, func(c byte) bool {
+			return isAlnum(c) || c == '_' || rest[2] == 's' && (c == '.' || c == '-')
+		})
 		// Words such as "highs_and_lows_of_it" are no tokens.
 		if n >= usual || n >= shortest && !isLetter(at(text, start-1)) {
 			return start, start + n
@@ -141,7 +145,8 @@ func logins(text string) (spans []Span) {
 		// A short name alone is no secret: Bitbucket and Azure put the user's in every URL.
 		const shortestToken = 20
 		switch {
-		case len(user) >= shortestToken && !isReference(user) && (password == "" || !Plain(user)) && !strings.Contains(user, "@"):
+		case len(user) >= shortestToken && !isReference(user) &&
+			(password == "" || !Plain(user)) && !strings.Contains(user, "@"):
 			spans = append(spans, Span{Start: i, End: i + len(info), Form: Login})
 		case password != "" && !isReference(password):
 			stock := password == user && Plain(password) || isStock(password)

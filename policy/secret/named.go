@@ -7,7 +7,8 @@ func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '-' || c ==
 // named finds the values whose names say that they are secret.
 func named(text string, settings bool) (spans []Span) {
 	line := 0
-	// A harmless value is searched for names in turn. Past this much of that, a value counts as secret, to keep the time linear.
+	// A harmless value is searched for names in turn.
+	// Past this much of that, a value counts as secret, to keep the time linear.
 	budget := 16 * len(text)
 	for i := 0; i < len(text); {
 		end := skip(text, i, isNameByte)
@@ -89,7 +90,8 @@ func (n name) isBearer(value int) bool {
 
 func (n name) isCurlUser() bool {
 	word := n.word()
-	return (word == "-u" || word == "--user" || word == "--proxy-user") && strings.Contains(n.text[max(n.line, n.start-4096):n.start], "curl")
+	return (word == "-u" || word == "--user" || word == "--proxy-user") &&
+		strings.Contains(n.text[max(n.line, n.start-4096):n.start], "curl")
 }
 
 // joint returns how the name is joined to a value, and where that starts.

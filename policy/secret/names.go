@@ -26,7 +26,8 @@ const (
 	// Last words that may.
 	doubtfulWords = " key keys tokens secrets auth salt sig signature pw "
 	// Last words that say that the value is only about a secret.
-	aboutWords = " file files path dir url uri endpoint host domain id ids name alias arn ref version type helper command cmd " +
+	aboutWords = " file files path dir url uri endpoint host domain id ids name alias arn ref " +
+		"version type helper command cmd " +
 		"env var sock socket stdin fingerprint issuer audience algorithm user username "
 	// Words before "key" that make it a secret one, or one that is none.
 	secretKeys = " api access secret private account signing encryption master license app auth deploy admin client "
@@ -44,7 +45,9 @@ func roleOf(name string) role {
 	if len(words) == 0 || slices.Contains(words, "public") || slices.Contains(words, "publishable") {
 		return ordinary
 	}
-	last, before, lower := words[len(words)-1], "", strings.ToLower(name)
+	last := words[len(words)-1]
+	before := ""
+	lower := strings.ToLower(name)
 	if len(words) > 1 {
 		before = words[len(words)-2]
 	}
@@ -55,11 +58,13 @@ func roleOf(name string) role {
 		return ordinary
 	case lower == "passwd", strings.HasSuffix(lower, ".credential"): // Also settings of nsswitch.conf and of Java.
 		return suspect
-	case namesSecret(last), among(lastWords, last), strings.HasSuffix(lower, "_auth"), before == "auth" && last == "ident":
+	case namesSecret(last), among(lastWords, last),
+		strings.HasSuffix(lower, "_auth"), before == "auth" && last == "ident":
 		return sensitive
 	case last == "key" && (among(secretKeys, before) || strings.HasSuffix(name, "_KEY")):
 		return sensitive
-	case among(doubtfulWords, last), slices.ContainsFunc(words, namesSecret), before == "key" && name == strings.ToUpper(name):
+	case among(doubtfulWords, last), slices.ContainsFunc(words, namesSecret),
+		before == "key" && name == strings.ToUpper(name):
 		return suspect
 	}
 	return ordinary

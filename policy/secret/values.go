@@ -58,7 +58,8 @@ func unpronounceable(word string) bool {
 
 // referenceStarts begin a value that says where a secret is kept.
 var referenceStarts = []string{
-	"${", "$(", "`", "{{", "{env:", "{file:", "#{", "<%", "op://", "vault:", "ref+", "arn:", "env:", "file:", "classpath:",
+	"${", "$(", "`", "{{", "{env:", "{file:", "#{", "<%", "op://",
+	"vault:", "ref+", "arn:", "env:", "file:", "classpath:",
 	"process.env", "os.environ", "os.getenv", "System.getenv", "env(", "ENV[", "ENC[", "ENC(", "./", "../", "~/",
 }
 
@@ -87,7 +88,8 @@ func isSwitch(value string) bool {
 
 // isStock reports whether a value is a product's default password, or says that it is for tests or to be replaced.
 func isStock(value string) bool {
-	const defaults = " password pass secret admin root user guest sa postgres mysql mariadb mongo redis rabbitmq minio " +
+	const defaults = " password pass secret admin root user guest sa postgres mysql " +
+		"mariadb mongo redis rabbitmq minio " +
 		"minioadmin pass:insta insta keycloak android changeit 123456 12345678 password123 secret123 supersecret "
 	const markers = " test testing testpass testpassword testsecret dummy fake mock example sample placeholder " +
 		"changeme change replace your todo xxx xxxx dev development local insecure unused "

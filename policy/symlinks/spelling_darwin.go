@@ -21,7 +21,8 @@ func storedName(path string) string {
 		size, offset, length uint32
 		name                 [1024]byte
 	}
-	_, _, errno := syscall.Syscall6(syscall.SYS_GETATTRLIST, uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(&request)),
+	_, _, errno := syscall.Syscall6(syscall.SYS_GETATTRLIST,
+		uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(&request)),
 		uintptr(unsafe.Pointer(&answer)), unsafe.Sizeof(answer), unix.FSOPT_NOFOLLOW, 0)
 	if errno != 0 {
 		return ""

@@ -59,7 +59,10 @@ func (f Finder) Of(path string) Resolved { return f.find(path, 0) }
 // Locate makes a grant name the place that its path leads to.
 func (f Finder) Locate(grant *policy.Grant) {
 	found := f.Of(grant.Path)
-	grant.Path, grant.Links, grant.Dir, grant.Missing = found.Path, slices.Clip(found.Links), found.Dir, found.Missing
+	grant.Path = found.Path
+	grant.Links = slices.Clip(found.Links)
+	grant.Dir = found.Dir
+	grant.Missing = found.Missing
 }
 
 func (f Finder) find(path string, depth int) Resolved {
@@ -99,7 +102,8 @@ func (f Finder) step(from Resolved, name string, depth int) Resolved {
 			target = from.Path + "/" + target
 		}
 		next = f.find(target, depth+1)
-		next.Links, next.left = slices.Concat(from.Links, []policy.Link{link}, next.Links), slices.Concat(from.left, next.left)
+		next.Links = slices.Concat(from.Links, []policy.Link{link}, next.Links)
+		next.left = slices.Concat(from.left, next.left)
 	}
 	return next
 }

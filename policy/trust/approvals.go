@@ -97,12 +97,15 @@ func (r *Repo) Revoke(keys []string) error {
 	return r.updateApprovals(func() {
 		for i := range r.approvals.Accepted {
 			a := &r.approvals.Accepted[i]
-			a.Keys = slices.DeleteFunc(a.Keys, func(key string) bool { return len(keys) == 0 || slices.Contains(keys, key) })
+			a.Keys = slices.DeleteFunc(a.Keys, func(key string) bool {
+				return len(keys) == 0 || slices.Contains(keys, key)
+			})
 			if !slices.Contains(a.Keys, "repos") {
 				a.Linked = nil
 			}
 		}
-		r.approvals.Accepted = slices.DeleteFunc(r.approvals.Accepted, func(a approval) bool { return len(a.Keys) == 0 })
+		r.approvals.Accepted = slices.DeleteFunc(r.approvals.Accepted,
+			func(a approval) bool { return len(a.Keys) == 0 })
 	})
 }
 
@@ -167,7 +170,8 @@ func (r *Repo) State() (State, string) {
 	case shown.Path == "":
 		return None, "There is no " + filepath.Join(r.Root, config.RepoFile) + ". `cplt init` proposes one."
 	case !r.Committed() && len(proposals)+len(r.Proposals(r.Head)) > 0:
-		return Uncommitted, "It is not committed. Its [deny] applies now, and approved proposals apply once you commit it."
+		return Uncommitted, "It is not committed. Its [deny] applies now, " +
+			"and approved proposals apply once you commit it."
 	case len(proposals) == 0:
 		return None, "It proposes nothing that needs approval."
 	case !slices.ContainsFunc(proposals, func(p Proposal) bool { return !p.Approved }):

@@ -56,7 +56,9 @@ func (r *Repo) keptHead() (body string, ok bool) {
 	}
 	// Where git no longer sees a repository, it skips the repository's config without a word. Let it complain.
 	settings, _ := repo.Open(r.Checkout).Config()
-	return body, slices.ContainsFunc(settings, func(e repo.Entry) bool { return e.File == filepath.Join(r.CommonDir, "config") })
+	return body, slices.ContainsFunc(settings, func(e repo.Entry) bool {
+		return e.File == filepath.Join(r.CommonDir, "config")
+	})
 }
 
 // KeepHead stores what was read from HEAD. A copy that is lost or torn only costs time.
@@ -69,9 +71,11 @@ func (r *Repo) KeepHead() {
 // headCommit returns the commit that HEAD names, or "" where only git can tell.
 func headCommit(c policy.Checkout) string {
 	line, _ := safefile.Read(filepath.Join(c.GitDir, "HEAD"), config.MaxSize)
-	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(line)), "ref: refs/heads/"); ok && filepath.IsLocal(branch) {
+	branch, ok := strings.CutPrefix(strings.TrimSpace(string(line)), "ref: refs/heads/")
+	if ok && filepath.IsLocal(branch) {
 		var err error
-		if line, err = safefile.Read(filepath.Join(c.CommonDir, "refs/heads", branch), config.MaxSize); errors.Is(err, fs.ErrNotExist) {
+		line, err = safefile.Read(filepath.Join(c.CommonDir, "refs/heads", branch), config.MaxSize)
+		if errors.Is(err, fs.ErrNotExist) {
 			packed, _ := safefile.Read(filepath.Join(c.CommonDir, "packed-refs"), config.MaxSize)
 			if before, _, found := bytes.Cut(packed, []byte(" refs/heads/"+branch+"\n")); found {
 				line = before[bytes.LastIndexByte(before, '\n')+1:]

@@ -51,7 +51,8 @@ func without(file config.File, others ...config.File) config.File {
 				known[value] = true
 			}
 		}
-		if values := slices.DeleteFunc(slices.Clone(setting.Values), func(v string) bool { return known[v] }); len(values) > 0 {
+		values := slices.DeleteFunc(slices.Clone(setting.Values), func(v string) bool { return known[v] })
+		if len(values) > 0 {
 			rest.Add(setting.Key, values...)
 		}
 	}

@@ -75,7 +75,8 @@ func decode[T any](path string, data []byte) (T, error) {
 		return stored.Record, fmt.Errorf("%s is damaged (%w). Remove it, then check `cplt trust show`", path, err)
 	}
 	if stored.Version != version {
-		return stored.Record, fmt.Errorf("%s has version %d, which this cplt cannot read. Upgrade cplt", path, stored.Version)
+		return stored.Record, fmt.Errorf("%s has version %d, which this cplt cannot read. Upgrade cplt",
+			path, stored.Version)
 	}
 	return stored.Record, nil
 }

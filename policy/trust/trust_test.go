@@ -26,12 +26,17 @@ func TestVersion1OpensWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write(store.ConfigDir, "trust/"+gitHash, `{"version":1,"record":{"git_dir":"/src/a/.git","origin":"github.com/o/a","accepted":[
+	write(store.ConfigDir, "trust/"+gitHash,
+		`{"version":1,"record":{"git_dir":"/src/a/.git","origin":"github.com/o/a","accepted":[
 		{"content_hash":"ab","keys":["repos"],"linked":[{"identity":"github.com/o/b","path":"/src/b"}],"approved_at":"2027-01-02T07:00:00Z"}]}}`)
-	write(store.StateDir, "rules/"+rootHash, `{"version":1,"record":{"path":"/src/a","values":{"deny.env":["X"]},"replaced":"cd"}}`)
-	write(store.StateDir, "trees/"+rootHash, `{"version":1,"record":{"root":"/src/a","git_dir":"/src/a/.git","common_dir":"/src/a/.git","remotes":"origin github.com/o/a github.com/o/a"}}`)
+	write(store.StateDir, "rules/"+rootHash,
+		`{"version":1,"record":{"path":"/src/a","values":{"deny.env":["X"]},"replaced":"cd"}}`)
+	write(store.StateDir, "trees/"+rootHash,
+		`{"version":1,"record":{"root":"/src/a","git_dir":"/src/a/.git","common_dir":"/src/a/.git","remotes":"origin github.com/o/a github.com/o/a"}}`)
 
-	r := &Repo{Checkout: checkout, Remotes: []policy.Remote{{Name: "origin", ID: "github.com/o/a", PushID: "github.com/o/a"}}}
+	r := &Repo{
+		Checkout: checkout, Remotes: []policy.Remote{{Name: "origin", ID: "github.com/o/a", PushID: "github.com/o/a"}},
+	}
 	r.Head.Hash = "ab"
 	r.approvals, _ = load[approvals](store.approvalsPath(checkout))
 	if !r.Answered() || !slices.Equal(r.Linked(), []Link{{"github.com/o/b", "/src/b"}}) {

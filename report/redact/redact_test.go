@@ -35,8 +35,10 @@ func TestText(t *testing.T) {
 		}
 	}
 	for _, harmless := range []string{
-		"git@github.com:o/a.git", "ssh://git@github.com:22/o/a", "gh auth token", "TOKEN=$GH_TOKEN make", "docker login --password-stdin x",
-		"cplt config set --local gh_guard.block_auth_token false --force", "token := next(reader)", "task-" + long, "npm_config_cache",
+		"git@github.com:o/a.git", "ssh://git@github.com:22/o/a", "gh auth token",
+		"TOKEN=$GH_TOKEN make", "docker login --password-stdin x",
+		"cplt config set --local gh_guard.block_auth_token false --force",
+		"token := next(reader)", "task-" + long, "npm_config_cache",
 		"01019012481", "101019012480", "abcdef01019012480abcdefabcdefabcdefabcde",
 	} {
 		if got := Text(harmless); got != harmless {

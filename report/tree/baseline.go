@@ -92,7 +92,9 @@ func (b *baseline) warn(err error) {
 
 // take fills the baseline, and returns the roots of the checkouts that it came upon.
 func (b *baseline) take(root string, roots []string) (nested []string) {
-	b.Root, b.Taken, b.Ignores = Path(root), time.Now(), map[Path]string{}
+	b.Root = Path(root)
+	b.Taken = time.Now()
+	b.Ignores = map[Path]string{}
 	checkout, notCheckout := repo.At(root)
 	for _, other := range append(slices.Clip(roots), filepath.Dir(b.store.Cache), checkout.GitDir, checkout.CommonDir) {
 		if other != root && policy.Within(other, root) {
@@ -170,7 +172,8 @@ func (b *baseline) adopt(s *scan) {
 	entries := b.entries[:0]
 	for i, e := range b.entries {
 		now := s.now[i]
-		asIndexed := now.Size == e.Size && now.Mtime == e.Mtime && now.Ctime == e.Ctime && uint64(uint32(now.Inode)) == e.Inode
+		asIndexed := now.Size == e.Size && now.Mtime == e.Mtime &&
+			now.Ctime == e.Ctime && uint64(uint32(now.Inode)) == e.Inode
 		// A file changed in the instant that the index was written can differ from it unseen.
 		if asIndexed && now.Ctime < min(b.Index.Mtime, b.Index.Ctime) {
 			e.source = inGit
@@ -193,6 +196,8 @@ func (b *baseline) adopt(s *scan) {
 }
 
 func (b *baseline) has(path string) bool {
-	_, ok := slices.BinarySearchFunc(b.entries, path, func(e entry, path string) int { return cmp.Compare(e.path, path) })
+	_, ok := slices.BinarySearchFunc(b.entries, path, func(e entry, path string) int {
+		return cmp.Compare(e.path, path)
+	})
 	return ok
 }

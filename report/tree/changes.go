@@ -33,9 +33,11 @@ type Change struct {
 	HiddenBy Path `json:"hidden_by,omitempty"` // The file or folder that a newer rule ignores.
 	Withheld bool `json:"withheld,omitempty"`  // Its content is never shown.
 	Hidden   bool `json:"hidden,omitempty"`    // The session could not see it, so the change is the user's.
-	Beside   bool `json:"beside,omitempty"`    // It lies beside the project, and changed while the session's git did not run.
-	Older    bool `json:"older,omitempty"`     // It is new here but was there before the session, perhaps as an ignored file.
-	Later    bool `json:"later,omitempty"`     // It changed after a killed session was last seen alive.
+	// It lies beside the project, and changed while the session's git did not run.
+	Beside bool `json:"beside,omitempty"`
+	// It is new here but was there before the session, perhaps as an ignored file.
+	Older bool `json:"older,omitempty"`
+	Later bool `json:"later,omitempty"` // It changed after a killed session was last seen alive.
 }
 
 // State is one side of a change.
@@ -98,5 +100,6 @@ func (c *Changes) Contents(change *Change) (old, current []byte, ok bool) {
 }
 
 func (c *Change) diffable() bool {
-	return c.Before.Kept == c.Before.Exists() && c.After.Kept == c.After.Exists() && max(c.Before.Size, c.After.Size) <= diffLimit
+	return c.Before.Kept == c.Before.Exists() && c.After.Kept == c.After.Exists() &&
+		max(c.Before.Size, c.After.Size) <= diffLimit
 }

@@ -41,7 +41,9 @@ func (b *baseline) compare(lastAlive time.Time) *Changes {
 	s := b.scan(false)
 	background.Go(func() { b.listings.save(b.listingsFile()) })
 	c.Unread = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.Unread, s.unread))))
-	c.Unread = slices.DeleteFunc(c.Unread, func(path Path) bool { return under(b.Ignored, string(path)) && !b.hasBelow(path) })
+	c.Unread = slices.DeleteFunc(c.Unread, func(path Path) bool {
+		return under(b.Ignored, string(path)) && !b.hasBelow(path)
+	})
 	c.Folders = b.folderChanges(s, c.Unread)
 	for _, path := range b.Ignored {
 		if !under(s.ignored, string(path)) && !under(c.Unread, string(path)) {
@@ -85,7 +87,9 @@ func (b *baseline) modified(s *scan, unread []Path, bundle io.ReaderAt) []candid
 		if now == e.Stat && (e.source == nowhere || !b.racy(e)) || !now.Exists() && under(unread, e.path) {
 			continue
 		}
-		changed = append(changed, candidate{&Change{Path: Path(e.path), Before: State{Stat: e.Stat}, After: State{Stat: now}, Ignored: e.ignored}, e})
+		changed = append(changed, candidate{
+			&Change{Path: Path(e.path), Before: State{Stat: e.Stat}, After: State{Stat: now}, Ignored: e.ignored}, e,
+		})
 	}
 	parallel(len(changed), func(i int) {
 		if c := changed[i]; c.Before.Mode == c.After.Mode && b.unchanged(c.entry, c.After.Stat, bundle) {
@@ -206,7 +210,8 @@ func (b *baseline) keepBefore(c *Changes, changed []candidate, bundle io.ReaderA
 	// A file that differed only from its blob's line endings was merely touched.
 	c.Files = slices.DeleteFunc(c.Files, func(f *Change) bool {
 		same := f.Before.Mode == f.After.Mode && f.Before.Size == f.After.Size && f.Before.Kept
-		return same && holdsCopy(c.abs(f.Path), f.After.Stat, c.copyOf(before, f)) && os.Remove(c.copyOf(before, f)) == nil
+		return same && holdsCopy(c.abs(f.Path), f.After.Stat, c.copyOf(before, f)) &&
+			os.Remove(c.copyOf(before, f)) == nil
 	})
 }
 

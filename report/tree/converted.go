@@ -33,7 +33,8 @@ func (b *baseline) distrustConverted() {
 	if mentions("filter", "ident", "encoding") {
 		b.distrustFiltered()
 	}
-	if autocrlf := b.config().Get("core.autocrlf"); mentions("text", "eol", "crlf") || autocrlf != "" && autocrlf != "false" {
+	autocrlf := b.config().Get("core.autocrlf")
+	if mentions("text", "eol", "crlf") || autocrlf != "" && autocrlf != "false" {
 		b.distrustResized()
 	}
 }

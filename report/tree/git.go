@@ -62,7 +62,8 @@ func output(cmd *exec.Cmd) (out []byte, err error) {
 func privateGit(dir, gitDir string, args ...string) *exec.Cmd {
 	cmd := repo.Open(policy.Checkout{}).Command(args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Env, "GIT_DIR="+gitDir, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "XDG_CONFIG_HOME="+os.DevNull)
+	cmd.Env = append(cmd.Env, "GIT_DIR="+gitDir, "GIT_CONFIG_GLOBAL="+os.DevNull,
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "XDG_CONFIG_HOME="+os.DevNull)
 	return cmd
 }
 

@@ -46,7 +46,8 @@ type Commit struct {
 	ID      string `json:"id"`
 	Subject string `json:"subject"`
 	Files   []Path `json:"files,omitempty"`
-	Fetched bool   `json:"fetched,omitempty"` // A remote has it, and it is older than the session or someone else's. Or another worktree made it.
+	// A remote has it, and it is older than the session or someone else's. Or another worktree made it.
+	Fetched bool `json:"fetched,omitempty"`
 }
 
 type refs struct {
@@ -175,7 +176,8 @@ func (b *baseline) history() History {
 // walk runs a git that follows parents, without the files that could give it other parents than the true ones.
 func (b *baseline) walk(revisions string, args ...string) (string, error) {
 	cmd := b.git().Command(append([]string{"-c", "core.commitGraph=false"}, args...)...)
-	cmd.Stdin, cmd.Env = strings.NewReader(revisions), append(cmd.Env, "GIT_GRAFT_FILE=/dev/null/none")
+	cmd.Stdin = strings.NewReader(revisions)
+	cmd.Env = append(cmd.Env, "GIT_GRAFT_FILE=/dev/null/none")
 	out, err := output(cmd)
 	return string(out), err
 }
@@ -190,7 +192,8 @@ func (b *baseline) commits(revisions, remotes string) (commits []Commit, err err
 		"-z", "--root", "--name-only", "--no-renames", "--format=%x00%H%x00%ct%x00%ce%x00%<(400,trunc)%s")
 	var unpublished string
 	if remotes != "" && err == nil {
-		unpublished, err = b.walk(revisions+remotes, "rev-list", "--ignore-missing", "--stdin", "--max-count="+strconv.Itoa(CommitLimit))
+		unpublished, err = b.walk(revisions+remotes, "rev-list",
+			"--ignore-missing", "--stdin", "--max-count="+strconv.Itoa(CommitLimit))
 	}
 	user := b.config().Get("user.email")
 	// An empty field opens each commit, since no file's name is empty.

@@ -33,7 +33,9 @@ func (b *baseline) keep() {
 	if len(todo) == 0 {
 		return
 	}
-	slices.SortStableFunc(todo, func(x, y *entry) int { return cmp.Compare(max(x.Size, smallFile), max(y.Size, smallFile)) })
+	slices.SortStableFunc(todo, func(x, y *entry) int {
+		return cmp.Compare(max(x.Size, smallFile), max(y.Size, smallFile))
+	})
 	bundle, err := os.OpenFile(b.private(bundleFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		b.warn(err)
@@ -92,7 +94,8 @@ func (e *entry) copyName() string {
 
 // keepLarge links to an earlier session's copy of the same state of the file, if there is one.
 func (b *baseline) keepLarge(e *entry) error {
-	own, shared := b.private(e.copyName()), filepath.Join(b.store.Cache, e.copyName())
+	own := b.private(e.copyName())
+	shared := filepath.Join(b.store.Cache, e.copyName())
 	if err := os.Link(shared, own); err == nil || os.IsExist(err) {
 		_ = os.Chtimes(own, time.Time{}, time.Now()) // Pruning goes by last use.
 		return nil

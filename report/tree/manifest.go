@@ -49,7 +49,8 @@ func (e *entry) encode(data []byte) []byte {
 	if e.ignored {
 		ignored = 1
 	}
-	data = binary.LittleEndian.AppendUint16(append(data, byte(e.source), ignored, byte(len(e.blob))), uint16(len(e.path)))
+	data = binary.LittleEndian.AppendUint16(append(data, byte(e.source), ignored, byte(len(e.blob))),
+		uint16(len(e.path)))
 	return append(append(data, e.blob...), e.path...)
 }
 

@@ -72,7 +72,8 @@ func list(path string) []string {
 
 func (h *heldObjects) holdFolder(folder string) {
 	for _, name := range list(filepath.Join(h.dir, folder)) {
-		if ext := filepath.Ext(name); ext != "" && ext != ".pack" && ext != ".idx" || heldInProcess.Load() >= heldLimit {
+		ext := filepath.Ext(name)
+		if ext != "" && ext != ".pack" && ext != ".idx" || heldInProcess.Load() >= heldLimit {
 			continue
 		}
 		fd, err := openWithoutLinks(filepath.Join(h.dir, folder, name), unix.O_NONBLOCK|unix.O_CLOEXEC)
@@ -103,7 +104,9 @@ func (h *heldObjects) release() {
 
 // revive writes the packs, and the loose objects among the wanted, as a bare repository.
 func (h *heldObjects) revive(gitDir string, wanted []want) {
-	files := map[string][]byte{"HEAD": []byte("ref: refs/heads/main\n"), "refs/.keep": nil, "objects/info/alternates": []byte(h.alternates)}
+	files := map[string][]byte{
+		"HEAD": []byte("ref: refs/heads/main\n"), "refs/.keep": nil, "objects/info/alternates": []byte(h.alternates),
+	}
 	if len(wanted[0].blob) == sha256.Size {
 		files["config"] = []byte("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n")
 	}

@@ -54,9 +54,11 @@ func (s *Store) loadReach() (all Reach) {
 			return all
 		}
 		all.GitOnly += more.GitOnly
-		all.Writable, all.Hidden = append(all.Writable, more.Writable...), append(all.Hidden, more.Hidden...)
+		all.Writable = append(all.Writable, more.Writable...)
+		all.Hidden = append(all.Hidden, more.Hidden...)
 		all.Gits = append(all.Gits, more.Gits...)
-		all.Opened, all.Closed = append(all.Opened, more.Opened...), append(all.Closed, more.Closed...)
+		all.Opened = append(all.Opened, more.Opened...)
+		all.Closed = append(all.Closed, more.Closed...)
 	}
 }
 
@@ -82,7 +84,8 @@ func (r Reach) gitWrote(ctime int64) bool {
 	return count(r.Opened, at.Add(repo.Tick)) > count(r.Closed, at)
 }
 
-// markHidden marks the changes to files that the session could not see. Moving one along with its folder is the session's doing.
+// markHidden marks the changes to files that the session could not see.
+// Moving one along with its folder is the session's doing.
 func (r Reach) markHidden(c *Changes) {
 	if len(r.Hidden)+len(r.Gits) == 0 {
 		return

@@ -140,7 +140,8 @@ func (s *scan) subfolder(f folder, name string) (child folder, ok bool) {
 	if f.ignored == 0 {
 		s.locked(func() { s.ignored = append(s.ignored, Path(child.prefix)) })
 	}
-	return child, child.lo < child.hi || !files.Dependencies(name) && (child.ignored <= ignoredDepth || s.store.Watched(child.prefix))
+	return child, child.lo < child.hi ||
+		!files.Dependencies(name) && (child.ignored <= ignoredDepth || s.store.Watched(child.prefix))
 }
 
 func (s *scan) file(f folder, dir int, name string) {

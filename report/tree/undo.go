@@ -80,7 +80,8 @@ func (c *Changes) fileAt(path Path) (Stat, error) {
 }
 
 func (c *Changes) matches(side string, f *Change, state State, now Stat) bool {
-	return now == state.Stat || now.Mode == state.Mode && now.Size == state.Size && state.Kept && holdsCopy(c.abs(f.Path), now, c.copyOf(side, f))
+	return now == state.Stat || now.Mode == state.Mode && now.Size == state.Size &&
+		state.Kept && holdsCopy(c.abs(f.Path), now, c.copyOf(side, f))
 }
 
 // Undo carries out the plans. First it saves all that they will overwrite, as
@@ -122,7 +123,10 @@ func (p *Plan) prepare(dir string) (*Changes, error) {
 		return nil
 	})
 	for _, step := range p.Steps {
-		f := &Change{ID: step.ID, Path: step.Path, Before: State{step.now, step.now.hasContent()}, After: step.Before, Ignored: step.Ignored, Withheld: step.Withheld}
+		f := &Change{
+			ID: step.ID, Path: step.Path, Before: State{step.now, step.now.hasContent()},
+			After: step.Before, Ignored: step.Ignored, Withheld: step.Withheld,
+		}
 		if f.Before.Kept {
 			if err := rescue(reverse.copyOf(before, f), p.abs(f.Path), step.now); err != nil {
 				return nil, fmt.Errorf("keeping a copy of %s: %w", p.abs(f.Path), err)
@@ -172,11 +176,15 @@ func (p *Plan) apply() {
 		if step.Before.Exists() {
 			return nil
 		}
-		return inWritableParent(p.abs(step.Path), func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) })
+		return inWritableParent(p.abs(step.Path), func(dir int, name string) error {
+			return unix.Unlinkat(dir, name, 0)
+		})
 	})
 	for _, folder := range slices.Backward(p.folders) {
 		if folder.Before == nil {
-			err := inWritableParent(p.abs(folder.Path), func(dir int, name string) error { return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) })
+			err := inWritableParent(p.abs(folder.Path), func(dir int, name string) error {
+				return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR)
+			})
 			p.leaveFolder(folder, err)
 		}
 	}

@@ -43,7 +43,8 @@ func (b *baseline) readElsewhere() elsewhere {
 // makesCommit reads a reflog's message, such as "commit (amend): ..." or "rebase (start): ...".
 func makesCommit(action string) bool {
 	verb, rest, _ := strings.Cut(action, ": ")
-	onlyMoves := verb == "checkout" || verb == "reset" || strings.HasSuffix(verb, "(start)") || strings.HasSuffix(verb, "(finish)")
+	onlyMoves := verb == "checkout" || verb == "reset" ||
+		strings.HasSuffix(verb, "(start)") || strings.HasSuffix(verb, "(finish)")
 	return rest != "" && !onlyMoves && !strings.EqualFold(strings.TrimSpace(rest), "fast-forward")
 }
 

@@ -37,7 +37,9 @@ func makeFolders(path string) error {
 func chmod(path string, perm uint32) error {
 	file, err := open(path, unix.O_NONBLOCK)
 	if errors.Is(err, os.ErrPermission) {
-		return inParent(path, func(dir int, name string) error { return unix.Fchmodat(dir, name, perm, unix.AT_SYMLINK_NOFOLLOW) })
+		return inParent(path, func(dir int, name string) error {
+			return unix.Fchmodat(dir, name, perm, unix.AT_SYMLINK_NOFOLLOW)
+		})
 	} else if err != nil {
 		return err
 	}

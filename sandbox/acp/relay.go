@@ -40,7 +40,8 @@ func wrappers(command []string) (texts []string) {
 		}
 		path, _ = filepath.EvalSymlinks(path)
 		text, _ := safefile.Read(path, maxScript)
-		if first, _, _ := strings.Cut(string(text), "\n"); i > 0 || strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
+		first, _, _ := strings.Cut(string(text), "\n")
+		if i > 0 || strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
 			texts = append(texts, string(text))
 		}
 	}

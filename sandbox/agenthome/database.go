@@ -25,7 +25,8 @@ import (
 	"cplt/sandbox/confine"
 )
 
-// The scripts need SQLite, which would add 5 MB to cplt. The agent's own program has it, in the version that wrote the file.
+// The scripts need SQLite, which would add 5 MB to cplt.
+// The agent's own program has it, in the version that wrote the file.
 var (
 	//go:embed database_server.js
 	serverScript string
@@ -80,14 +81,17 @@ func (f *folder) syncDatabase() {
 	if err != nil {
 		result.Failed = map[string]string{"": err.Error()}
 	} else {
-		f.ledger.Rows, f.ledger.Databases[key], f.ledger.changed = result.Known, stamps(), true
+		f.ledger.Rows = result.Known
+		f.ledger.Databases[key] = stamps()
+		f.ledger.changed = true
 	}
 	for _, id := range slices.Sorted(maps.Keys(result.Failed)) {
 		what := "The conversation " + display.Text(id) + " is"
 		if id == "" {
 			what = "Conversations are"
 		}
-		if reason := what + " not shared with the host: " + display.Text(result.Failed[id]) + "."; f.ledger.Reported[reason] == 0 {
+		reason := what + " not shared with the host: " + display.Text(result.Failed[id]) + "."
+		if f.ledger.Reported[reason] == 0 {
 			f.ledger.Reported[reason], f.ledger.changed = 1, true
 			f.attention(filepath.Join(f.Host, name), reason)
 		}
@@ -106,7 +110,8 @@ func databaseStamp(lstat func(string) (fs.FileInfo, error), name string) stamp {
 func (f *folder) runDatabaseScript(job databaseJob) (result databaseResult, err error) {
 	program := symlinks.Of(f.policy.Agent.Path)
 	if repo.Distrusted(program.Path) || program.LinkIn(repo.Distrusted) != "" {
-		return result, fmt.Errorf("a session could have changed %s, so cplt does not run it outside", f.shown(program.Path))
+		return result, fmt.Errorf("a session could have changed %s, so cplt does not run it outside",
+			f.shown(program.Path))
 	} else if !defaults.ProgramHolds(f.policy, asBun) {
 		return result, fmt.Errorf("%s is a wrapper. Put the agent's own program first on PATH", f.shown(program.Path))
 	}
@@ -125,7 +130,9 @@ func (f *folder) runDatabaseScript(job databaseJob) (result databaseResult, err 
 	script := exec.CommandContext(ctx, program.Path, "--no-install", "--eval",
 		serverScript+syncScript+"Bun.stdin.json().then((job) => send(1, sync(job)));")
 	input, _ := json.Marshal(job)
-	script.Dir, script.Env, script.Stdin = "/", []string{asBun + "=1", "NO_COLOR=1"}, bytes.NewReader(input)
+	script.Dir = "/"
+	script.Env = []string{asBun + "=1", "NO_COLOR=1"}
+	script.Stdin = bytes.NewReader(input)
 	server.Env = script.Env
 	output, err := runWithServer(script, server)
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -95,7 +95,8 @@ func (f *folder) keep(name, reason string) error {
 		return nil // There is nothing to lose.
 	}
 	defer file.Close()
-	host, kept := filepath.Join(f.Host, name), filepath.Join(f.policy.Dirs.State, "quarantine", f.ID, filepath.Base(f.Host), name)
+	host := filepath.Join(f.Host, name)
+	kept := filepath.Join(f.policy.Dirs.State, "quarantine", f.ID, filepath.Base(f.Host), name)
 	if err := saveAs(kept, file); err != nil {
 		return err
 	}

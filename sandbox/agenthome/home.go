@@ -137,7 +137,8 @@ func (h *Home) Close() {
 			return nil
 		})
 		if err != nil {
-			f.attention(f.Host, "The session's conversations may not have been saved. The next launch tries again: "+err.Error()+".")
+			f.attention(f.Host, "The session's conversations may not have been saved. The next launch tries again: "+
+				err.Error()+".")
 		}
 		f.indexOnHost()
 		f.root.Close()
@@ -152,7 +153,8 @@ func (f *folder) makeMountPoints() (err error) {
 	for _, grant := range f.policy.Files.Grants {
 		for _, link := range grant.Links {
 			if name, ok := below(link.Path, f.At); ok && f.policy.Files.GrantAt(filepath.Dir(link.Path)).Path == f.At {
-				if info, missing := f.root.Lstat(name); missing != nil || !info.IsDir() && f.ledger.Settings[name] == (pair{}) {
+				info, missing := f.root.Lstat(name)
+				if missing != nil || !info.IsDir() && f.ledger.Settings[name] == (pair{}) {
 					err = errors.Join(err, f.link(name, link.Target))
 				}
 			}

@@ -23,7 +23,8 @@ func (f *folder) indexOnHost() {
 	}
 	planted := func(path string) bool { return !filepath.IsAbs(path) || symlinks.Of(path).Passes(repo.Distrusted) }
 	// An agent with no index yet makes it from the files.
-	if indexes, _ := filepath.Glob(patternEscapes.Replace(f.Host) + "/*.sqlite"); len(indexes) == 0 || planted(f.policy.Agent.Path) {
+	indexes, _ := filepath.Glob(patternEscapes.Replace(f.Host) + "/*.sqlite")
+	if len(indexes) == 0 || planted(f.policy.Agent.Path) {
 		return
 	}
 	temp, err := os.MkdirTemp(filepath.Dir(f.Books), "index")
@@ -38,7 +39,8 @@ func (f *folder) indexOnHost() {
 		{Path: symlinks.Of(f.Host).Path, Access: policy.Read | policy.Write, Dir: true},
 		{Path: temp, Access: policy.Read | policy.Write, Dir: true},
 	}
-	script := confine.Command(ctx, f.policy, grants, "/bin/sh", "-c", f.Conversations.Index, "sh", "", "", f.policy.Agent.Path)
+	script := confine.Command(ctx, f.policy, grants, "/bin/sh",
+		"-c", f.Conversations.Index, "sh", "", "", f.policy.Agent.Path)
 	search := strings.Join(slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), planted), ":")
 	script.Env = []string{"PATH=" + search, "HOME=" + f.policy.Dirs.Home, "TMPDIR=" + temp, f.Variable + "=" + f.Host}
 	_ = script.Run()

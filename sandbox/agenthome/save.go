@@ -195,7 +195,8 @@ func (s *shadow) reportKeys(base []byte, now *agentfile.File) {
 	}
 	if keys = slices.Compact(keys); len(keys) > 0 {
 		s.attention(s.host, "The agent's change to "+strings.Join(keys[:min(len(keys), 5)], ", ")+
-			" was not saved, because the host would run or trust it. It lasts in the sandbox. Make it outside if you want it there too.")
+			" was not saved, because the host would run or trust it. It lasts in the sandbox. "+
+			"Make it outside if you want it there too.")
 	}
 }
 

@@ -45,7 +45,8 @@ func (f *folder) copySettings() (err error) {
 				return err
 			}
 		}
-		if failure := f.copySetting(name, from); errors.Is(failure, fs.ErrPermission) || errors.Is(failure, fs.ErrNotExist) {
+		failure := f.copySetting(name, from)
+		if errors.Is(failure, fs.ErrPermission) || errors.Is(failure, fs.ErrNotExist) {
 			f.warn("The agent does not see " + f.shown(filepath.Join(f.Host, name)) + ", since it could not be read.")
 		} else if failure != nil {
 			return failure
@@ -139,7 +140,8 @@ func (f *folder) reportSettings() {
 		_ = fs.WalkDir(f.inside(), top, func(name string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
-			case entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "node_modules" || entry.Name() == "__pycache__"):
+			case entry.IsDir() &&
+				(entry.Name()[0] == '.' || entry.Name() == "node_modules" || entry.Name() == "__pycache__"):
 				return fs.SkipDir // What the agent itself installs or leaves.
 			case entry.Type().IsRegular() && entry.Name()[0] != '.':
 				f.reportSetting(name, added)
@@ -151,7 +153,8 @@ func (f *folder) reportSettings() {
 		if f.ledger.Reported[name] != added[name] {
 			f.ledger.Reported[name], f.ledger.changed = added[name], true
 			host, own := filepath.Join(f.Host, name), filepath.Join(f.Own, name)
-			f.attention(host, "The agent added this, and it stays in the sandbox, because the host would run or obey it. It is in "+
+			f.attention(host, "The agent added this, and it stays in the sandbox, "+
+				"because the host would run or obey it. It is in "+
 				f.shown(own)+".")
 		}
 	}

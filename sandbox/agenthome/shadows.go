@@ -42,7 +42,9 @@ func (f *folder) shadowFiles() error {
 	for _, file := range f.Files {
 		host := f.HostFile(f.policy, file)
 		way := symlinks.Of(host)
-		s := &shadow{AgentFile: file, folder: f, host: host, path: way.Path, base: f.Books + ".base" + filepath.Base(file.Name)}
+		s := &shadow{
+			AgentFile: file, folder: f, host: host, path: way.Path, base: f.Books + ".base" + filepath.Base(file.Name),
+		}
 		if f.granted(s.path) && policy.Within(s.path, f.At) && f.policy.Can().Mounts {
 			continue
 		}
@@ -68,7 +70,9 @@ func (f *folder) shadowFiles() error {
 		if err != nil {
 			return err
 		} else if allowed {
-			f.Shadows = append(f.Shadows, watch.Shadow{Path: s.path, In: s.in, Out: s.save, Dir: f.Own, Name: file.Name})
+			f.Shadows = append(f.Shadows, watch.Shadow{
+				Path: s.path, In: s.in, Out: s.save, Dir: f.Own, Name: file.Name,
+			})
 		}
 	}
 	return nil
@@ -165,7 +169,9 @@ func (s *shadow) adapt(file *agentfile.File) {
 // carry gives the host's side what a session has added or changed, where the host has not changed it too.
 // What a session has removed comes back, so that no rule of the user's stays switched off.
 func (s *shadow) carry(pointer string, then, ours, theirs *agentfile.File) {
-	was, now, host := then.Raw(pointer), ours.Raw(pointer), theirs.Raw(pointer)
+	was := then.Raw(pointer)
+	now := ours.Raw(pointer)
+	host := theirs.Raw(pointer)
 	switch {
 	case now == was, slices.Contains(s.Saved, pointer) && now[0] != '{':
 	case now[0] == '{' && host != "" && host[0] == '{':

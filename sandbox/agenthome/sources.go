@@ -87,7 +87,8 @@ func (f *folder) namedScripts() (names []string) {
 			name := filepath.Clean(string(match[1]))
 			top, _, _ := strings.Cut(name, "/")
 			info, err := os.Stat(filepath.Join(f.Host, name))
-			isScript := err == nil && !info.IsDir() && (info.Mode()&0o100 != 0 || slices.Contains(scriptEndings, filepath.Ext(name)))
+			isScript := err == nil && !info.IsDir() &&
+				(info.Mode()&0o100 != 0 || slices.Contains(scriptEndings, filepath.Ext(name)))
 			if isScript && filepath.IsLocal(name) && !strings.HasPrefix(f.Conversations.Path, top+"/") {
 				names = append(names, top)
 			}
@@ -118,10 +119,12 @@ func (s *survey) follow(name, path string) {
 func (s *survey) walk(name, top, dir string) {
 	entries, _ := os.ReadDir(filepath.Join(top, dir))
 	for _, entry := range entries {
-		name, inner := filepath.Join(name, entry.Name()), filepath.Join(dir, entry.Name())
+		name := filepath.Join(name, entry.Name())
+		inner := filepath.Join(dir, entry.Name())
 		switch {
 		case len(s.sources) >= maxSources:
-			s.warn(s.shown(s.Host) + " holds more than 200,000 files of settings and plugins. The agent does not see the rest.")
+			s.warn(s.shown(s.Host) + " holds more than 200,000 files of settings and plugins. " +
+				"The agent does not see the rest.")
 			return
 		case entry.Name() == ".git": // Its config may hold a token.
 		case entry.IsDir():
@@ -141,7 +144,8 @@ func (s *survey) walk(name, top, dir string) {
 
 func (s *survey) add(name, top, inner string) {
 	path := filepath.Join(top, inner)
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && !s.denied(path) && !s.denied(filepath.Join(s.Host, name)) {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode().IsRegular() && !s.denied(path) && !s.denied(filepath.Join(s.Host, name)) {
 		s.sources[name] = source{top: top, name: inner, info: info, seed: s.seed}
 	}
 }
@@ -166,7 +170,8 @@ func (f *folder) mayRead(path string, way symlinks.Resolved) bool {
 		f.warn(f.shown(path) + " is left out, because an agent could have placed the symlink " + f.shown(planted) +
 			". Link straight to its target instead.")
 	case !defaults.Copyable(f.policy, way.Path), policy.Within(f.At, way.Path):
-		f.warn(f.shown(path) + " is left out, because it leads to " + f.shown(way.Path) + ", which may hold credentials.")
+		f.warn(f.shown(path) + " is left out, because it leads to " +
+			f.shown(way.Path) + ", which may hold credentials.")
 	default:
 		return true
 	}

@@ -22,7 +22,8 @@ type Folder struct {
 	Home                   string // The folder on the host that holds the session's home.
 }
 
-// SharedName names a session's folder where all users keep files. An ID is unique only for one user, and can be guessed.
+// SharedName names a session's folder where all users keep files.
+// An ID is unique only for one user, and can be guessed.
 func SharedName(id string) string { return "cplt-" + id + "-" + rand.Text()[:12] }
 
 // Session is what a back end confines.

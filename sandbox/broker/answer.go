@@ -26,7 +26,8 @@ func (x *exchange) fail(err error) {
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
 		x.say(http.StatusForbidden, refusal.Message())
 	} else {
-		x.say(gate.Status(err), fmt.Sprintf("cplt could not reach %s: %v. The sandbox allows this request.", x.target, err))
+		x.say(gate.Status(err),
+			fmt.Sprintf("cplt could not reach %s: %v. The sandbox allows this request.", x.target, err))
 	}
 }
 
@@ -34,7 +35,8 @@ func (x *exchange) fail(err error) {
 func (x *exchange) judged(v classify.Verdict, repo string, write bool) (passes bool) {
 	v = x.rules.Number(v)
 	if write || v.Decision != classify.Allowed {
-		x.record(event.Event{Kind: event.Request, Verdict: v, Repo: repo, Detail: x.r.Method + " " + x.target.Name + x.r.URL.EscapedPath()})
+		detail := x.r.Method + " " + x.target.Name + x.r.URL.EscapedPath()
+		x.record(event.Event{Kind: event.Request, Verdict: v, Repo: repo, Detail: detail})
 	}
 	if !v.Passes() {
 		x.say(http.StatusForbidden, v.MessageAfter(x.refusals.Count(v)))
@@ -47,7 +49,8 @@ func (x *exchange) askForLogin() {
 	if !x.site.github {
 		how = "store a login with a git credential helper"
 	}
-	x.say(http.StatusUnauthorized, "cplt found no login for "+x.site.forge+". Ask the operator to "+how+" outside the sandbox, then try again.")
+	x.say(http.StatusUnauthorized,
+		"cplt found no login for "+x.site.forge+". Ask the operator to "+how+" outside the sandbox, then try again.")
 }
 
 // say answers in the form that the client prints best.
@@ -78,6 +81,7 @@ func (x *exchange) say(status int, message string) {
 // noteDistrust explains a failure that the program inside reports only as a bad certificate.
 func (b *Broker) noteDistrust(t host.Target, err error) {
 	if strings.Contains(err.Error(), "certificate") {
-		b.gate.Failed(http.MethodConnect, t, errors.New("a program did not trust the session's certificate: have it read the file in SSL_CERT_FILE"))
+		b.gate.Failed(http.MethodConnect, t,
+			errors.New("a program did not trust the session's certificate: have it read the file in SSL_CERT_FILE"))
 	}
 }

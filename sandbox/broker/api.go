@@ -36,10 +36,14 @@ func (x *exchange) api(path string) {
 				return body
 			})
 		case segments[0] == "repos" && len(segments) == 3, segments[0] == "repositories" && len(segments) == 2:
-			return rewrite(response, func(body []byte) []byte { return patterns().cloneToken.ReplaceAll(body, []byte(`$1""`)) })
+			return rewrite(response, func(body []byte) []byte {
+				return patterns().cloneToken.ReplaceAll(body, []byte(`$1""`))
+			})
 		case segments[0] == "repos" && len(segments) > 3 && response.Header.Get("Link") != "":
 			// The next page is named by the repository's number, which cannot be judged for scope.
-			response.Header.Set("Link", patterns().byNumber.ReplaceAllLiteralString(response.Header.Get("Link"), "/"+strings.Join(segments[:3], "/")+"/"))
+			byName := "/" + strings.Join(segments[:3], "/") + "/"
+			response.Header.Set("Link",
+				patterns().byNumber.ReplaceAllLiteralString(response.Header.Get("Link"), byName))
 		}
 		return nil
 	})
@@ -87,7 +91,9 @@ func (x *exchange) describe(path string) (request api.Request, ok bool) {
 		request.Path += "?" + x.r.URL.RawQuery
 	}
 	if x.reads() {
-		x.r.Body, x.r.ContentLength, x.r.TransferEncoding = http.NoBody, 0, nil
+		x.r.Body = http.NoBody
+		x.r.ContentLength = 0
+		x.r.TransferEncoding = nil
 	}
 	if api.NeedsBody(request.Method, path) {
 		request.Body, ok = x.readJSON()
@@ -108,7 +114,9 @@ func (x *exchange) noteCreated(judgement api.Judgement, body []byte) {
 		what := map[string]string{"pull": "pull request", "issues": "issue"}[string(match[2])]
 		if i := slices.Index(pending, what); i >= 0 {
 			pending = slices.Delete(pending, i, i+1)
-			x.record(event.Event{Kind: event.Created, Verdict: classify.Allow(what), Repo: judgement.Repo, URL: string(match[1])})
+			x.record(event.Event{
+				Kind: event.Created, Verdict: classify.Allow(what), Repo: judgement.Repo, URL: string(match[1]),
+			})
 		}
 	}
 }

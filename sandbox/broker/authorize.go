@@ -191,7 +191,8 @@ func (x *exchange) logIn(sent headerValue, c login.Credential, standIn string) s
 		return "Bearer " + c.Secret
 	}
 	header := headerValue{c.User + ":" + c.Secret, true}.String()
-	x.hide(strings.TrimPrefix(header, "Basic "), strings.TrimPrefix(headerValue{"cplt:" + standIn, true}.String(), "Basic "))
+	x.hide(strings.TrimPrefix(header, "Basic "),
+		strings.TrimPrefix(headerValue{"cplt:" + standIn, true}.String(), "Basic "))
 	return header
 }
 
@@ -206,7 +207,8 @@ func (x *exchange) usersLogin(u standin.Use) login.Credential {
 	var urls []string
 	for _, remote := range ssh.Trusted(x.policy) {
 		for _, address := range []string{remote.URL, remote.PushURL} {
-			if strings.EqualFold(policy.Identity(address), policy.Identity(x.remote)) && strings.HasPrefix(address, url+"/") {
+			if strings.EqualFold(policy.Identity(address), policy.Identity(x.remote)) &&
+				strings.HasPrefix(address, url+"/") {
 				urls = slices.Insert(urls, 0, address)
 			} else if strings.HasPrefix(address, url+"/") {
 				urls = append(urls, address)

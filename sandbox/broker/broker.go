@@ -97,8 +97,10 @@ func (b *Broker) ServeTunnel(conn net.Conn, t host.Target) {
 	s, _ := b.sites.find(t)
 	if s.scheme == "https" {
 		secure := tls.Server(conn, &tls.Config{
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return b.authority.Certificate(t.Name) },
-			NextProtos:     []string{"http/1.1"},
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+				return b.authority.Certificate(t.Name)
+			},
+			NextProtos: []string{"http/1.1"},
 		})
 		ctx, cancel := context.WithTimeout(b.open, time.Minute)
 		defer cancel()

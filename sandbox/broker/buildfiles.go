@@ -61,7 +61,8 @@ func (s *setup) passBuildVariables() {
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
 		starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		if !slices.ContainsFunc(buildVariables, starts) || s.logins.Getenv(name) == "" || standin.In(s.get(name)) != "" {
+		if !slices.ContainsFunc(buildVariables, starts) ||
+			s.logins.Getenv(name) == "" || standin.In(s.get(name)) != "" {
 			continue
 		}
 		if value := s.logins.Getenv(name); secret.Name(name) {
@@ -127,7 +128,8 @@ func unescapeProperty(value string) string {
 	})
 }
 
-// concealGradle gives a stand-in to each property that is concealed in any session, since a build may read a login under any name.
+// concealGradle gives a stand-in to each property that is concealed in any session,
+// since a build may read a login under any name.
 func concealGradle(b *Broker, path, text string) string {
 	values := map[string]string{}
 	property := regexp.MustCompile(`(?m)^\x{FEFF}?[ \t]*([^#!=:\s][^=:\s]*)[ \t]*[=: ][ \t]*(.*?)\r?$`)
@@ -148,7 +150,8 @@ func concealGradle(b *Broker, path, text string) string {
 func gradleServer(values map[string]string, login string) string {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		stem, isURL := strings.CutSuffix(strings.ToLower(name), "url")
-		if stem = strings.TrimSuffix(stem, "context"); isURL && stem != "" && strings.HasPrefix(strings.ToLower(login), stem) {
+		stem = strings.TrimSuffix(stem, "context")
+		if isURL && stem != "" && strings.HasPrefix(strings.ToLower(login), stem) {
 			return values[name]
 		}
 	}

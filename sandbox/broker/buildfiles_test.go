@@ -27,9 +27,14 @@ func TestABuildsLoginGoesOnlyToItsRegistry(t *testing.T) {
 		{"gradle.properties", "anything=" + strings.Replace(password, "F", `\u0046`, 1), company},
 		{"gradle.properties", "nexusUrl=" + proposed + "\nnexusPassword=" + password, proposed},
 		{"gradle.properties", "nexusUrl=https://unlisted.test\nnexusPassword=" + password, ""},
-		{"settings.xml", "<settings><servers><server><id>a</id><password>" + password + "</password></server></servers></settings>", company},
-		{"settings.xml", "<settings><servers><server><id>a</id><password>" + password + "</password></server></servers>" +
-			"<mirrors><mirror><id>a</id><url>" + proposed + "</url></mirror></mirrors></settings>", proposed},
+		{
+			"settings.xml",
+			"<settings><servers><server><id>a</id><password>" + password + "</password></server></servers></settings>",
+			company,
+		},
+		{"settings.xml",
+			"<settings><servers><server><id>a</id><password>" + password + "</password></server></servers>" +
+				"<mirrors><mirror><id>a</id><url>" + proposed + "</url></mirror></mirrors></settings>", proposed},
 		{"credentials.toml", "[registries.mine]\ntoken = \"" + password + "\"", proposed},
 		{"credentials.toml", "[registry]\ntoken = \"" + password + "\"", ""},
 	} {

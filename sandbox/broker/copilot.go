@@ -44,7 +44,8 @@ func (x *exchange) accountsHost() host.Target {
 	}
 	defer response.Body.Close()
 	var account struct{ Endpoints struct{ API string } }
-	_ = json.NewDecoder(io.LimitReader(response.Body, api.MaxBody)).Decode(&account) // An account without one keeps the generic host.
+	// An account without one keeps the generic host.
+	_ = json.NewDecoder(io.LimitReader(response.Body, api.MaxBody)).Decode(&account)
 	target, ok := host.OfRemote(account.Endpoints.API)
 	if !ok || !isCopilot(target) {
 		target = x.target

@@ -95,7 +95,8 @@ func (b *Broker) concealKnown(text string) string {
 	for _, row := range b.policy.Credentials {
 		for _, name := range row.Env {
 			secret := secretOf(row, strings.TrimSpace(b.logins.Getenv(name)))
-			if secret.Slot = name; !row.GitHub && len(secret.Value) >= shortest && strings.Contains(text, secret.Value) {
+			secret.Slot = name
+			if !row.GitHub && len(secret.Value) >= shortest && strings.Contains(text, secret.Value) {
 				text = strings.ReplaceAll(text, secret.Value, b.vault.Add(secret))
 			}
 		}

@@ -128,7 +128,8 @@ func rewrite(response *http.Response, change func([]byte) []byte) error {
 func (x *exchange) readJSON() ([]byte, bool) {
 	data, err := io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, api.MaxBody))
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		x.say(http.StatusRequestEntityTooLarge, fmt.Sprintf("cplt judges requests of at most %d MiB here.", api.MaxBody>>20))
+		x.say(http.StatusRequestEntityTooLarge,
+			fmt.Sprintf("cplt judges requests of at most %d MiB here.", api.MaxBody>>20))
 		return nil, false
 	}
 	if err == nil && len(data) > 0 {
@@ -161,7 +162,8 @@ func (x *exchange) ask(method, url string, body []byte) (*http.Response, error) 
 	}
 	request.Header = x.r.Header.Clone()
 	for _, name := range []string{
-		"Accept", "Accept-Encoding", "Content-Encoding", "Expect", "Git-Protocol", "Range", "If-None-Match", "If-Modified-Since",
+		"Accept", "Accept-Encoding", "Content-Encoding", "Expect",
+		"Git-Protocol", "Range", "If-None-Match", "If-Modified-Since",
 		"Connection", "Upgrade",
 	} {
 		request.Header.Del(name)

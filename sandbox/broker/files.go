@@ -51,7 +51,9 @@ func (b *Broker) addStored(row policy.Credential, place standin.Place, value str
 }
 
 // editLogins changes the secrets that a JSON file holds for the rows.
-func (b *Broker) editLogins(content []byte, change func(row policy.Credential, l policy.Login, member, value string) string) []byte {
+func (b *Broker) editLogins(
+	content []byte, change func(row policy.Credential, l policy.Login, member, value string) string,
+) []byte {
 	var file *agentfile.File // Parsed only if it may hold one, since it can be large.
 	for _, row := range b.policy.Credentials {
 		for _, l := range row.Logins {
@@ -85,7 +87,8 @@ func (b *Broker) concealAssignments(path, text string) string {
 			if row.GitHub || !strings.Contains(text, name) {
 				continue
 			}
-			assignment := regexp.MustCompile(`\b(` + regexp.QuoteMeta(name) + `["']?[ \t]*(?::\s*"|=[ \t]*["']?))([^\s"']+)`)
+			assignment := regexp.MustCompile(
+				`\b(` + regexp.QuoteMeta(name) + `["']?[ \t]*(?::\s*"|=[ \t]*["']?))([^\s"']+)`)
 			text = assignment.ReplaceAllStringFunc(text, func(match string) string {
 				parts := assignment.FindStringSubmatch(match)
 				if standin.In(parts[2]) != "" || agentfile.IsReference(parts[2]) {

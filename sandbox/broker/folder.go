@@ -25,9 +25,11 @@ func (s *setup) configureFolders() error {
 	settings := map[string]string{} // By git folder, since other repositories have remotes of the same name.
 	for _, f := range ssh.Folders(s.policy) {
 		key := strings.ReplaceAll(strings.TrimPrefix(f.Service, "git-"), "-", "")
-		if config, _ := repo.Open(f.Repo.Checkout).Config(); s.logins.CanServe(f.Path) && config.Get("remote."+f.Remote+"."+key) == "" {
+		config, _ := repo.Open(f.Repo.Checkout).Config()
+		if s.logins.CanServe(f.Path) && config.Get("remote."+f.Remote+"."+key) == "" {
 			command := display.Shell(s.inside(relayDir+"/ssh"), ssh.FolderHost, f.Repo.Root, f.Service)
-			settings[f.Repo.CommonDir] += fmt.Sprintf("[remote \"%s\"]\n%s = \"%s\"\n", quoted.Replace(f.Remote), key, quoted.Replace(command))
+			settings[f.Repo.CommonDir] += fmt.Sprintf("[remote \"%s\"]\n%s = \"%s\"\n",
+				quoted.Replace(f.Remote), key, quoted.Replace(command))
 		}
 	}
 	if len(settings) == 0 {

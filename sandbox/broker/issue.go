@@ -99,7 +99,8 @@ func (x *exchange) swapIssued(row policy.Credential, place standin.Place, body [
 		return nil, errors.New("its answer to a login is not JSON, so the tokens cannot be taken out of it")
 	}
 	if place.File != "" {
-		if err := x.logins.Store(place.File, func(file *agentfile.File) { saveIssued(file, place.Login, body) }); err != nil {
+		err := x.logins.Store(place.File, func(file *agentfile.File) { saveIssued(file, place.Login, body) })
+		if err != nil {
 			reason := "A refreshed login could not be saved, so you may have to log in again: " + err.Error()
 			x.record(event.Event{Kind: event.Attention, Verdict: classify.Verdict{Subject: place.File, Reason: reason}})
 			place = standin.Place{}
@@ -202,5 +203,7 @@ func (x *exchange) prove(g grant, name string, proof standin.Entry) {
 }
 
 func (x *exchange) setRequestBody(body []byte) {
-	x.r.Body, x.r.ContentLength, x.r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	x.r.Body = io.NopCloser(bytes.NewReader(body))
+	x.r.ContentLength = int64(len(body))
+	x.r.TransferEncoding = nil
 }

@@ -85,7 +85,8 @@ func (m machine) session() session {
 
 // call makes a request as the agent would, and fails if a secret comes back.
 func (s session) call(method, url, authorization, body string) (status int, answer string) {
-	request, response := httptest.NewRequest(method, url, strings.NewReader(body)), httptest.NewRecorder()
+	request := httptest.NewRequest(method, url, strings.NewReader(body))
+	response := httptest.NewRecorder()
 	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
@@ -110,11 +111,14 @@ var oauthLogins = []struct{ row, file, access, refresh, api, issuer, grant strin
 	{
 		"openai", "\uFEFF{\r\n\"tokens\": {\"id_token\": \"\", \"access_token\": %q, \"refresh_token\": %q},\r\n\"other\": 1}",
 		"/tokens/access_token", "/tokens/refresh_token",
-		"https://chatgpt.com/backend-api/codex/responses", "https://auth.openai.com/oauth/token", `{"refresh_token": %q}`,
+		"https://chatgpt.com/backend-api/codex/responses",
+		"https://auth.openai.com/oauth/token", `{"refresh_token": %q}`,
 	},
 	{
-		"google", `{"access_token": %q, "refresh_token": %q, "expiry_date": 7, "other": 1}`, "/access_token", "/refresh_token",
-		"https://cloudcode-pa.googleapis.com/v1internal:loadCodeAssist", "https://oauth2.googleapis.com/token", "refresh_token=%s",
+		"google", `{"access_token": %q, "refresh_token": %q, "expiry_date": 7, "other": 1}`,
+		"/access_token", "/refresh_token",
+		"https://cloudcode-pa.googleapis.com/v1internal:loadCodeAssist",
+		"https://oauth2.googleapis.com/token", "refresh_token=%s",
 	},
 }
 
@@ -154,7 +158,8 @@ func TestRefreshInsideKeepsTheHostAndOtherSessionsLoggedIn(t *testing.T) {
 				t.Errorf("the host has %s", host)
 			}
 			for _, s := range sessions {
-				if status, answer := s.call("POST", c.api, "Bearer "+member(inside, c.access), "{}"); status != http.StatusOK {
+				status, answer := s.call("POST", c.api, "Bearer "+member(inside, c.access), "{}")
+				if status != http.StatusOK {
 					t.Errorf("the first stand-in now gives %d: %s", status, answer)
 				}
 				if back := string(s.RevealFile([]byte(inside))); member(back, c.refresh) != refresh {
@@ -169,12 +174,14 @@ func TestALoginMadeInsideComesBackOnlyInItsOwnPlace(t *testing.T) {
 	s := newMachine(t, builtIn("anthropic"), builtIn("openrouter")).session()
 	_, answer := s.call("POST", "https://platform.claude.com/v1/oauth/token", "", `{"code": "1"}`)
 	standIn := member(answer, "/access_token")
-	if status, _ := s.call("POST", "https://api.anthropic.com/v1/messages", "Bearer "+standIn, "{}"); status != http.StatusOK {
+	status, _ := s.call("POST", "https://api.anthropic.com/v1/messages", "Bearer "+standIn, "{}")
+	if status != http.StatusOK {
 		t.Errorf("the new login gives %d", status)
 	}
 	const file = `{"anthropic": {"access": %q}, "openrouter": {"key": %[2]q}, "mine": {"key": %[2]q}}`
 	access, _ := githubtest.Tokens("anthropic", 1)
-	if got := string(s.RevealFile(fmt.Appendf(nil, file, standIn, standIn))); got != fmt.Sprintf(file, access, standIn) {
+	got := string(s.RevealFile(fmt.Appendf(nil, file, standIn, standIn)))
+	if got != fmt.Sprintf(file, access, standIn) {
 		t.Errorf("the host gets %s", got)
 	}
 	s.call("POST", "https://openrouter.ai/api/v1/chat/completions", "Bearer "+standIn, "{}")
@@ -182,7 +189,8 @@ func TestALoginMadeInsideComesBackOnlyInItsOwnPlace(t *testing.T) {
 		t.Errorf("another provider got it:\n%s", s.hub.Log())
 	}
 	for _, path := range []string{"/v1/organizations/api_keys", "//api/oauth/claude_cli/create_api_key/"} {
-		if status, _ := s.call("POST", "https://api.anthropic.com"+path, "Bearer "+standIn, "{}"); status != http.StatusForbidden {
+		status, _ := s.call("POST", "https://api.anthropic.com"+path, "Bearer "+standIn, "{}")
+		if status != http.StatusForbidden {
 			t.Errorf("%s gives %d", path, status)
 		}
 	}
@@ -190,7 +198,8 @@ func TestALoginMadeInsideComesBackOnlyInItsOwnPlace(t *testing.T) {
 
 func TestAnotherProgramsLoginIsLeftAlone(t *testing.T) {
 	s := newMachine(t, builtIn("google")).session()
-	request := httptest.NewRequest("POST", "https://oauth2.googleapis.com/token", strings.NewReader("code=1&client_id=2-calendar"))
+	request := httptest.NewRequest("POST", "https://oauth2.googleapis.com/token",
+		strings.NewReader("code=1&client_id=2-calendar"))
 	response := httptest.NewRecorder()
 	s.ServeHTTP(response, request)
 	if access, _ := githubtest.Tokens("google", 1); member(response.Body.String(), "/access_token") != access {
@@ -211,10 +220,12 @@ func TestCopilotsTokenExchange(t *testing.T) {
 	if want := "tid=" + standin.In(token) + ";exp=9999999999;proxy-ep=proxy.business.githubcopilot.com"; token != want {
 		t.Fatalf("the agent got %s", answer)
 	}
-	if status, answer := s.call("GET", "https://api.business.githubcopilot.com/models", "Bearer "+token, ""); status != http.StatusOK {
+	if status, answer := s.call("GET", "https://api.business.githubcopilot.com/models",
+		"Bearer "+token, ""); status != http.StatusOK {
 		t.Errorf("it gives %d: %s", status, answer)
 	}
-	if got := s.RevealFile(fmt.Appendf(nil, file, gho, token)); string(got) != fmt.Sprintf(file, githubtest.Token, githubtest.CopilotToken) {
+	got := s.RevealFile(fmt.Appendf(nil, file, gho, token))
+	if string(got) != fmt.Sprintf(file, githubtest.Token, githubtest.CopilotToken) {
 		t.Errorf("the host gets %s", got)
 	}
 }
@@ -222,14 +233,16 @@ func TestCopilotsTokenExchange(t *testing.T) {
 func TestKeysInSettingsAreConcealed(t *testing.T) {
 	s := newMachine(t, builtIn("anthropic")).session()
 	for _, file := range []string{
-		`{"env": {"ANTHROPIC_API_KEY": "%s"}}`, "export ANTHROPIC_API_KEY='%s'\r\n", "[env]\nANTHROPIC_API_KEY = \"%s\"\n",
+		`{"env": {"ANTHROPIC_API_KEY": "%s"}}`,
+		"export ANTHROPIC_API_KEY='%s'\r\n", "[env]\nANTHROPIC_API_KEY = \"%s\"\n",
 		`{"primaryApiKey": "%s"} // Mine.` + "\n", `{"anthropic": {"type": "api", "key": "%s"}}`,
 	} {
 		content := fmt.Sprintf(file, "sk-ant-api03-"+githubtest.APIKey)
 		inside := string(s.ConcealFile(s.write("settings", content), []byte(content)))
 		standIn := "sk-ant-api03-" + standin.In(inside)
 		status, _ := s.call("POST", "https://api.anthropic.com/v1/messages", "Bearer "+standIn, "{}")
-		if strings.Replace(inside, standIn, "sk-ant-api03-"+githubtest.APIKey, 1) != content || inside == content || status != http.StatusOK {
+		if strings.Replace(inside, standIn, "sk-ant-api03-"+githubtest.APIKey, 1) != content ||
+			inside == content || status != http.StatusOK {
 			t.Errorf("%q became %q, which gives %d", content, inside, status)
 		}
 	}
@@ -242,7 +255,8 @@ func TestKeysInSettingsAreConcealed(t *testing.T) {
 // BenchmarkLoginFile is what a login file costs at launch and for each request.
 func BenchmarkLoginFile(b *testing.B) {
 	for _, projects := range []int{0, 50_000} {
-		history := strings.Repeat(`{"path": "/home/me/src/project", "lastPrompt": "See https://example.com/a and go on"},`, projects)
+		history := strings.Repeat(
+			`{"path": "/home/me/src/project", "lastPrompt": "See https://example.com/a and go on"},`, projects)
 		content := []byte(`{"history": [` + history + `{}], "primaryApiKey": "sk-ant-api03-` + githubtest.APIKey + `"}`)
 		path := filepath.Join(b.TempDir(), "login.json")
 		if err := os.WriteFile(path, content, 0o600); err != nil {

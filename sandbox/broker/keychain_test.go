@@ -38,7 +38,8 @@ func TestALoginInTheKeychainIsRefreshedThere(t *testing.T) {
 	if strings.Contains(inside, githubtest.Marker) || member(inside, c.access) == "" {
 		t.Fatalf("the agent sees %s", inside)
 	}
-	if status, answer := s.call("POST", c.issuer, "", fmt.Sprintf(c.grant, member(inside, c.refresh))); status != http.StatusOK {
+	status, answer := s.call("POST", c.issuer, "", fmt.Sprintf(c.grant, member(inside, c.refresh)))
+	if status != http.StatusOK {
 		t.Fatalf("a refresh gave %d: %s", status, answer)
 	}
 	if _, refresh = githubtest.Tokens(c.row, 1); member(string(s.InKeychain(path)), c.refresh) != refresh {

@@ -53,7 +53,8 @@ func (x *exchange) lookupFailure(err error) error {
 	err = fmt.Errorf("GitHub answered %w when asked which repository this concerns", err)
 	return answerError(func() {
 		x.gate.Failed(x.r.Method, x.target, err)
-		x.say(http.StatusBadGateway, fmt.Sprintf("cplt did not send this request: %v. No rule refused it, so it may be tried again.", err))
+		x.say(http.StatusBadGateway,
+			fmt.Sprintf("cplt did not send this request: %v. No rule refused it, so it may be tried again.", err))
 	})
 }
 
@@ -76,7 +77,9 @@ func (x *exchange) askGraphQL(query []byte) ([]byte, error) {
 		x.logins.Invalidate()
 		return nil, answerError(x.askForLogin)
 	default:
-		return nil, &api.Fault{Message: response.Status, Lasts: status < 500 && seconds == 0, Wait: time.Duration(seconds) * time.Second}
+		return nil, &api.Fault{
+			Message: response.Status, Lasts: status < 500 && seconds == 0, Wait: time.Duration(seconds) * time.Second,
+		}
 	}
 }
 

@@ -28,7 +28,8 @@ func (s *setup) configureNPM() error {
 			npmrc = fmt.Appendf(npmrc, "%s=%s\n", key, address)
 		}
 	}
-	if target, _ := filepath.EvalSymlinks(s.logins.NPMRCPath()); npmrc == nil || s.policy.Files.GrantAt(target).Access.Has(policy.Read) {
+	target, _ := filepath.EvalSymlinks(s.logins.NPMRCPath())
+	if npmrc == nil || s.policy.Files.GrantAt(target).Access.Has(policy.Read) {
 		return nil
 	}
 	s.set("NPM_CONFIG_USERCONFIG", s.inside("npmrc"))

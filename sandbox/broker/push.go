@@ -55,7 +55,10 @@ func (b *Broker) judgePush(
 		verdicts[i] = b.rules.Number(verdicts[i])
 	}
 	record := func(i int, failure string) {
-		b.record(event.Event{Kind: event.Push, Verdict: verdicts[i], Repo: checkout.Root, URL: url, Detail: request.Updates[i].Ref, Failure: failure})
+		b.record(event.Event{
+			Kind: event.Push, Verdict: verdicts[i], Repo: checkout.Root, URL: url,
+			Detail: request.Updates[i].Ref, Failure: failure,
+		})
 	}
 	judged := new(judgedPush)
 	judged.finish = func() {

@@ -32,7 +32,8 @@ func (s *setup) configureSigning(config repo.Config) error {
 	}
 	s.env = defaults.WithGitConfig(s.env, "gpg.ssh.program", s.inside(relayDir+"/sign"))
 	if config.Get("gpg.format") == "ssh" && config.Get("user.signingkey") == "" {
-		s.env = defaults.WithGitConfig(s.env, "user.signingkey", "chosen-outside") // gpg.ssh.defaultKeyCommand runs there.
+		// gpg.ssh.defaultKeyCommand runs there.
+		s.env = defaults.WithGitConfig(s.env, "user.signingkey", "chosen-outside")
 	}
 	script := fmt.Appendf(nil, signer, display.Shell(s.inside(relayDir+"/ssh")), ipc.SignHost)
 	return errors.Join(s.linkRelay(), os.WriteFile(filepath.Join(s.hostDir, relayDir, "sign"), script, 0o755))
@@ -42,7 +43,8 @@ func (s *setup) configureSigning(config repo.Config) error {
 func (b *Broker) serveSign(w http.ResponseWriter, r *http.Request) {
 	payload, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSigned))
 	if err != nil || !b.policy.Allow.GPGSigning {
-		http.Error(w, "cplt signs objects of up to 16 MiB, and only with sandbox.allow_gpg_signing.", http.StatusForbidden)
+		http.Error(w, "cplt signs objects of up to 16 MiB, and only with sandbox.allow_gpg_signing.",
+			http.StatusForbidden)
 		return
 	}
 	checkout := b.policy.LaunchCheckout()

@@ -68,7 +68,8 @@ func (b *Broker) serveSSH(w http.ResponseWriter, r *http.Request) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		status = exit.ExitCode()
 		if status == sshFailed {
-			fmt.Fprintln(s.stderr, "cplt: ssh runs outside the sandbox and cannot ask for a passphrase or about a new host. The operator can check that `git fetch` works there without a question.")
+			fmt.Fprintln(s.stderr, "cplt: ssh runs outside the sandbox and cannot ask for a passphrase or about a "+
+				"new host. The operator can check that `git fetch` works there without a question.")
 		}
 	} else if err != nil {
 		status = sshFailed
@@ -177,7 +178,9 @@ func join(toServer io.WriteCloser, fromClient io.Reader, toClient io.Writer, fro
 
 func (s *relay) push(in io.WriteCloser, out io.Reader) error {
 	// The question takes a login of its own, which need not wait for this one.
-	defaultBranch := sync.OnceValues(func() (string, error) { return s.defaultBranch(s.Identity(), s.askDefaultBranch) })
+	defaultBranch := sync.OnceValues(func() (string, error) {
+		return s.defaultBranch(s.Identity(), s.askDefaultBranch)
+	})
 	if s.trusts(s.Identity()) {
 		go func() { _, _ = defaultBranch() }()
 	}

@@ -72,7 +72,8 @@ func (s *setup) configureGit(config repo.Config, forges []string) {
 	for _, forge := range forges {
 		// The empty value drops the user's own helpers, whose stores are out of reach.
 		add("credential."+forge+".helper", "")
-		key, helper := "credential."+forge+".helper", "!echo username=cplt; echo password="+s.own+"; true"
+		key := "credential." + forge + ".helper"
+		helper := "!echo username=cplt; echo password=" + s.own + "; true"
 		add(key, helper)
 		if s.policy.Agent.Row.DropsGitHelpers { // Git reads this variable after the numbered ones.
 			s.set("GIT_CONFIG_PARAMETERS", strings.TrimSpace(s.get("GIT_CONFIG_PARAMETERS")+" '"+key+"="+helper+"'"))

@@ -74,7 +74,8 @@ func (o *Opener) start(address string) error {
 		return !filepath.IsAbs(dir) || p.Files.Writable(way.Path) || way.LinkIn(p.Files.Writable) != ""
 	})
 	cmd := exec.Command(opener, address)
-	cmd.Dir, cmd.Env = "/", environ.Set(os.Environ(), "PATH", strings.Join(append(dirs, "/usr/bin", "/bin"), ":"))
+	cmd.Dir = "/"
+	cmd.Env = environ.Set(os.Environ(), "PATH", strings.Join(append(dirs, "/usr/bin", "/bin"), ":"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // A browser that it starts outlives the session.
 	if err := cmd.Start(); err != nil {
 		return err

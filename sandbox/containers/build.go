@@ -79,7 +79,9 @@ func (x *exchange) rewriteContext(spool io.Writer) error {
 	}
 	found, err := copyContext(out, x.r.Body, name, ignoreFile)
 	if err != nil {
-		return &failure{http.StatusBadRequest, "the build's context is not a tar archive of at most 4 GiB: " + err.Error()}
+		return &failure{
+			http.StatusBadRequest, "the build's context is not a tar archive of at most 4 GiB: " + err.Error(),
+		}
 	} else if found[name] == nil {
 		return &failure{http.StatusBadRequest, "Cannot locate specified Dockerfile: " + name}
 	}
@@ -114,7 +116,8 @@ func copyContext(out *tar.Writer, body io.Reader, wanted ...string) (found map[s
 		}
 		var content io.Reader = in
 		for _, name := range wanted {
-			if path.Clean("/" + header.Name)[1:] == name && header.Typeflag == tar.TypeReg && header.Size <= docker.MaxBody {
+			if path.Clean("/" + header.Name)[1:] == name &&
+				header.Typeflag == tar.TypeReg && header.Size <= docker.MaxBody {
 				found[name], err = io.ReadAll(content)
 				content = bytes.NewReader(found[name])
 			}

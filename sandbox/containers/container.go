@@ -42,7 +42,8 @@ func (c *ownContainer) answersTo(n *ownNetwork, name string) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	names := append([]string{c.name, c.id[:12]}, c.aliases[n]...)
-	return c.aliases[n] != nil && slices.ContainsFunc(names, func(alias string) bool { return strings.EqualFold(alias, name) })
+	return c.aliases[n] != nil &&
+		slices.ContainsFunc(names, func(alias string) bool { return strings.EqualFold(alias, name) })
 }
 
 func onContainer(serve func(*exchange, *ownContainer) error) func(*exchange) error {

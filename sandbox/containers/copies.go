@@ -38,7 +38,9 @@ func (c *copies) add(x *exchange, m mount.Mount) (string, error) {
 		return "", &failure{http.StatusBadRequest, "bind source path does not exist: " + m.Source}
 	}
 	if c.volume == "" {
-		request := volume.CreateRequest{Name: x.support("copies-" + randomHex(4)), Driver: "local", Labels: x.supportLabels()}
+		request := volume.CreateRequest{
+			Name: x.support("copies-" + randomHex(4)), Driver: "local", Labels: x.supportLabels(),
+		}
 		var made struct{ Mountpoint string }
 		if err := x.d.ask(x.ctx, call{method: "POST", path: "/volumes/create", body: request}, &made); err != nil {
 			return "", err
@@ -96,7 +98,8 @@ func (x *exchange) unpack(into mount.Mount, write func(*packer) error) error {
 		return err
 	})
 	query := url.Values{"path": {into.Target}, "copyUIDGID": {"false"}}
-	err = x.d.ask(x.ctx, call{method: "PUT", path: "/containers/" + helper + "/archive", query: query, body: archive}, nil)
+	put := call{method: "PUT", path: "/containers/" + helper + "/archive", query: query, body: archive}
+	err = x.d.ask(x.ctx, put, nil)
 	archive.Close()
 	if refusal, ok := errors.AsType[*failure](<-packed); ok {
 		err = refusal
@@ -114,7 +117,8 @@ func (c *copies) discard(x *exchange) error {
 func (c *copies) warnings() (list []string) {
 	for _, m := range c.all {
 		if !m.ReadOnly {
-			list = append(list, fmt.Sprintf("cplt mounts a copy of %s, so what the container writes there does not come back. "+
+			list = append(list, fmt.Sprintf("cplt mounts a copy of %s, "+
+				"so what the container writes there does not come back. "+
 				"Fetch it with docker cp.", m.Source))
 		}
 	}

@@ -26,7 +26,9 @@ func (x *exchange) createContainer() error {
 	}
 	c := &ownContainer{name: strings.TrimPrefix(cmp.Or(x.Query.Get("name"), "container-"+randomHex(4)), "/")}
 	x.Query.Set("name", x.real(c.name))
-	request.Image, request.Labels, request.Env = image.name, x.labelled(request.Labels), x.environment(request.Env)
+	request.Image = image.name
+	request.Labels = x.labelled(request.Labels)
+	request.Env = x.environment(request.Env)
 	// With raw sockets a container could address the host on the bridge, where it has no address.
 	h.CapDrop = append(h.CapDrop, "NET_RAW")
 	h.ContainerIDFile = "" // The client writes it.
@@ -135,8 +137,11 @@ func (x *exchange) placeNetworks(c *ownContainer) error {
 // resolveThrough makes the relay a container's DNS server.
 func resolveThrough(n *ownNetwork, h *container.HostConfig) {
 	h.DNS, h.DNSSearch = []netip.Addr{n.relay.Addr()}, []string{"."}
-	if n.resolvConf != "" && !slices.ContainsFunc(h.Mounts, func(m mount.Mount) bool { return m.Target == resolvConf }) {
-		h.Mounts = append(h.Mounts, mount.Mount{Type: mount.TypeBind, Source: n.resolvConf, Target: resolvConf, ReadOnly: true})
+	if n.resolvConf != "" &&
+		!slices.ContainsFunc(h.Mounts, func(m mount.Mount) bool { return m.Target == resolvConf }) {
+		h.Mounts = append(h.Mounts, mount.Mount{
+			Type: mount.TypeBind, Source: n.resolvConf, Target: resolvConf, ReadOnly: true,
+		})
 	}
 }
 

@@ -29,7 +29,9 @@ func (x *exchange) call(ref string, body any) call {
 }
 
 // passedHeaders are those of the daemon's that a client needs.
-var passedHeaders = []string{"Content-Type", "Api-Version", "Ostype", "Docker-Experimental", "X-Docker-Container-Path-Stat"}
+var passedHeaders = []string{
+	"Content-Type", "Api-Version", "Ostype", "Docker-Experimental", "X-Docker-Container-Path-Stat",
+}
 
 // forward makes a call and streams its answer back. Lines of JSON lose the session's prefix.
 func (x *exchange) forward(c call) error {

@@ -73,7 +73,8 @@ func relayProgram() (string, error) {
 	self, err := os.Executable()
 	path := filepath.Join(symlinks.Of(self).Path, "../../libexec/cplt/cplt-linux")
 	if err != nil || symlinks.Of(path).Missing {
-		return "", errors.New("a container's network needs " + path + ", which cplt's release archive and make install provide")
+		return "", errors.New("a container's network needs " + path +
+			", which cplt's release archive and make install provide")
 	}
 	return path, nil
 }

@@ -47,7 +47,8 @@ func named(tags []string) []string {
 // foreign reports whether a tag is the relay's, or another session's.
 func (s *Service) foreign(tag string) bool {
 	registry, _, _ := strings.Cut(tag, "/")
-	return strings.HasPrefix(registry, "cplt") && strings.HasSuffix(registry, ".invalid") && registry+"/" != tagRegistry(s.id)
+	return strings.HasPrefix(registry, "cplt") &&
+		strings.HasSuffix(registry, ".invalid") && registry+"/" != tagRegistry(s.id)
 }
 
 func (s *Service) foreignLabel(labels map[string]string) bool {
@@ -137,7 +138,9 @@ func (x *exchange) pullCall(image docker.Image, platform string) (call, error) {
 	if image.Digest != "" {
 		query.Set("tag", image.Digest)
 	}
-	return call{method: "POST", path: "/images/create", query: query, login: login.New(x.Rules.Now()).Docker(image.Registry)}, nil
+	return call{
+		method: "POST", path: "/images/create", query: query, login: login.New(x.Rules.Now()).Docker(image.Registry),
+	}, nil
 }
 
 func (x *exchange) pull() error {
@@ -154,7 +157,8 @@ func (x *exchange) pull() error {
 	}
 	c.path = x.Path("")
 	err = x.forward(c)
-	if f, ok := errors.AsType[*failure](err); ok && f.status == http.StatusUnauthorized { // The client would ask for a password.
+	// The client would ask for a password.
+	if f, ok := errors.AsType[*failure](err); ok && f.status == http.StatusUnauthorized {
 		advice := ". Ask the operator to run docker login " + image.Registry + " outside the sandbox."
 		return &failure{http.StatusForbidden, f.message + advice}
 	}

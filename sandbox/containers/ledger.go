@@ -108,7 +108,8 @@ func (d *daemon) labelledAs(ctx context.Context, path, id string) (found []liste
 		if json.Unmarshal(text, &answer.Volumes) != nil {
 			err = errors.Join(err, json.Unmarshal(text, &answer))
 		}
-		found = append(found, slices.DeleteFunc(answer.Volumes, func(o listed) bool { return o.Labels[label] != id })...)
+		foreign := func(o listed) bool { return o.Labels[label] != id }
+		found = append(found, slices.DeleteFunc(answer.Volumes, foreign)...)
 	}
 	return found, err
 }

@@ -132,7 +132,9 @@ func (x *exchange) createSupport(role string, config container.Config, h contain
 	if config.Image, err = x.image.get(x.relayImage); err != nil {
 		return "", err
 	}
-	config.Entrypoint, config.Labels, config.User = []string{relay.Program}, x.supportLabels(), "65534:65534"
+	config.Entrypoint = []string{relay.Program}
+	config.Labels = x.supportLabels()
+	config.User = "65534:65534"
 	h.CapDrop, h.LogConfig.Type = []string{"ALL"}, "none"
 	var made struct{ ID string }
 	err = x.d.ask(x.ctx, call{
@@ -170,7 +172,9 @@ var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
 func (x *exchange) attachRelay(id string) (*yamux.Session, error) {
 	query := url.Values{"stream": {"1"}, "stdin": {"1"}, "stdout": {"1"}, "stderr": {"1"}}
-	conn, _, err := x.d.upgrade(x.ctx, call{method: "POST", path: x.d.version + "/containers/" + id + "/attach", query: query})
+	conn, _, err := x.d.upgrade(x.ctx, call{
+		method: "POST", path: x.d.version + "/containers/" + id + "/attach", query: query,
+	})
 	if err != nil {
 		return nil, err
 	}

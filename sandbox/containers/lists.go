@@ -104,7 +104,8 @@ func (x *exchange) listContainers() error {
 	}
 	own := []object{}
 	for _, o := range all {
-		if c, err := x.container(field[string](o, "Id")); err == nil && slices.ContainsFunc(field[[]string](o, "Names"), wanted) {
+		c, err := x.container(field[string](o, "Id"))
+		if err == nil && slices.ContainsFunc(field[[]string](o, "Names"), wanted) {
 			o.set("Ports", c.ports.summary())
 			c.copies.show(o)
 			own = append(own, o)
@@ -121,7 +122,9 @@ func (x *exchange) prune() error {
 	}
 	for key := range asked {
 		if key != "all" && key != "until" {
-			return &failure{http.StatusBadRequest, fmt.Sprintf("cplt does not prune by %q: remove the objects by name", key)}
+			return &failure{
+				http.StatusBadRequest, fmt.Sprintf("cplt does not prune by %q: remove the objects by name", key),
+			}
 		}
 	}
 	asked.add("label", ownLabel+"="+x.id)
@@ -149,17 +152,20 @@ func (x *exchange) ping() error {
 func (x *exchange) version() error { return x.forward(x.call("", nil)) }
 
 // infoFields describe the daemon, and say nothing of the user's containers, proxies, registries or cluster.
-const infoFields = `ID Name ServerVersion Driver OperatingSystem OSType OSVersion Architecture KernelVersion NCPU MemTotal
-	CgroupDriver CgroupVersion LoggingDriver MemoryLimit SwapLimit CpuCfsPeriod CpuCfsQuota CPUShares CPUSet PidsLimit
-	IPv4Forwarding BridgeNfIptables BridgeNfIp6tables OomKillDisable SecurityOptions IndexServerAddress SystemTime
-	DefaultRuntime ExperimentalBuild Rootless`
+const infoFields = `
+	ID Name ServerVersion Driver OperatingSystem OSType OSVersion Architecture KernelVersion NCPU MemTotal
+	CgroupDriver CgroupVersion LoggingDriver MemoryLimit SwapLimit CpuCfsPeriod CpuCfsQuota CPUShares CPUSet
+	PidsLimit IPv4Forwarding BridgeNfIptables BridgeNfIp6tables OomKillDisable SecurityOptions
+	IndexServerAddress SystemTime DefaultRuntime ExperimentalBuild Rootless`
 
 func (x *exchange) info() error {
 	var info object
 	if err := x.fetch(x.call("", nil), &info); err != nil {
 		return err
 	}
-	maps.DeleteFunc(info, func(name string, _ json.RawMessage) bool { return !slices.Contains(strings.Fields(infoFields), name) })
+	maps.DeleteFunc(info, func(name string, _ json.RawMessage) bool {
+		return !slices.Contains(strings.Fields(infoFields), name)
+	})
 	info.set("Swarm", map[string]string{"LocalNodeState": "inactive"})
 	info.set("Labels", []string{})
 	return x.reply(http.StatusOK, info)

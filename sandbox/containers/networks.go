@@ -81,7 +81,8 @@ func (x *exchange) writeResolvConf(n *ownNetwork, relay *link) error {
 	archive := archiveOf(func(out *tar.Writer) error { return addFile(out, n.id, 0o644, text) })
 	defer archive.Close()
 	query := url.Values{"path": {relayVolume}}
-	return x.d.ask(x.ctx, call{method: "PUT", path: "/containers/" + relay.id + "/archive", query: query, body: archive}, nil)
+	put := call{method: "PUT", path: "/containers/" + relay.id + "/archive", query: query, body: archive}
+	return x.d.ask(x.ctx, put, nil)
 }
 
 // startNetworks makes the network that stands for the default bridge, with the relay on it.
@@ -157,7 +158,10 @@ func (x *exchange) describe(n *ownNetwork) (o object, err error) {
 
 func (x *exchange) hideRelay(o object) {
 	o.edit("Containers", func(members object) {
-		maps.DeleteFunc(members, func(id string, _ json.RawMessage) bool { _, err := x.container(id); return err != nil })
+		maps.DeleteFunc(members, func(id string, _ json.RawMessage) bool {
+			_, err := x.container(id)
+			return err != nil
+		})
 	})
 }
 

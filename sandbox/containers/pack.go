@@ -68,9 +68,13 @@ func (p *packer) pack(source, name string, sent manifest) error {
 	e, ok := readEntry(dir, path.Base(p.source))
 	defer e.file.Close()
 	if !ok || e.kind == tar.TypeSymlink {
-		return &failure{http.StatusForbidden, source + " is not a file or a folder that can be read, and a mount is a copy"}
+		return &failure{
+			http.StatusForbidden, source + " is not a file or a folder that can be read, and a mount is a copy",
+		}
 	} else if again && e.kind != before.kind {
-		return &failure{http.StatusConflict, source + " has changed between a file and a folder: create the container anew"}
+		return &failure{
+			http.StatusConflict, source + " has changed between a file and a folder: create the container anew",
+		}
 	}
 	return p.add(e, "")
 }
@@ -92,7 +96,9 @@ func readEntry(dir *os.File, name string) (e entry, ok bool) {
 	case unix.S_IFLNK:
 		target := make([]byte, unix.PathMax)
 		n, err := unix.Readlinkat(int(dir.Fd()), name, target)
-		e.kind, e.header.Linkname, ok = tar.TypeSymlink, string(target[:max(n, 0)]), err == nil
+		e.kind = tar.TypeSymlink
+		e.header.Linkname = string(target[:max(n, 0)])
+		ok = err == nil
 	case unix.S_IFREG, unix.S_IFDIR:
 		var err error
 		e.file, err = openIn(dir, name, 0)
@@ -100,13 +106,17 @@ func readEntry(dir *os.File, name string) (e entry, ok bool) {
 			return e, false
 		}
 		if e.kind, ok = tar.TypeDir, permitted(e.file, 0o5); kind == unix.S_IFREG {
-			e.kind, e.header.Size, ok = tar.TypeReg, stat.Size, permitted(e.file, 0o4)
+			e.kind = tar.TypeReg
+			e.header.Size = stat.Size
+			ok = permitted(e.file, 0o4)
 		}
 	}
 	if e.kind != tar.TypeDir {
 		e.inode, e.changed = stat.Ino, stat.Ctim
 	}
-	e.header.Typeflag, e.header.Mode, e.header.ModTime = e.kind, int64(stat.Mode&0o1777), time.Unix(stat.Mtim.Unix())
+	e.header.Typeflag = e.kind
+	e.header.Mode = int64(stat.Mode & 0o1777)
+	e.header.ModTime = time.Unix(stat.Mtim.Unix())
 	e.header.Uid, e.header.Gid = int(stat.Uid), int(stat.Gid)
 	return e, ok
 }

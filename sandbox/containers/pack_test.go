@@ -29,11 +29,15 @@ func project(t *testing.T, script string) (v view, sh func(string)) {
 // packed returns the names in a source's archive, or the error.
 func packed(v view, source string, sent manifest) string {
 	p := &policy.Policy{Dirs: policy.Dirs{Home: "/home/u"}, Files: policy.Files{
-		Grants: []policy.Grant{{Path: "/home/u/p", Access: policy.Read | policy.Write, Rule: policy.RuleRepository, Dir: true}},
-		Deny:   []policy.Deny{{Pattern: "/home/u/p/**/private"}},
+		Grants: []policy.Grant{
+			{Path: "/home/u/p", Access: policy.Read | policy.Write, Rule: policy.RuleRepository, Dir: true},
+		},
+		Deny: []policy.Deny{{Pattern: "/home/u/p/**/private"}},
 	}}
 	var archive bytes.Buffer
-	if err := (&packer{out: tar.NewWriter(&archive), judge: docker.Judge{Policy: p}, view: v}).pack("/home/u/p/"+source, "0", sent); err != nil {
+	err := (&packer{out: tar.NewWriter(&archive), judge: docker.Judge{Policy: p}, view: v}).pack(
+		"/home/u/p/"+source, "0", sent)
+	if err != nil {
 		return err.Error()
 	}
 	var names []string
@@ -47,7 +51,8 @@ func packed(v view, source string, sent manifest) string {
 }
 
 func TestACopyHoldsOnlyWhatTheAgentReads(t *testing.T) {
-	v, _ := project(t, `mkdir -p d/private; touch ../.ssh/id d/file d/.env d/tls.key d/private/file d/closed; chmod 0 d/closed
+	v, _ := project(t,
+		`mkdir -p d/private; touch ../.ssh/id d/file d/.env d/tls.key d/private/file d/closed; chmod 0 d/closed
 		mkfifo d/pipe; ln -s /home/u/.ssh d/keys; ln -s d alias; ln -s loop loop`)
 	for source, want := range map[string]string{
 		"d":           "0 0/file 0/keys>/home/u/.ssh",

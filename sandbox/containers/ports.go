@@ -51,7 +51,8 @@ func (p *ports) takeOver(request *container.CreateRequest, ofImage network.PortS
 	}
 	for port, bindings := range p.asked {
 		if port.Proto() != network.TCP {
-			warnings = append(warnings, fmt.Sprintf("cplt publishes only TCP ports, so only other containers reach %s.", port))
+			warnings = append(warnings,
+				fmt.Sprintf("cplt publishes only TCP ports, so only other containers reach %s.", port))
 			delete(p.asked, port)
 		} else if len(bindings) == 0 {
 			p.asked[port] = []network.PortBinding{{}}
@@ -86,7 +87,9 @@ func (p *ports) bindings() network.PortMap {
 		all[port] = nil
 	}
 	for _, open := range p.listening() {
-		all[open.to] = append(all[open.to], network.PortBinding{HostIP: loopback, HostPort: strconv.Itoa(int(open.port()))})
+		all[open.to] = append(all[open.to], network.PortBinding{
+			HostIP: loopback, HostPort: strconv.Itoa(int(open.port())),
+		})
 	}
 	return all
 }
@@ -95,7 +98,9 @@ func (p *ports) bindings() network.PortMap {
 func (p *ports) summary() []container.PortSummary {
 	list := []container.PortSummary{}
 	for _, open := range p.listening() {
-		list = append(list, container.PortSummary{IP: loopback, PublicPort: open.port(), PrivatePort: open.to.Num(), Type: "tcp"})
+		list = append(list, container.PortSummary{
+			IP: loopback, PublicPort: open.port(), PrivatePort: open.to.Num(), Type: "tcp",
+		})
 	}
 	return list
 }
@@ -150,7 +155,8 @@ func (s *Service) carryIn(d *daemon, conn net.Conn, c *ownContainer, port uint16
 		return
 	}
 	for _, place := range state.NetworkSettings.Networks {
-		if stream, err := relay.Open(through.session, relay.Inbound, netip.AddrPortFrom(place.IPAddress, port)); err == nil {
+		stream, err := relay.Open(through.session, relay.Inbound, netip.AddrPortFrom(place.IPAddress, port))
+		if err == nil {
 			gate.Relay(conn, stream)
 			return
 		}

@@ -100,7 +100,9 @@ func loopback(t host.Target) []netip.Addr {
 func (g *Gate) Check(ctx context.Context, t host.Target, connect bool) classify.Verdict {
 	verdict := g.Judge(t)
 	if g.servesItself(t) {
-		return classify.Verdict{Decision: classify.Allowed, Subject: t.String(), Reason: "It is a server in the sandbox."}
+		return classify.Verdict{
+			Decision: classify.Allowed, Subject: t.String(), Reason: "It is a server in the sandbox.",
+		}
 	} else if !verdict.Passes() {
 		return verdict
 	}

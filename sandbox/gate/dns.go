@@ -78,7 +78,9 @@ func (g *Gate) reply(query []byte, limit int) ([]byte, error) {
 		return nil, err
 	}
 	reply := dnsmessage.Message{
-		Header:    dnsmessage.Header{ID: header.ID, Response: true, RecursionDesired: header.RecursionDesired, RecursionAvailable: true},
+		Header: dnsmessage.Header{
+			ID: header.ID, Response: true, RecursionDesired: header.RecursionDesired, RecursionAvailable: true,
+		},
 		Questions: []dnsmessage.Question{question},
 	}
 	var bodies []dnsmessage.ResourceBody
@@ -97,7 +99,8 @@ func (g *Gate) reply(query []byte, limit int) ([]byte, error) {
 
 func (g *Gate) records(question dnsmessage.Question) ([]dnsmessage.ResourceBody, dnsmessage.RCode) {
 	t, err := host.Parse(question.Name.String(), 443)
-	if _, literal := t.Addr(); err != nil || literal || host.Matches(t.Name, []string{"invalid", "in-addr.arpa", "ip6.arpa"}) {
+	_, literal := t.Addr()
+	if err != nil || literal || host.Matches(t.Name, []string{"invalid", "in-addr.arpa", "ip6.arpa"}) {
 		return nil, dnsmessage.RCodeNameError
 	}
 	switch question.Type {
@@ -140,7 +143,9 @@ func (r *resolver) srv(ctx context.Context, name string) (bodies []dnsmessage.Re
 	_, found, err := r.dns.LookupSRV(ctx, "", "", name)
 	for _, srv := range found {
 		if target, err := dnsmessage.NewName(srv.Target); err == nil {
-			bodies = append(bodies, &dnsmessage.SRVResource{Priority: srv.Priority, Weight: srv.Weight, Port: srv.Port, Target: target})
+			bodies = append(bodies, &dnsmessage.SRVResource{
+				Priority: srv.Priority, Weight: srv.Weight, Port: srv.Port, Target: target,
+			})
 		}
 	}
 	return bodies, err

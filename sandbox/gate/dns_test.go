@@ -18,7 +18,8 @@ var longText = strings.Repeat("x", 700)
 
 // nameServer answers SRV and TXT queries for any name, and tells which it was asked for.
 func nameServer(t *testing.T) (net.PacketConn, chan string) {
-	pc, asked := must(net.ListenPacket("udp", "127.0.0.1:0")), make(chan string, 100)
+	pc := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	asked := make(chan string, 100)
 	t.Cleanup(func() { pc.Close() })
 	go func() {
 		for buffer := make([]byte, 1500); ; {
@@ -29,12 +30,16 @@ func nameServer(t *testing.T) (net.PacketConn, chan string) {
 			}
 			q := m.Questions[0]
 			asked <- q.Name.String()
-			var body dnsmessage.ResourceBody = &dnsmessage.SRVResource{Port: 27017, Target: dnsmessage.MustNewName("db1.ok.test.")}
+			var body dnsmessage.ResourceBody = &dnsmessage.SRVResource{
+				Port: 27017, Target: dnsmessage.MustNewName("db1.ok.test."),
+			}
 			if q.Type == dnsmessage.TypeTXT {
 				body = &dnsmessage.TXTResource{TXT: []string{longText[:250], longText[250:500], longText[500:]}}
 			}
 			m.Response, m.RecursionAvailable = true, true
-			m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: body}}
+			m.Answers = []dnsmessage.Resource{
+				{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: body},
+			}
 			_, _ = pc.WriteTo(must(m.Pack()), from)
 		}
 	}()
@@ -54,7 +59,9 @@ func TestRecordsAreLookedUpOnlyForGrantedNames(t *testing.T) {
 		}
 		return net.Dial(network, pc.LocalAddr().String())
 	}}
-	for _, c := range []struct{ name, fix string }{{"secret.other.test.", "cplt config set allow.domains secret.other.test"}, {"bad.ok.test.", ""}} {
+	for _, c := range []struct{ name, fix string }{
+		{"secret.other.test.", "cplt config set allow.domains secret.other.test"}, {"bad.ok.test.", ""},
+	} {
 		if _, found, _ := inside.LookupSRV(t.Context(), "db", "tcp", c.name); len(found) > 0 || len(asked) > 0 {
 			t.Fatalf("%s was looked up", c.name)
 		}
@@ -62,7 +69,8 @@ func TestRecordsAreLookedUpOnlyForGrantedNames(t *testing.T) {
 			t.Errorf("%s was logged as %+v", c.name, e)
 		}
 	}
-	if _, found, err := inside.LookupSRV(t.Context(), "db", "tcp", "ok.test."); len(found) != 1 || found[0].Target != "db1.ok.test." {
+	_, found, err := inside.LookupSRV(t.Context(), "db", "tcp", "ok.test.")
+	if len(found) != 1 || found[0].Target != "db1.ok.test." {
 		t.Errorf("SRV: %v, %v", found, err)
 	}
 	if found, err := inside.LookupTXT(t.Context(), "ok.test."); len(found) != 1 || found[0] != longText {

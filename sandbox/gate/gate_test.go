@@ -105,11 +105,13 @@ func TestATunnelLosesNothing(t *testing.T) {
 func TestPlainHTTP(t *testing.T) {
 	port := serve(t, func(conn net.Conn) {
 		r := must(http.ReadRequest(bufio.NewReader(conn)))
-		fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%s %d %q", r.RequestURI, must(io.Copy(io.Discard, r.Body)), r.Header["Proxy-Authorization"])
+		fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%s %d %q", r.RequestURI,
+			must(io.Copy(io.Discard, r.Body)), r.Header["Proxy-Authorization"])
 	})
 	proxy := &url.URL{Scheme: "http", User: url.UserPassword("u", "p"), Host: start(t, policy.Net{}, port).address}
 	client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy)}}
-	response := must(client.Post(fmt.Sprint("http://direct.test:", port, "/a%2Fb?c;d"), "", strings.NewReader(strings.Repeat("x", 1e7))))
+	response := must(client.Post(fmt.Sprint("http://direct.test:", port, "/a%2Fb?c;d"),
+		"", strings.NewReader(strings.Repeat("x", 1e7))))
 	defer response.Body.Close()
 	if got := string(must(io.ReadAll(response.Body))); got != "/a%2Fb?c;d 10000000 []" {
 		t.Errorf("the server saw %q", got)
@@ -147,7 +149,8 @@ func TestRefusalsAndFailuresDiffer(t *testing.T) {
 		conn, response := f.connect(c.name, c.port, "")
 		conn.Close()
 		e, refused := <-f.events, response.StatusCode == http.StatusForbidden
-		if !strings.HasPrefix(response.Status, c.status) || e.Passes() == refused || (e.Failure == "") != refused || e.Subject != fmt.Sprint(c.name, ":", c.port) {
+		if !strings.HasPrefix(response.Status, c.status) || e.Passes() == refused ||
+			(e.Failure == "") != refused || e.Subject != fmt.Sprint(c.name, ":", c.port) {
 			t.Errorf("%s: %s, logged as %+v", c.name, response.Status, e)
 		}
 	}
@@ -164,7 +167,9 @@ func TestUpstream(t *testing.T) {
 	// Local DNS never answers.
 	silent := must(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer silent.Close()
-	f := start(t, policy.Net{Upstream: fmt.Sprint("http://u:p@127.0.0.1:", upstream), UpstreamNoProxy: []string{"direct.test"}}, port)
+	f := start(t, policy.Net{
+		Upstream: fmt.Sprint("http://u:p@127.0.0.1:", upstream), UpstreamNoProxy: []string{"direct.test"},
+	}, port)
 	f.resolver.dns = resolverAt(silent)
 
 	began := time.Now()
@@ -175,7 +180,8 @@ func TestUpstream(t *testing.T) {
 	if conn, _ = f.connect("direct.test", port, ""); finish(conn) != "0" {
 		t.Error("a host in NO_PROXY went through the upstream")
 	}
-	if conn, response := f.connect("private.test", 443, ""); conn.Close() == nil && response.StatusCode != http.StatusForbidden {
+	if conn, response := f.connect("private.test", 443, ""); conn.Close() == nil &&
+		response.StatusCode != http.StatusForbidden {
 		t.Error("a private name went to the upstream")
 	}
 }
@@ -224,7 +230,8 @@ func TestAListIsRereadAndTheLastGoodCopyKept(t *testing.T) {
 	for _, content := range []string{"second.test", "not a list at all"} {
 		must(0, os.WriteFile(path, []byte(content), 0o644))
 		f.blocked.checked = time.Time{}
-		if !f.Judge(host.Target{Name: "first.test", Port: 443}).Passes() || f.Judge(host.Target{Name: "second.test", Port: 443}).Passes() {
+		if !f.Judge(host.Target{Name: "first.test", Port: 443}).Passes() ||
+			f.Judge(host.Target{Name: "second.test", Port: 443}).Passes() {
 			t.Errorf("wrong list after %q", content)
 		}
 	}
@@ -277,7 +284,10 @@ func TestPlainHTTPKeepsThePathsSpelling(t *testing.T) {
 		fmt.Fprint(conn, "HTTP/1.0 200 OK\r\n\r\n", must(http.ReadRequest(bufio.NewReader(conn))).RequestURI)
 	})
 	f := start(t, policy.Net{Upstream: fmt.Sprint("127.0.0.1:", port), UpstreamNoProxy: []string{"direct.test"}}, port)
-	for origin, want := range map[string]string{fmt.Sprint("http://direct.test:", port): "\n/a|b%7C^?c|d", "http://ok.test:80": "\nhttp://ok.test:80/a|b%7C^?c|d"} {
+	for origin, want := range map[string]string{
+		fmt.Sprint("http://direct.test:", port): "\n/a|b%7C^?c|d",
+		"http://ok.test:80":                     "\nhttp://ok.test:80/a|b%7C^?c|d",
+	} {
 		conn := must(net.Dial("tcp", f.address)).(*net.TCPConn)
 		fmt.Fprintf(conn, "GET %s/a|b%%7C^?c|d HTTP/1.0\r\n\r\n", origin)
 		if got := finish(conn); !strings.HasSuffix(got, want) {

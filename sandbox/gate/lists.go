@@ -36,7 +36,8 @@ func openList(key, path string) (*listFile, error) {
 		err = file.reread()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: cannot use %s: %w: repair the file, or run: cplt config set %s --unset", key, path, err, key)
+		return nil, fmt.Errorf("%s: cannot use %s: %w: repair the file, or run: cplt config set %s --unset",
+			key, path, err, key)
 	}
 	return file, nil
 }

@@ -30,7 +30,8 @@ func openLog(n policy.Net, record event.Recorder) (*logger, error) {
 	}
 	var err error
 	// The file may lie where an earlier session could leave a symlink or a FIFO.
-	l.file, err = os.OpenFile(n.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
+	l.file, err = os.OpenFile(n.LogFile,
+		os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("proxy.log_file: %w: name a plain file in a folder that exists", err)
 	}
@@ -50,7 +51,9 @@ func (l *logger) outcome(method string, t host.Target, err error) {
 	e := event.Event{Kind: event.Connection, Verdict: classify.Allow(t.String())}
 	status, shown := "CONNECTED", l.level == "all"
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		e.Verdict, status, shown = refusal.Verdict, blockedStatus(refusal.Verdict, t), shown || l.level == "blocked"
+		e.Verdict = refusal.Verdict
+		status = blockedStatus(refusal.Verdict, t)
+		shown = shown || l.level == "blocked"
 	} else if err != nil {
 		e.Failure, shown = err.Error(), shown || l.level == "blocked" || l.level == "error"
 		status = "CONNECT-FAIL:" + display.Text(e.Failure)

@@ -107,12 +107,14 @@ func (g *Gate) tunnel(conn net.Conn, t host.Target, greeting string, fail func(n
 
 // answer writes an error as HTTP. Many clients show only the status line, so that says it all too.
 func answer(conn net.Conn, t host.Target, err error) {
-	status, phrase := Status(err), display.Text(fmt.Sprintf("cplt could not reach %s: %v", t, err))
+	status := Status(err)
+	phrase := display.Text(fmt.Sprintf("cplt could not reach %s: %v", t, err))
 	body := phrase + "\nThe sandbox allows this connection.\n"
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		phrase, body = "sandbox restriction: "+refusal.Explain(), refusal.Message()
 	}
-	fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
+	fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\n"+
+		"Connection: close\r\n\r\n%s",
 		status, strings.Map(toASCII, phrase), len(body), body)
 	linger(conn)
 }

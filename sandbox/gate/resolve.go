@@ -55,7 +55,8 @@ func (r *resolver) lookup(ctx context.Context, t host.Target, optional bool) ([]
 func (r *resolver) start(name string, keepFailure bool) *lookup {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if l := r.lookups[name]; l != nil && time.Since(l.started) < answerLife && (keepFailure || !l.finished() || l.err == nil) {
+	if l := r.lookups[name]; l != nil && time.Since(l.started) < answerLife &&
+		(keepFailure || !l.finished() || l.err == nil) {
 		return l
 	}
 	if r.lookups == nil || len(r.lookups) >= maxAnswers {

@@ -70,7 +70,10 @@ func (g *Gate) newTransport() *http.Transport {
 }
 
 // Forward sends a located request on and streams the response back, unbuffered.
-func (g *Gate) Forward(w http.ResponseWriter, r *http.Request, inspect func(*http.Response) error, fail func(http.ResponseWriter, *http.Request, error)) {
+func (g *Gate) Forward(
+	w http.ResponseWriter, r *http.Request,
+	inspect func(*http.Response) error, fail func(http.ResponseWriter, *http.Request, error),
+) {
 	// Without this, the first byte of an early response would discard the rest of the upload.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	proxy := httputil.ReverseProxy{

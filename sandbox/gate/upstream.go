@@ -46,10 +46,13 @@ func (g *Gate) connectUpstream(ctx context.Context, t host.Target) (net.Conn, er
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{},
+	}
 	if user := g.upstream.User; user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		request.Header.Set("Proxy-Authorization",
+			"Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
 	reader := bufio.NewReader(conn)
 	_ = request.Write(conn) // A failure shows in the read.

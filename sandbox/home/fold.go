@@ -47,7 +47,8 @@ func (s store) fold(side slot) error {
 	maps.Copy(ours.Reported, theirs.Reported)
 	clear(ours.Indexes) // The side's index may be older than the host's.
 	return errors.Join(
-		foldTree(side.home(), first.home(), displace), foldTree(side.caches(), first.caches(), removeAll), first.writeState(ours),
+		foldTree(side.home(), first.home(), displace),
+		foldTree(side.caches(), first.caches(), removeAll), first.writeState(ours),
 	)
 }
 
@@ -95,7 +96,9 @@ func foldFolder(upper, lower string, displace func(path string) error) error {
 	}
 	entries, err := os.ReadDir(upper)
 	for _, entry := range entries {
-		err = errors.Join(err, foldTree(filepath.Join(upper, entry.Name()), filepath.Join(lower, entry.Name()), displace))
+		err = errors.Join(
+			err, foldTree(filepath.Join(upper, entry.Name()), filepath.Join(lower, entry.Name()), displace),
+		)
 	}
 	return err
 }

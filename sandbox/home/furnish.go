@@ -70,7 +70,8 @@ func (h *Home) furnish(entries map[string]Entry) error {
 	defer root.Close()
 	f := furnisher{Home: h, root: root, wanted: map[string]Entry{}, contents: map[string][]byte{}}
 	// Programs take this one for granted.
-	if cache := symlinks.Of(defaults.Expand(h.policy, "$USER_CACHE")).Path; h.policy.Files.InOwnHome(h.policy.Dirs.Home, cache) {
+	cache := symlinks.Of(defaults.Expand(h.policy, "$USER_CACHE")).Path
+	if h.policy.Files.InOwnHome(h.policy.Dirs.Home, cache) {
 		f.want(h.place(cache), Entry{Kind: Dir})
 	}
 	for _, setting := range defaults.Settings(h.policy) {
@@ -142,7 +143,8 @@ func (f *furnisher) put(name string, entry Entry) (err error) {
 			return f.root.Chmod(name, 0o700)
 		}
 		return nil
-	case entry.Kind == MountPoint && info.Mode().IsRegular() && (!placed || old == entry): // What it holds is covered, not lost.
+	case entry.Kind == MountPoint && info.Mode().IsRegular() && (!placed || old == entry):
+		// What it holds is covered, not lost.
 		return nil
 	case entry.Kind == carried && placed && old == entry && !f.alone:
 		return nil

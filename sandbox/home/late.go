@@ -13,7 +13,8 @@ func (h *Home) Expect(path string, entry Entry) (missing string, err error) {
 		return "", err
 	}
 	defer root.Close()
-	for name := h.place(path); name != "."; name, path, entry = filepath.Dir(name), filepath.Dir(path), (Entry{Kind: Dir}) {
+	for name := h.place(path); name != "."; name, path, entry = filepath.Dir(
+		name), filepath.Dir(path), (Entry{Kind: Dir}) {
 		if _, err := root.Lstat(name); err == nil {
 			break
 		}

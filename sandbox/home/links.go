@@ -21,7 +21,8 @@ func (h *Home) Links() map[string]Entry {
 			continue
 		}
 		// The user's own symlinks lead to the places in this home.
-		named := grant.At == "" && slices.ContainsFunc(grant.Links, func(link policy.Link) bool { return inHome(link.Path) })
+		named := grant.At == "" &&
+			slices.ContainsFunc(grant.Links, func(link policy.Link) bool { return inHome(link.Path) })
 		for _, link := range grant.Links {
 			if target := link.Target; named {
 				if !filepath.IsAbs(target) {

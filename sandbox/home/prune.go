@@ -97,7 +97,9 @@ func (i *Info) Clear(dirs policy.Dirs, workToo bool) (left []string, err error) 
 	first := s.slot(1)
 	st := first.readState()
 	clear(st.Indexes)
-	return left, errors.Join(removeBut(string(s), append([]string{s.ownerFile(), first.stateFile()}, left...)), first.writeState(st))
+	return left, errors.Join(
+		removeBut(string(s), append([]string{s.ownerFile(), first.stateFile()}, left...)), first.writeState(st),
+	)
 }
 
 // removeBut removes all of a tree but some paths in it.

@@ -20,7 +20,8 @@ func TestPruningBySizeSparesTheNewestTheRunningAndWork(t *testing.T) {
 	}
 	folder := func(owner string) string { return storeOf(dirs.State, owner).slot(1).home() }
 	for age, owner := range []string{"/newest", "/running", "/with-work", "/oldest"} {
-		s, used := storeOf(dirs.State, owner), time.Now().Add(-time.Duration(age)*time.Hour)
+		s := storeOf(dirs.State, owner)
+		used := time.Now().Add(-time.Duration(age) * time.Hour)
 		check(os.MkdirAll(folder(owner), 0o700))
 		check(os.WriteFile(folder(owner)+"/.state", make([]byte, 1<<16), 0o600))
 		check(s.markUsed(owner))

@@ -14,9 +14,11 @@ import (
 
 // state is what cplt remembers of a slot. No session can reach it.
 type state struct {
-	Placed   map[string]Entry  `json:"placed"`             // By their place in the home.
-	Indexes  map[string]string `json:"indexes,omitempty"`  // The size and time of a cache's index on the host, as last seen.
-	Reported map[string]int64  `json:"reported,omitempty"` // The work that the user has heard of, and when it had last changed.
+	Placed map[string]Entry `json:"placed"` // By their place in the home.
+	// The size and time of a cache's index on the host, as last seen.
+	Indexes map[string]string `json:"indexes,omitempty"`
+	// The work that the user has heard of, and when it had last changed.
+	Reported map[string]int64 `json:"reported,omitempty"`
 }
 
 func (s slot) stateFile() string { return string(s) + "/state.json" }

@@ -83,7 +83,8 @@ func (s slot) findWork(dirs policy.Dirs, st state, r reach) []work {
 	return f.found
 }
 
-// searchScripts looks through a folder of programs. A binary or a symlink can be installed again, but a script may be work.
+// searchScripts looks through a folder of programs.
+// A binary or a symlink can be installed again, but a script may be work.
 func (f *finder) searchScripts(place, dir string) {
 	entries, _ := os.ReadDir(dir)
 	if len(entries) == 0 || len(symlinks.Of(dir).Links) > 0 {
@@ -139,7 +140,8 @@ func (f *finder) search(dir string, ofTool bool, depth int) {
 		switch {
 		case slices.Contains(f.caches, name), entry.Type()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0:
 		case !entry.IsDir():
-			isWork := mayBeWork(entry) && (deep || depth < 2 || depth == 2 && !cached && !installed && files.LooksLikeWork(name))
+			isWork := mayBeWork(entry) &&
+				(deep || depth < 2 || depth == 2 && !cached && !installed && files.LooksLikeWork(name))
 			f.judgeFile(name, entry, ofTool && !isWork)
 		case !inReach:
 		case exists(filepath.Join(f.dir, name, ".git")):
@@ -164,7 +166,9 @@ func (f *finder) leadsToTools(dir string) bool {
 // isInstallation reports whether a folder is laid out as a toolchain or a virtual environment is.
 func isInstallation(entries []fs.DirEntry) bool {
 	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.IsDir() && entry.Name() == name })
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+			return entry.IsDir() && entry.Name() == name
+		})
 	}
 	return has("bin") && has("lib")
 }
@@ -207,7 +211,8 @@ func (f *finder) hostFile(name string) string {
 func (f *finder) addRepository(name string) {
 	if info, err := os.Lstat(filepath.Join(f.dir, name, ".git")); err == nil && info.IsDir() {
 		f.add(name, aClone)
-	} else if err == nil && info.Mode().IsRegular() && info.Size() > 0 { // uv leaves an empty one, and a grant a symlink.
+	} else if err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		// uv leaves an empty one, and a grant a symlink.
 		f.add(name, aWorktree)
 	}
 }
@@ -288,7 +293,8 @@ func (h *Home) settle(w work) string {
 	defer root.Close()
 	within := func(path string) string { return path[len(h.store)+1:] }
 	lasting := string(h.store.slot(1)) + path[len(h.slot):]
-	if resolved, _ := filepath.EvalSymlinks(filepath.Dir(lasting)); resolved == filepath.Dir(lasting) && !exists(lasting) {
+	resolved, _ := filepath.EvalSymlinks(filepath.Dir(lasting))
+	if resolved == filepath.Dir(lasting) && !exists(lasting) {
 		_ = root.Rename(within(path), within(lasting))
 	}
 	if exists(lasting) {

@@ -42,11 +42,15 @@ func newAuthListener(listener net.Listener, password string, family warden.Famil
 func (d *authListener) vet(conn net.Conn) {
 	var head bytes.Buffer
 	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
-	request, err := http.ReadRequest(bufio.NewReader(io.TeeReader(io.LimitReader(conn, http.DefaultMaxHeaderBytes), &head)))
+	source := io.TeeReader(io.LimitReader(conn, http.DefaultMaxHeaderBytes), &head)
+	request, err := http.ReadRequest(bufio.NewReader(source))
 	_ = conn.SetReadDeadline(time.Time{})
-	shown := err == nil && subtle.ConstantTimeCompare([]byte(request.Header.Get("Proxy-Authorization")), []byte(d.credential)) == 1
-	if !shown && !holdsConnection(d.family.Members(), conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)) {
-		_, _ = io.WriteString(conn, "HTTP/1.1 403 This proxy serves only its own cplt session\r\nContent-Length: 0\r\n\r\n")
+	shown := err == nil &&
+		subtle.ConstantTimeCompare([]byte(request.Header.Get("Proxy-Authorization")), []byte(d.credential)) == 1
+	if !shown &&
+		!holdsConnection(d.family.Members(), conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)) {
+		_, _ = io.WriteString(conn, "HTTP/1.1 403 This proxy serves only its own cplt session\r\n"+
+			"Content-Length: 0\r\n\r\n")
 		conn.Close()
 		return
 	}

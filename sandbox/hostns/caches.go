@@ -25,9 +25,12 @@ func offerClones(p *policy.Policy, folder backend.Folder) error {
 		if cache.Tools == nil {
 			continue
 		}
-		from, to := symlinks.Of(cache.Path), defaults.Places{Home: folder.Home}.Writable(p, cache.Path)
-		if _, err := os.Lstat(to); errors.Is(err, fs.ErrNotExist) && from.Dir && p.Files.GrantAt(from.Path).Access != 0 {
-			clones, tools = append(clones, snapshot.Clone{Tools: cache.Tools, From: from.Path, To: to}), append(tools, cache.Tools...)
+		from := symlinks.Of(cache.Path)
+		to := defaults.Places{Home: folder.Home}.Writable(p, cache.Path)
+		_, err := os.Lstat(to)
+		if errors.Is(err, fs.ErrNotExist) && from.Dir && p.Files.GrantAt(from.Path).Access != 0 {
+			clones = append(clones, snapshot.Clone{Tools: cache.Tools, From: from.Path, To: to})
+			tools = append(tools, cache.Tools...)
 		}
 	}
 	if len(clones) == 0 {

@@ -50,7 +50,8 @@ func (s *Sandbox) Folder(*policy.Policy, string) backend.Folder {
 
 // ProxyPort implements backend.Backend.
 func (s *Sandbox) ProxyPort(p *policy.Policy) (port uint16, err error) {
-	if s.listener, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(p.Net.Port)}); err != nil {
+	s.listener, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(p.Net.Port)})
+	if err != nil {
 		return 0, fmt.Errorf("%w: set proxy.port to a free port, or to 0", err)
 	}
 	s.port = uint16(s.listener.Addr().(*net.TCPAddr).Port)
@@ -99,11 +100,15 @@ func WithFolder(p *policy.Policy, folder backend.Folder, binary string) *policy.
 	wider := *p
 	wider.Files.Grants = append(slices.Clone(p.Files.Grants),
 		policy.Grant{Path: folder.Host, Access: run | policy.Connect, Rule: policy.RuleSystem, Dir: true},
-		policy.Grant{Path: folder.Scratch, Access: run | policy.Write | policy.Connect, Rule: policy.RuleSystem, Dir: true},
+		policy.Grant{
+			Path: folder.Scratch, Access: run | policy.Write | policy.Connect, Rule: policy.RuleSystem, Dir: true,
+		},
 		policy.Grant{Path: folder.Home, Access: run | policy.Write | policy.Connect, Rule: policy.RuleHome, Dir: true},
 	)
 	if !p.Files.GrantAt(binary).Access.Has(run) {
-		wider.Files.Grants = append(wider.Files.Grants, policy.Grant{Path: binary, Access: run, Rule: policy.RuleSystem})
+		wider.Files.Grants = append(wider.Files.Grants, policy.Grant{
+			Path: binary, Access: run, Rule: policy.RuleSystem,
+		})
 	}
 	slices.SortStableFunc(wider.Files.Grants, func(a, b policy.Grant) int { return strings.Compare(a.Path, b.Path) })
 	return &wider

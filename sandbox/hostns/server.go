@@ -13,7 +13,8 @@ import (
 	"cplt/sandbox/warden"
 )
 
-// serverPort picks a port for an agent that would reach its own server on a random one, which the kernel keeps closed. 0 is none.
+// serverPort picks a port for an agent that would reach its own server on a random one, which the kernel keeps closed.
+// 0 is none.
 func serverPort(p *policy.Policy) (uint16, error) {
 	if p.Agent.Row.Server.Serve == nil || p.Allow.LocalhostAny {
 		return 0, nil
@@ -44,7 +45,9 @@ func withServer(c *warden.Command, agent policy.Agent, port uint16) {
 	}
 	c.Env = environ.Set(environ.Set(c.Env, server.Password, rand.Text()), "CPLT_JOIN", spell(server.Join))
 	args := slices.Insert(slices.Clone(c.Args), at+1, spell(server.Join))
-	c.Path, c.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(startsServer, display.Shell(serve...)), "cplt", c.Path}, args[1:]...)
+	script := fmt.Sprintf(startsServer, display.Shell(serve...))
+	c.Args = append([]string{"sh", "-c", script, "cplt", c.Path}, args[1:]...)
+	c.Path = "/bin/sh"
 }
 
 // canJoin reports whether an agent's arguments let it use the session's server. A subcommand counts in first

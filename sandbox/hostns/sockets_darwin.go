@@ -11,7 +11,8 @@ import (
 // holdsConnection reports whether one of the processes has the client's end of a loopback connection.
 func holdsConnection(pids []int, client, server *net.TCPAddr) bool {
 	out := lsof(pids, "-Fn", fmt.Sprint("-iTCP:", client.Port))
-	return strings.Contains(strings.NewReplacer("[::", "", "]", "").Replace(out), "n"+client.String()+"->"+server.String()+"\n")
+	return strings.Contains(strings.NewReplacer("[::", "", "]", "").Replace(out),
+		"n"+client.String()+"->"+server.String()+"\n")
 }
 
 // holdsListeners reports whether something listens on a port, and the processes have every socket that does.
@@ -21,7 +22,8 @@ func holdsListeners(pids func() []int, port uint16) bool {
 	listeners := 0
 	for line := range strings.Lines(string(table)) {
 		const local, state = 3, 5 // Columns of the table.
-		if row := strings.Fields(line); len(row) > state && row[state] == "LISTEN" && strings.HasSuffix(row[local], fmt.Sprint(".", port)) {
+		row := strings.Fields(line)
+		if len(row) > state && row[state] == "LISTEN" && strings.HasSuffix(row[local], fmt.Sprint(".", port)) {
 			listeners++
 		}
 	}

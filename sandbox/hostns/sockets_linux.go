@@ -11,7 +11,8 @@ import (
 // holdsConnection reports whether one of the processes has the client's end of a loopback connection.
 func holdsConnection(pids []int, client, server *net.TCPAddr) bool {
 	found := sockets(func(local, remote, state string) bool {
-		return state != timeWait && strings.HasSuffix(local, procAddress(client)) && strings.HasSuffix(remote, procAddress(server))
+		return state != timeWait && strings.HasSuffix(local, procAddress(client)) &&
+			strings.HasSuffix(remote, procAddress(server))
 	})
 	return len(found) > 0 && holdAll(pids, found)
 }

@@ -26,7 +26,8 @@ func (in *Inbox) request(key, value, why string) string {
 		grant.Value = display.Tilde(home, config.Absolute(grant.Value, home, "/"))
 	}
 	if !resolve.IsLive(grant.Key) {
-		return fmt.Sprintf("0 %s cannot change in a running session. For the next launch, the operator can run: %s", grant.Key, grant.Fix())
+		return fmt.Sprintf("0 %s cannot change in a running session. For the next launch, the operator can run: %s",
+			grant.Key, grant.Fix())
 	}
 	e := live.Request(grant, why)
 	if e.Verdict = in.rules.Number(e.Verdict); e.Number == 0 {

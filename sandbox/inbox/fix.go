@@ -27,7 +27,8 @@ var shimGrants = []live.Grant{
 func vet(p *policy.Policy, sent classify.Verdict) classify.Verdict {
 	sent.Number = 0
 	grants := live.GrantsOf(sent.Fix)
-	if len(grants) > 0 && !slices.ContainsFunc(grants, func(g live.Grant) bool { return g.Key != "git_guard.allow_push" }) {
+	otherKey := func(g live.Grant) bool { return g.Key != "git_guard.allow_push" }
+	if len(grants) > 0 && !slices.ContainsFunc(grants, otherKey) {
 		all := vetPush(p, sent, grants[0].Value)
 		for _, grant := range grants[1:] {
 			all = all.And(vetPush(p, sent, grant.Value))
@@ -36,7 +37,8 @@ func vet(p *policy.Policy, sent classify.Verdict) classify.Verdict {
 	}
 	repository := func(g live.Grant) bool { return g.Key == live.LinkKey || g.Key == "gh_guard.allow_repos" }
 	foreign := func(g live.Grant) bool { return !repository(g) && !slices.Contains(shimGrants, g) }
-	if len(grants) == 0 || slices.ContainsFunc(grants, foreign) || !repository(grants[0]) && grants[0].Key != sent.Rule {
+	if len(grants) == 0 || slices.ContainsFunc(grants, foreign) ||
+		!repository(grants[0]) && grants[0].Key != sent.Rule {
 		sent.Fix = ""
 	}
 	return sent
@@ -59,7 +61,10 @@ func vetPush(p *policy.Policy, sent classify.Verdict, text string) classify.Verd
 	for _, repo := range p.Repos {
 		for _, remote := range repo.Remotes {
 			for _, deletes := range []bool{true, false} {
-				update := git.RefUpdate{Remote: remote.PushID, Ref: ref, Force: rule.Force, Delete: deletes, MayBeTag: deletes && len(rule.Branches) > 1}
+				update := git.RefUpdate{
+					Remote: remote.PushID, Ref: ref, Force: rule.Force,
+					Delete: deletes, MayBeTag: deletes && len(rule.Branches) > 1,
+				}
 				if v := git.Update(p.Guards.Git, p.Repos, update); v.Fix == fix && v.Subject == sent.Subject {
 					return v
 				} else if v.Fix == fix {

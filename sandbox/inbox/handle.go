@@ -79,7 +79,8 @@ func (in *Inbox) ran(dir string, argv []string) {
 	// In audit mode the shell does not wait while its script is read. A fault in the parser must not end the session.
 	defer func() {
 		if recover() != nil {
-			in.record(dir, event.Risk, shell.Risk(policy.Audit, shell.Command{Argv: argv, Unread: true}), display.Shell(argv...))
+			in.record(dir, event.Risk,
+				shell.Risk(policy.Audit, shell.Command{Argv: argv, Unread: true}), display.Shell(argv...))
 		}
 	}()
 	hasShim := func(name string) bool { return slices.Contains(in.linked, name) }

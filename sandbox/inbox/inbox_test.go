@@ -29,7 +29,9 @@ func received(t *testing.T, send func(ipc.Session)) []event.Event {
 	var mu sync.Mutex
 	var events []event.Event
 	dir := folder(t)
-	p := &policy.Policy{Repos: []policy.Repo{{Checkout: policy.Checkout{Root: "/src/a"}}}, Guards: policy.Guards{Shell: policy.Audit}}
+	p := &policy.Policy{
+		Repos: []policy.Repo{{Checkout: policy.Checkout{Root: "/src/a"}}}, Guards: policy.Guards{Shell: policy.Audit},
+	}
 	in, err := Open(live.NewRules(p), dir, dir, Hooks{Record: func(e event.Event) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -89,7 +91,9 @@ func TestAnEndlessMessageIsCut(t *testing.T) {
 }
 
 func TestDeeplyNestedScriptsDoNoHarm(t *testing.T) {
-	for _, nest := range []string{"(", "$(", "{ ", "a|", "a&&", "${a:-", "$((", "eval ", "find -exec ", "env ", "a=xx$a$a;", "if ", "1+"} {
+	for _, nest := range []string{
+		"(", "$(", "{ ", "a|", "a&&", "${a:-", "$((", "eval ", "find -exec ", "env ", "a=xx$a$a;", "if ", "1+",
+	} {
 		events := received(t, func(s ipc.Session) {
 			script := "rm -r x\n" + strings.Repeat(nest, (ipc.MaxMessage-100)/len(nest)) + "a +"
 			_, _ = s.Ask(ipc.Message{Op: ipc.Ran, Words: []string{"sh", "-c", script}})
@@ -108,7 +112,8 @@ func TestSnapshotHoldsNoPassword(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer in.Close()
-	if read, err := snapshot.Read(ipc.Session{Dir: dir}); err != nil || read.Preset != "strict" || read.Net.Upstream != "http://proxy.test:8080" {
+	if read, err := snapshot.Read(ipc.Session{Dir: dir}); err != nil ||
+		read.Preset != "strict" || read.Net.Upstream != "http://proxy.test:8080" {
 		t.Errorf("read %+v, %v", read, err)
 	}
 }
@@ -134,7 +139,8 @@ func FuzzMessage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		in := Inbox{hostDir: dir, rules: live.NewRules(&policy.Policy{Guards: policy.Guards{Shell: policy.Audit}})}
 		in.hooks.Record = func(e event.Event) {
-			if e.Kind != event.Command && e.Kind != event.Risk && e.Kind != event.Package || e.Fix != "" && !strings.HasPrefix(e.Fix, "cplt ") {
+			if e.Kind != event.Command && e.Kind != event.Risk && e.Kind != event.Package ||
+				e.Fix != "" && !strings.HasPrefix(e.Fix, "cplt ") {
 				t.Errorf("recorded %+v", e)
 			}
 		}

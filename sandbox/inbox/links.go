@@ -21,7 +21,9 @@ func link(binDir string, browses bool) ([]string, error) {
 		if name == ipc.Opener {
 			return !browses
 		}
-		return !slices.ContainsFunc(dirs, func(dir string) bool { return syscall.Access(dir+"/"+name, executable) == nil })
+		return !slices.ContainsFunc(dirs, func(dir string) bool {
+			return syscall.Access(dir+"/"+name, executable) == nil
+		})
 	})
 	for _, name := range slices.Concat(names, []string{ipc.Binary}) {
 		if err := os.Symlink("../"+ipc.Binary, filepath.Join(binDir, name)); err != nil {

@@ -68,7 +68,9 @@ func (v *view) mountsFor(c watch.Cover) []warden.Mount {
 	case watch.Redirect:
 		m.Kind = warden.Symlink
 	case watch.Shim:
-		moved := warden.Mount{Source: c.Path, Target: filepath.Join(m.Source, ipc.RealGit), Access: policy.Read | policy.Load}
+		moved := warden.Mount{
+			Source: c.Path, Target: filepath.Join(m.Source, ipc.RealGit), Access: policy.Read | policy.Load,
+		}
 		m.Kind, m.Source = warden.Symlink, filepath.Join(m.Source, ipc.GitShim)
 		return []warden.Mount{moved, m}
 	default:

@@ -32,14 +32,16 @@ func etcFiles(p *policy.Policy, folder backend.Folder) map[string]string {
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 		"bazel.bazelrc": bazelrc(folder.Inside),
 		"passwd":        passwd(p, folder),
-		"profile":       fmt.Sprintf("%s\nexport PATH=%s:\"$PATH\"\n", profile, display.Shell(defaults.Path(folder.Inside))),
+		"profile": fmt.Sprintf("%s\nexport PATH=%s:\"$PATH\"\n",
+			profile, display.Shell(defaults.Path(folder.Inside))),
 	}
 }
 
 // passwd gives the user's account the shim for a shell, since some agents run the account's shell by its full path.
 func passwd(p *policy.Policy, folder backend.Folder) string {
 	host, _ := os.ReadFile("/etc/passwd")
-	lines, uid := strings.Split(strings.TrimSpace(string(host)), "\n"), strconv.Itoa(os.Getuid())
+	lines := strings.Split(strings.TrimSpace(string(host)), "\n")
+	uid := strconv.Itoa(os.Getuid())
 	const uidField, fields = 2, 7
 	own := slices.IndexFunc(lines, func(line string) bool {
 		entry := strings.Split(line, ":")
@@ -47,8 +49,10 @@ func passwd(p *policy.Policy, folder backend.Folder) string {
 	})
 	// A user who comes from LDAP is not in the file, and the daemon that knows them is out of reach.
 	if own < 0 {
-		name, shell := cmp.Or(os.Getenv("USER"), "user"), cmp.Or(os.Getenv("SHELL"), "/bin/sh")
-		own, lines = len(lines), append(lines, fmt.Sprintf("%s:x:%s:%d::%s:%s", name, uid, os.Getgid(), p.Dirs.Home, shell))
+		name := cmp.Or(os.Getenv("USER"), "user")
+		shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
+		own = len(lines)
+		lines = append(lines, fmt.Sprintf("%s:x:%s:%d::%s:%s", name, uid, os.Getgid(), p.Dirs.Home, shell))
 	}
 	last := strings.LastIndexByte(lines[own], ':') + 1
 	if shell := filepath.Base(lines[own][last:]); ipc.IsShell(shell) {
@@ -65,7 +69,9 @@ func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant, err error) {
 	var closed []string
 	for _, grant := range grants {
 		name, inEtc := strings.CutPrefix(grant.Path, "/etc/")
-		opened := slices.ContainsFunc(grants, func(g policy.Grant) bool { return g.Access != 0 && policy.Within(g.Path, grant.Path) })
+		opened := slices.ContainsFunc(grants, func(g policy.Grant) bool {
+			return g.Access != 0 && policy.Within(g.Path, grant.Path)
+		})
 		switch {
 		case grant.Path == "/etc" && !grant.Writable():
 		case inEtc && grant.Concealed:
@@ -102,7 +108,9 @@ func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant, err error) {
 			place(name, func(path string) error { return unix.Mknod(path, unix.S_IFCHR, 0) })
 		}
 	}
-	v.mounts = append(v.mounts, warden.Mount{Kind: warden.Layered, Source: layer, Target: "/etc", Dir: true, Make: true})
+	v.mounts = append(v.mounts, warden.Mount{
+		Kind: warden.Layered, Source: layer, Target: "/etc", Dir: true, Make: true,
+	})
 	v.shown = append(v.shown, shown{"/etc", policy.Read, ofHost})
 	return rest, err
 }

@@ -36,8 +36,11 @@ func newExchange(s *Sandbox, g *gate.Gate, proxyPort uint16) *exchange {
 		Session: s.session, gate: g, proxyPort: proxyPort, catch: s.built.FD(warden.CatchSocket),
 		inside: &listeners{fd: s.built.FD(warden.DiagSocket)}, outside: sync.OnceValue(hostListeners),
 	}
-	x.network, x.catchPort = networkOf(x.catch), localAddress(x.catch).Port()
-	x.published = &publisher{Session: s.session, warden: s.Warden(), inside: x.inside, ports: map[uint16][]net.Listener{}}
+	x.network = networkOf(x.catch)
+	x.catchPort = localAddress(x.catch).Port()
+	x.published = &publisher{
+		Session: s.session, warden: s.Warden(), inside: x.inside, ports: map[uint16][]net.Listener{},
+	}
 	return x
 }
 
@@ -130,7 +133,8 @@ func (x *exchange) divert(c *call, asked netip.AddrPort, serve func(net.Conn)) a
 func (x *exchange) accept(from uint16) (int, bool) {
 	for {
 		const patience = 100 // Milliseconds. On loopback the handshake is over before connect returns.
-		if n, err := unix.Poll([]unix.PollFd{{Fd: int32(x.catch), Events: unix.POLLIN}}, patience); n == 0 && err == nil {
+		waiting := []unix.PollFd{{Fd: int32(x.catch), Events: unix.POLLIN}}
+		if n, err := unix.Poll(waiting, patience); n == 0 && err == nil {
 			return 0, false
 		}
 		fd, peer, err := unix.Accept4(x.catch, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)

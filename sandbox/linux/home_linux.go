@@ -23,11 +23,13 @@ func (v *view) addHome(grant policy.Grant) {
 		return
 	}
 	v.mounts = append(v.mounts, warden.Mount{
-		Source: cmp.Or(grant.Source, v.home.Source(path)), Target: path, Access: everything, Dir: true, Make: outer.kind == ofView,
+		Source: cmp.Or(grant.Source, v.home.Source(path)), Target: path,
+		Access: everything, Dir: true, Make: outer.kind == ofView,
 	})
 	// One rule serves all that is mounted below, where the mounts' flags decide.
 	v.rules = append(v.rules, warden.Rule{Path: path, Access: everything})
-	v.shown, v.pins = append(v.shown, shown{path, everything, ofHome}), append(v.pins, path)
+	v.shown = append(v.shown, shown{path, everything, ofHome})
+	v.pins = append(v.pins, path)
 }
 
 // addLinks shows the symlinks that lead to the grants, where the host's own do not show.
@@ -40,7 +42,9 @@ func (v *view) addLinks(grants []policy.Grant) {
 			case outer.kind == ofHome:
 				v.furniture[link.Path] = home.Entry{Kind: home.Symlink, Target: link.Target}
 			default:
-				v.mounts = append(v.mounts, warden.Mount{Kind: warden.Symlink, Source: link.Target, Target: link.Path, Make: true})
+				v.mounts = append(v.mounts, warden.Mount{
+					Kind: warden.Symlink, Source: link.Target, Target: link.Path, Make: true,
+				})
 			}
 			made[link.Path] = true
 		}
@@ -59,7 +63,8 @@ func (v *view) furnishHome() (err error) {
 	return err
 }
 
-// toolFolders are the folders in which each tool has one of its own. They are always there, so that a lookup names the tool's.
+// toolFolders are the folders in which each tool has one of its own.
+// They are always there, so that a lookup names the tool's.
 func (v *view) toolFolders() (dirs []string) {
 	for _, name := range []string{".config", ".cache", ".local/share", ".local/state"} {
 		dir := filepath.Join(v.policy.Dirs.Home, name)

@@ -17,13 +17,18 @@ import (
 	"cplt/sandbox/warden"
 )
 
-// Landlock confines a session where namespaces are refused. Its rules only add, so it can take nothing out of a writable tree.
+// Landlock confines a session where namespaces are refused.
+// Its rules only add, so it can take nothing out of a writable tree.
 type Landlock struct{}
 
 // Confine implements hostns.Kernel.
-func (Landlock) Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) (lost []string, err error) {
+func (Landlock) Confine(
+	c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16,
+) (lost []string, err error) {
 	p := s.Policy
-	c.Rules = []warden.Rule{{Path: "/proc", Access: policy.Read}, {Path: "/dev/shm", Access: policy.Read | policy.Write}}
+	c.Rules = []warden.Rule{
+		{Path: "/proc", Access: policy.Read}, {Path: "/dev/shm", Access: policy.Read | policy.Write},
+	}
 	for _, device := range append([]string{"/dev/ptmx", "/dev/pts"}, policy.Devices...) {
 		c.Rules = append(c.Rules, warden.Rule{Path: device, Access: policy.Read | policy.Write})
 	}
@@ -46,14 +51,18 @@ func (Landlock) Confine(c *warden.Command, s backend.Session, marks files.Marks,
 		if _, denied := files.Denied(p.Files.Deny, grant.Path); denied || grant.Access == 0 {
 			continue
 		}
-		within := slices.DeleteFunc(slices.Clone(closed), func(path string) bool { return !policy.Within(path, grant.Path) })
+		within := slices.DeleteFunc(slices.Clone(closed), func(path string) bool {
+			return !policy.Within(path, grant.Path)
+		})
 		if !grant.Access.Has(policy.Write) {
 			c.Rules = append(c.Rules, around(grant.Path, grant.Access, within)...)
 			continue
 		}
 		for _, path := range within {
 			if grant.Chosen() && p.Files.GrantAt(path).Access == 0 {
-				return nil, fmt.Errorf("%s holds %s, which Landlock alone cannot keep from the agent: grant a narrower folder", grant.Path, path)
+				return nil, fmt.Errorf("%s holds %s, which Landlock alone cannot keep from the agent: "+
+					"grant a narrower folder",
+					grant.Path, path)
 			} else if path != p.Dirs.Cache {
 				open = append(open, display.Tilde(p.Dirs.Home, path))
 			}
@@ -78,7 +87,8 @@ func settingsAbove(p *policy.Policy) (rules []warden.Rule) {
 	for _, name := range []string{".cargo/config.toml", ".cargo/config", ".yarnrc", ".yarnrc.yml"} {
 		path := filepath.Join(p.Dirs.Home, name)
 		content, err := safefile.Read(path, 1<<20) // It follows no symlink.
-		if _, denied := files.Denied(p.Files.Deny, path); err == nil && !denied && bytes.Equal(defaults.ConcealSetting(path, content), content) {
+		_, denied := files.Denied(p.Files.Deny, path)
+		if err == nil && !denied && bytes.Equal(defaults.ConcealSetting(path, content), content) {
 			rules = append(rules, warden.Rule{Path: path, Access: policy.Read})
 		}
 	}
@@ -103,19 +113,24 @@ func around(path string, access policy.Access, closed []string) []warden.Rule {
 	return rules
 }
 
-// landlockLosses lists what a session loses with Landlock alone, on this kernel. open are the closed paths that stay readable.
+// landlockLosses lists what a session loses with Landlock alone, on this kernel.
+// open are the closed paths that stay readable.
 func landlockLosses(p *policy.Policy, open []string) []string {
 	lost := []string{"write protection inside writable trees: git's hooks and config are disarmed as they change"}
 	slices.Sort(open)
 	if len(open) > 0 {
 		open = slices.Compact(open)
-		lost = append(lost, fmt.Sprintf("hiding inside writable trees: the agent can read %d secret or denied paths, such as %s", len(open), strings.Join(open[:min(len(open), 3)], ", ")))
+		lost = append(lost, fmt.Sprintf("hiding inside writable trees: "+
+			"the agent can read %d secret or denied paths, such as %s",
+			len(open), strings.Join(open[:min(len(open), 3)], ", ")))
 	}
 	abi := warden.LandlockABI()
 	if abi < warden.TruncateABI {
-		lost = append(lost, "full write protection outside the grants: the agent can empty any file of yours, and change its mode")
+		lost = append(lost, "full write protection outside the grants: "+
+			"the agent can empty any file of yours, and change its mode")
 	} else {
-		lost = append(lost, "full write protection outside the grants: the agent can change the mode of any file of yours")
+		lost = append(lost, "full write protection outside the grants: "+
+			"the agent can change the mode of any file of yours")
 	}
 	if abi < warden.PortsABI || p.Allow.LocalhostAny {
 		lost = append(lost, "a closed network: a program that ignores the proxy variables goes round the gate")

@@ -73,7 +73,9 @@ func (c *call) destination() netip.AddrPort {
 	size := min(int(uint32(c.args[2])), len(raw))
 	local := unix.Iovec{Base: &raw[0]}
 	local.SetLen(size)
-	if n, _ := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(c.args[1]), Len: size}}, 0); n != size {
+	n, _ := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local},
+		[]unix.RemoteIovec{{Base: uintptr(c.args[1]), Len: size}}, 0)
+	if n != size {
 		return netip.AddrPort{}
 	}
 	port := binary.BigEndian.Uint16(raw[2:])

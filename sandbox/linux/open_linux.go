@@ -42,7 +42,10 @@ var ownPlaces = []string{"/proc", "/dev", "/etc", warden.SessionDir}
 // planOpening plans the grants at and below a path as a launch would. The mounts that are there already stay.
 func (v *view) planOpening(next *policy.Policy, path string) (*opening, error) {
 	o := &opening{view: *v, path: path}
-	o.policy, o.mounts, o.pins, o.furniture = next, nil, nil, map[string]home.Entry{}
+	o.policy = next
+	o.mounts = nil
+	o.pins = nil
+	o.furniture = map[string]home.Entry{}
 	if path == "" {
 		return o, nil
 	}
@@ -53,13 +56,16 @@ func (v *view) planOpening(next *policy.Policy, path string) (*opening, error) {
 	}
 	for _, m := range v.mounts {
 		unchanged := v.policy.Files.GrantAt(m.Target).Access == next.Files.GrantAt(m.Target).Access
-		if m.Target != path && policy.Within(m.Target, path) && m.Kind == warden.Bind && unchanged && !o.keeps(m.Target) {
+		if m.Target != path && policy.Within(m.Target, path) &&
+			m.Kind == warden.Bind && unchanged && !o.keeps(m.Target) {
 			o.Kept = append(o.Kept, m.Target)
 		}
 	}
 	was := v.around(path)
 	o.Replaces = was.kind == ofHost
-	o.shown = slices.DeleteFunc(slices.Clone(v.shown), func(s shown) bool { return policy.Within(s.path, path) && !o.keeps(s.path) })
+	o.shown = slices.DeleteFunc(slices.Clone(v.shown), func(s shown) bool {
+		return policy.Within(s.path, path) && !o.keeps(s.path)
+	})
 	var grants []policy.Grant
 	for _, grant := range next.Files.Grants {
 		if _, denied := files.Denied(next.Files.Deny, grant.Path); denied || !policy.Within(grant.Path, path) {
@@ -110,16 +116,20 @@ func (o *opening) furnishLate() error {
 			return err
 		}
 		if entry.Kind == home.Symlink {
-			o.Before = append(o.Before, warden.Mount{Kind: warden.Symlink, Source: entry.Target, Target: path, Make: true})
+			o.Before = append(o.Before, warden.Mount{
+				Kind: warden.Symlink, Source: entry.Target, Target: path, Make: true,
+			})
 			continue
 		} else if len(o.Mounts) == 0 {
 			continue
 		}
 		o.Mounts[0].Make = true
 		// A folder that is made only to hold a grant is closed, so that lookups of the rest of it are seen.
-		if missing != "" && missing != path && filepath.Base(missing)[0] != '.' && filepath.Dir(missing) == o.policy.Dirs.Home {
+		if missing != "" && missing != path && filepath.Base(missing)[0] != '.' &&
+			filepath.Dir(missing) == o.policy.Dirs.Home {
 			o.Before = append(o.Before, warden.Mount{Kind: warden.Empty, Target: missing, Dir: true, Make: true})
-			o.shown, o.pins = append(o.shown, shown{path: missing}), append(o.pins, missing)
+			o.shown = append(o.shown, shown{path: missing})
+			o.pins = append(o.pins, missing)
 		}
 	}
 	return nil

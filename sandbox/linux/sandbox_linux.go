@@ -91,7 +91,8 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (uint16, error) {
 // Build implements backend.Backend.
 func (s *Sandbox) Build(session backend.Session) (err error) {
 	s.session = session
-	if err := errors.Join(os.Mkdir(session.Folder.Host+"/tmp", 0o700), os.WriteFile(session.Folder.Host+"/cplt", nil, 0o700)); err != nil {
+	if err := errors.Join(os.Mkdir(session.Folder.Host+"/tmp", 0o700),
+		os.WriteFile(session.Folder.Host+"/cplt", nil, 0o700)); err != nil {
 		return err
 	}
 	if s.view, err = planView(session); err != nil {
@@ -105,7 +106,8 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 		s.misses.show(s.view, s.view.mounts)
 		s.misses.showHome(s.view)
 		// The link over a hidden file leads here.
-		if err := os.Symlink(hiddenName, filepath.Join(session.Folder.Host, filepath.Base(watch.Withheld("")))); err != nil {
+		if err := os.Symlink(hiddenName,
+			filepath.Join(session.Folder.Host, filepath.Base(watch.Withheld("")))); err != nil {
 			return err
 		}
 	}
@@ -120,7 +122,9 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 
 // Run implements backend.Backend.
 func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (warden.Reply, error) {
-	c.Rules, c.Covers, c.Stubs = s.view.rules, s.view.covers(watch.Change{Add: found.Covers}, s.view.pins...), found.Stubs
+	c.Rules = s.view.rules
+	c.Covers = s.view.covers(watch.Change{Add: found.Covers}, s.view.pins...)
+	c.Stubs = found.Stubs
 	if s.misses != nil {
 		s.misses.showCovers(found.Covers)
 		s.misses.start(s.session, s.built)

@@ -21,7 +21,8 @@ var trustPlaces = []struct{ file, path, signs string }{
 	{ca.Anchor, "/etc/ca-certificates/trust-source/anchors/cplt.pem", "/etc/ca-certificates/trust-source"},
 	{ca.ChromePolicy, "/etc/chromium/policies/managed/cplt.json", "/etc/chromium /usr/bin/chromium"},
 	{ca.ChromePolicy, "/etc/opt/chrome/policies/managed/cplt.json", "/opt/google/chrome"},
-	{ca.ChromePolicy, "/etc/opt/chrome_for_testing/policies/managed/cplt.json", "~/.cache/ms-playwright ~/.cache/puppeteer"},
+	{ca.ChromePolicy, "/etc/opt/chrome_for_testing/policies/managed/cplt.json",
+		"~/.cache/ms-playwright ~/.cache/puppeteer"},
 }
 
 // trustFiles maps names in /etc to the broker's files that take their place. A place without signs must itself exist.
@@ -61,5 +62,6 @@ func bazelrc(insideDir string) string {
 	if info, err := os.Stat("/etc/bazel.bazelrc"); err == nil && info.Mode()&0o004 != 0 {
 		own, _ = os.ReadFile("/etc/bazel.bazelrc")
 	}
-	return string(own) + "\nstartup --host_jvm_args=-Djavax.net.ssl.trustStore=" + filepath.Join(insideDir, ca.JavaStore) + "\n"
+	return string(own) + "\nstartup --host_jvm_args=-Djavax.net.ssl.trustStore=" +
+		filepath.Join(insideDir, ca.JavaStore) + "\n"
 }

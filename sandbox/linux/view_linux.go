@@ -68,7 +68,8 @@ func planView(s backend.Session) (*view, error) {
 		shown: []shown{{path: "/"}, {path: "/tmp", access: tmp}, {path: "/dev/shm", access: tmp}},
 		rules: []warden.Rule{
 			// A grant that comes later cannot get a rule, so the root has this one, and each mount's flags decide.
-			{Path: "/", Access: policy.Read | policy.Write}, {Path: "/proc", Access: policy.Read}, {Path: "/etc", Access: policy.Read},
+			{Path: "/", Access: policy.Read | policy.Write},
+			{Path: "/proc", Access: policy.Read}, {Path: "/etc", Access: policy.Read},
 			{Path: "/dev", Access: policy.Read | policy.Write}, {Path: "/tmp", Access: tmp},
 		},
 	}
@@ -91,7 +92,8 @@ func planView(s backend.Session) (*view, error) {
 	loose := defaults.LooseFiles(p)
 	for _, grant := range grants {
 		_, denied := files.Denied(p.Files.Deny, grant.Path)
-		if denied && grant.Rule != policy.RuleHome || slices.Contains(loose, grant.Path) || grant.Path == p.Dirs.Home && grant.Access == 0 {
+		if denied && grant.Rule != policy.RuleHome || slices.Contains(loose, grant.Path) ||
+			grant.Path == p.Dirs.Home && grant.Access == 0 {
 			continue
 		}
 		item := planned{Grant: grant, source: grant.Path}
@@ -123,7 +125,9 @@ func (v *view) around(path string) shown {
 
 func (v *view) add(item planned) (err error) {
 	outer := v.around(item.Path)
-	m := warden.Mount{Source: item.source, Target: item.Path, Access: item.Access, Dir: item.Dir, Make: outer.kind == ofView}
+	m := warden.Mount{
+		Source: item.source, Target: item.Path, Access: item.Access, Dir: item.Dir, Make: outer.kind == ofView,
+	}
 	if item.Missing {
 		if m.Source, err = provide(item.Grant, outer); m.Source == "" {
 			return err

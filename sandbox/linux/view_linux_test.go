@@ -102,7 +102,8 @@ func TestAGrantsMountAndRule(t *testing.T) {
 			"credentials in the project",
 			folder("/work/app/.aws", 0, policy.RuleCredentials), &warden.Mount{Kind: warden.Empty}, 0,
 		},
-		{"credentials in the host's home, which is not shown", folder("/users/me/.aws", 0, policy.RuleCredentials), nil, 0},
+		{"credentials in the host's home, which is not shown",
+			folder("/users/me/.aws", 0, policy.RuleCredentials), nil, 0},
 		{
 			"a closed folder in the home, where nothing may land",
 			folder("/users/me/src", 0, policy.RuleClosed), &warden.Mount{Kind: warden.Empty}, 0,

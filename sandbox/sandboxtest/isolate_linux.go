@@ -25,7 +25,10 @@ func isolated(binary string, nobody bool) *exec.Cmd {
 	args, role := os.Args[1:], "self"
 	if nobody {
 		// go test's log file is root's.
-		args, role = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") }), "nobody"
+		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+			return strings.HasPrefix(arg, "-test.testlogfile")
+		})
+		role = "nobody"
 	}
 	cmd := exec.Command(binary, args...)
 	cmd.Env = append(os.Environ(), roleVar+"="+role)

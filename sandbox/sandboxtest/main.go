@@ -78,14 +78,17 @@ func stageAndRun() error {
 	}
 	var failures error
 	for _, nobody := range []bool{false, true} {
-		if only := os.Getenv("CPLT_TEST_USER"); nobody && (os.Getuid() != 0 || only == "self") || !nobody && only == "nobody" {
+		only := os.Getenv("CPLT_TEST_USER")
+		if nobody && (os.Getuid() != 0 || only == "self") || !nobody && only == "nobody" {
 			continue
 		}
 		run := isolated(filepath.Join(stage, "test"), nobody)
 		run.Env = append(run.Env, stageVar+"="+stage, "TMPDIR=/var/tmp")
 		run.Stdout, run.Stderr = os.Stdout, os.Stderr
 		if err := run.Run(); err != nil {
-			failures = errors.Join(failures, fmt.Errorf("tests failed (unprivileged: %t): %w", nobody || os.Getuid() != 0, err))
+			failures = errors.Join(
+				failures, fmt.Errorf("tests failed (unprivileged: %t): %w", nobody || os.Getuid() != 0, err),
+			)
 		}
 	}
 	return failures

@@ -58,7 +58,8 @@ func TestOnlyDrawingIsPlayedAgain(t *testing.T) {
 		p.follow([]byte(output[:cut]))
 		p.follow([]byte(output[cut:]))
 		got, whole := p.uncover()
-		if want := "\x1b[2J\x1b[2;3H\x1b[1møx\x1b[?2026l\x1b[?25h\x1b[3"; !whole || !bytes.HasSuffix(got, []byte(want)) {
+		want := "\x1b[2J\x1b[2;3H\x1b[1møx\x1b[?2026l\x1b[?25h\x1b[3"
+		if !whole || !bytes.HasSuffix(got, []byte(want)) {
 			t.Fatalf("cut at %d: %q", cut, got)
 		}
 	}

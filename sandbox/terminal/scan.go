@@ -42,7 +42,9 @@ func (s *scanner) scan(data []byte, text, sequence func([]byte)) {
 			} else if n > 0 {
 				text(data[:n])
 			}
-			s.state, s.sequence, data = inEscape, append(s.sequence[:0], esc), data[n+1:]
+			s.state = inEscape
+			s.sequence = append(s.sequence[:0], esc)
+			data = data[n+1:]
 			continue
 		}
 		b := data[0]

@@ -164,7 +164,8 @@ func (r *Relay) takeKeys() bool {
 // adopt gives the session the modes of a foreground job, unless it has chosen its own.
 func (r *Relay) adopt(modes unix.Termios) {
 	control(r.master, func(fd int) {
-		if now, err := unix.IoctlGetTermios(fd, getTermios); err == nil && now.Lflag == r.State.Modes.Lflag && now.Iflag == r.State.Modes.Iflag {
+		now, err := unix.IoctlGetTermios(fd, getTermios)
+		if err == nil && now.Lflag == r.State.Modes.Lflag && now.Iflag == r.State.Modes.Iflag {
 			_ = unix.IoctlSetTermios(fd, setTermios, &modes)
 		}
 	})

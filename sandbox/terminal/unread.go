@@ -75,7 +75,8 @@ func (r *Relay) giveBack(keys []byte) {
 	defer func() { _ = unix.IoctlSetTermios(fd, setTermios, modes) }()
 	for i, key := range keys {
 		if unix.IoctlSetPointerInt(fd, unix.TIOCSTI, int(key)) != nil {
-			fmt.Fprintf(r.output, "[cplt] The session did not read %.200q, and this kernel lets no program hand keys back.\n", keys[i:])
+			fmt.Fprintf(r.output, "[cplt] The session did not read %.200q, "+
+				"and this kernel lets no program hand keys back.\n", keys[i:])
 			return
 		}
 	}

@@ -25,12 +25,14 @@ func (t *Folders) agent() error {
 		if place.Variable != "" {
 			t.set(place.Variable, place.Inside(t.policy))
 		}
-		if !t.policy.Can().Mounts && slices.ContainsFunc(place.Files, func(f policy.AgentFile) bool { return f.Name == ".env" }) {
+		if !t.policy.Can().Mounts &&
+			slices.ContainsFunc(place.Files, func(f policy.AgentFile) bool { return f.Name == ".env" }) {
 			t.exportStandIns(filepath.Join(place.Own, ".env"))
 		}
 	}
 	const name, forEveryFile = "sandbox.instructions.md", "---\napplyTo: \"**\"\n---\n"
-	dir, inside := filepath.Join(t.folder.Host, "note"), filepath.Join(t.folder.Inside, "note")
+	dir := filepath.Join(t.folder.Host, "note")
+	inside := filepath.Join(t.folder.Inside, "note")
 	t.set("CPLT_BRIEF", filepath.Join(inside, name))
 	if row.InstructionDirs != "" {
 		t.set(row.InstructionDirs, strings.TrimPrefix(t.get(row.InstructionDirs)+","+inside, ","))
@@ -38,7 +40,9 @@ func (t *Folders) agent() error {
 	if row.InlineConfig != "" {
 		t.addInstructions(row.InlineConfig, t.get("CPLT_BRIEF"))
 	}
-	return errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, name), []byte(forEveryFile+Note(t.policy)), 0o644))
+	return errors.Join(
+		os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, name), []byte(forEveryFile+Note(t.policy)), 0o644),
+	)
 }
 
 // exportStandIns sets the keys of a .env file as variables. An agent that searches

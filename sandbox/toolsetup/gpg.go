@@ -14,7 +14,9 @@ import (
 	"cplt/sandbox/gate"
 )
 
-var publicKeyring = []string{"pubring.kbx", "pubring.gpg", "public-keys.d/pubring.db", "trustdb.gpg", "gpg.conf", "common.conf"}
+var publicKeyring = []string{
+	"pubring.kbx", "pubring.gpg", "public-keys.d/pubring.db", "trustdb.gpg", "gpg.conf", "common.conf",
+}
 
 // gpg gives the session a copy of the public keyring, and a way to the user's agent.
 func (t *Folders) gpg() error {

@@ -26,25 +26,34 @@ func Note(p *policy.Policy) string {
 	git, gh := p.Guards.Git, p.Guards.GH
 	guardsPushes := git.Mode == policy.Block && git.PreventPush
 	say(true, "You can write in "+strings.Join(writable, ", ")+" and $TMPDIR.")
-	say(true, "~ is the sandbox's own home, not the user's. Tools can keep their state there, but do not leave work or edit dotfiles there: the user will not see it.")
-	say(!p.Allow.EnvFiles && p.Can().DenyReads, "Files such as .env and private keys are hidden. A new .env file with values cannot be read back, so put examples in .env.example.")
+	say(true, "~ is the sandbox's own home, not the user's. "+
+		"Tools can keep their state there, but do not leave work or edit dotfiles there: the user will not see it.")
+	say(!p.Allow.EnvFiles && p.Can().DenyReads,
+		"Files such as .env and private keys are hidden. "+
+			"A new .env file with values cannot be read back, so put examples in .env.example.")
 	say(p.Can().OnlyGate && !p.Can().PrivateTemp && !p.Allow.TmpExec, "/tmp is closed.")
 	say(true, "git and gh are logged in. Any token that you see is a stand-in that works only here.")
 	say(p.Can().DenyWrites, "Git hooks and .cplt.toml are read-only.")
-	say(guardsPushes && git.DefaultBranchOnly, "Pushes to the default branch are refused: push another branch and open a pull request.")
+	say(guardsPushes && git.DefaultBranchOnly,
+		"Pushes to the default branch are refused: push another branch and open a pull request.")
 	say(guardsPushes && !git.DefaultBranchOnly, "Pushes are refused: commit, and leave the push to the user.")
 	say(git.Mode == policy.Block && git.PreventForcePush, "Force pushes are refused.")
 	say(gh.Mode == policy.Block && !gh.AllowPRMerge, "Merging a pull request is left to the user.")
 	say(!p.Allow.LifecycleScripts, "The install scripts of npm packages do not run.")
 	say(!p.Allow.Docker, "Docker is out of reach.")
-	say(p.Allow.Docker, "Docker shows only this session's containers, and they end with it. A bind mount is a copy, made when the container starts: "+
+	say(p.Allow.Docker, "Docker shows only this session's containers, and they end with it. "+
+		"A bind mount is a copy, made when the container starts: "+
 		"what it writes there does not come back, so use docker cp.")
 	say(p.Net.Allowlist, "Only the hosts on an allowlist can be reached.")
-	say(!p.Allow.LocalhostAny && len(p.Net.Localhost) == 0, "Services that run on the user's localhost are out of reach.")
-	say(!p.Allow.LocalhostAny && len(p.Net.Localhost) > 0, fmt.Sprint("Of the services on the user's localhost, you reach only the ports ", p.Net.Localhost, "."))
-	say(true, "When something is refused, `cplt check path PATH`, `cplt check net HOST` or `cplt check exec COMMAND` says why. "+
+	say(!p.Allow.LocalhostAny && len(p.Net.Localhost) == 0,
+		"Services that run on the user's localhost are out of reach.")
+	say(!p.Allow.LocalhostAny && len(p.Net.Localhost) > 0,
+		fmt.Sprint("Of the services on the user's localhost, you reach only the ports ", p.Net.Localhost, "."))
+	say(true, "When something is refused, `cplt check path PATH`, "+
+		"`cplt check net HOST` or `cplt check exec COMMAND` says why. "+
 		"Do not work around it: tell the user its number or its fix. They can lift it without a restart.")
-	say(true, "To ask for what you need, run `cplt ask KEY VALUE --why TEXT`, with a key such as allow.read, allow.write, "+
+	say(true, "To ask for what you need, run `cplt ask KEY VALUE --why TEXT`, "+
+		"with a key such as allow.read, allow.write, "+
 		"allow.localhost or allow.domains. It waits for the user's answer.")
 	return out.String()
 }

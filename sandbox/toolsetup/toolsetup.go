@@ -56,9 +56,11 @@ func (t *Folders) scratchHome(variable, name string) (string, error) {
 
 // granted asks the grants alone, and nothing of the disk. A path may be granted by way of a symlink.
 func (t *Folders) granted(path string) bool {
-	return t.policy.Files.GrantAt(path).Access != 0 || slices.ContainsFunc(t.policy.Files.Grants, func(g policy.Grant) bool {
-		return g.Access != 0 && slices.ContainsFunc(g.Links, func(link policy.Link) bool { return policy.Within(path, link.Path) })
-	})
+	return t.policy.Files.GrantAt(path).Access != 0 ||
+		slices.ContainsFunc(t.policy.Files.Grants, func(g policy.Grant) bool {
+			return g.Access != 0 &&
+				slices.ContainsFunc(g.Links, func(link policy.Link) bool { return policy.Within(path, link.Path) })
+		})
 }
 
 // linkInto shows paths in dir under their own names. One that is not granted dangles, and so looks absent.

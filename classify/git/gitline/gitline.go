@@ -27,7 +27,8 @@ func Parse(args []string) Line {
 		switch name {
 		case "-h", "--help", "-v", "--version", "--html-path", "--man-path", "--info-path", "--list-cmds":
 			return line
-		case "-C", "-c", "--git-dir", "--work-tree", "--namespace", "--super-prefix", "--config-env", "--shallow-file", "--attr-source":
+		case "-C", "-c", "--git-dir", "--work-tree", "--namespace",
+			"--super-prefix", "--config-env", "--shallow-file", "--attr-source":
 			if !attached && i+1 < len(args) {
 				i++
 				value = args[i]
@@ -106,7 +107,8 @@ func (l Line) among(commands string) bool { return lite.Has(commands, ' ', l.Com
 
 // Use is Leaves for an alias or an external command, since those run git again for their work.
 func (l Line) Use() Use {
-	if l.among("stash submodule worktree sparse-checkout") && len(l.Args) > 0 && lite.Has("list show status", ' ', l.Args[0]) {
+	if l.among("stash submodule worktree sparse-checkout") &&
+		len(l.Args) > 0 && lite.Has("list show status", ' ', l.Args[0]) {
 		return Reads
 	}
 	return Use(max(slices.IndexFunc(commands[:], l.among), 0))

@@ -27,7 +27,8 @@ echo 'plugins { id "java" }' > build.gradle; echo 'class A {}' > src/main/java/A
 // builds are run once on the host, which fills its caches. reset then leaves what a new checkout has.
 var builds = []struct{ name, tool, project, reset, build string }{
 	// The host's cache is made over an hour old, so that Go touches what it uses.
-	{"Go", "", webServer, `rm server; find ~/.cache/go-build -type f -exec touch -d "3 hours ago" {} +`, "go build -o server"},
+	{"Go", "", webServer, `rm server; find ~/.cache/go-build -type f -exec touch -d "3 hours ago" {} +`,
+		"go build -o server"},
 	{"Cargo", "rust", crate, "rm -r target", "cargo build -q --offline"},
 	{"pnpm", "", packages + "; pnpm add --offline ./packs/*.tgz", "rm -r node_modules", "pnpm install -s --offline"},
 	{"Gradle", "gradle", gradleProject, "rm -r build .gradle", "gradle -q --offline --no-daemon build"},
@@ -40,10 +41,11 @@ func BenchmarkFirstBuild(b *testing.B) {
 			w := worldWith(b, row.tool)
 			w.Env = append(w.Env, "GRADLE_OPTS=-Duser.home="+w.Home)
 			w.Sh(b, row.project+"; "+row.build)
-			compare("First build in a new checkout: "+row.name, "ms", 5, []contender{outside, cplt}, func(c contender) float64 {
-				w.Sh(b, "cplt home clear; "+row.reset)
-				return silently(b, w, c, "/bin/sh", "-c", row.build)
-			})
+			compare("First build in a new checkout: "+row.name, "ms",
+				5, []contender{outside, cplt}, func(c contender) float64 {
+					w.Sh(b, "cplt home clear; "+row.reset)
+					return silently(b, w, c, "/bin/sh", "-c", row.build)
+				})
 		})
 	}
 }
@@ -51,7 +53,8 @@ func BenchmarkFirstBuild(b *testing.B) {
 // BenchmarkAgentStart includes the launch and the report. Copilot unpacks itself at its first start.
 func BenchmarkAgentStart(b *testing.B) {
 	w := worldWith(b, "copilot")
-	host, session := contender{"outside", []string{"env", "copilot"}}, contender{"cplt", []string{"cplt", "--yes", "--"}}
+	host := contender{"outside", []string{"env", "copilot"}}
+	session := contender{"cplt", []string{"cplt", "--yes", "--"}}
 	w.Sh(b, "copilot --version")
 	for _, start := range []struct{ title, reset string }{
 		{"copilot --version, the first time under cplt", "rm -rf ~/.cache/cplt ~/.local/state/cplt"},

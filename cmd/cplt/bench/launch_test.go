@@ -59,7 +59,8 @@ func BenchmarkShims(b *testing.B) {
 	w := sandboxtest.New(b)
 	probe := installProbe(b, w)
 	for _, args := range [][]string{{"git", "--version"}, {"sh", "-c", "true"}} {
-		medians := numbers(b, cplt.command(w, append([]string{probe, probeArg, "shim", sandboxtest.Need(b, args[0])}, args...)...))
+		medians := numbers(b, cplt.command(w,
+			append([]string{probe, probeArg, "shim", sandboxtest.Need(b, args[0])}, args...)...))
 		fmt.Printf("%s (median of %d)\n  %-11s %10.2f ms       1.00x\n  %-11s %10.2f ms     %6.2fx\n",
 			strings.Join(args, " "), shimRounds, "real", medians[0], "shim", medians[1], medians[1]/medians[0])
 	}

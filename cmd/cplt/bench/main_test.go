@@ -97,7 +97,8 @@ func compare(title, unit string, rounds int, contenders []contender, measure fun
 	}
 	fmt.Printf("%s (median of %d)\n", title, rounds)
 	for i, c := range contenders {
-		fmt.Printf("  %-11s %10.2f %-6s %6.2fx\n", c.name, median(samples[i]), unit, median(samples[i])/median(samples[0]))
+		fmt.Printf("  %-11s %10.2f %-6s %6.2fx\n", c.name,
+			median(samples[i]), unit, median(samples[i])/median(samples[0]))
 	}
 }
 

@@ -26,7 +26,8 @@ func BenchmarkNetwork(b *testing.B) {
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
 	w := sandboxtest.New(b)
-	probe, contenders := installProbe(b, w), append([]contender{outside}, sandboxes(b, w)...)
+	probe := installProbe(b, w)
+	contenders := append([]contender{outside}, sandboxes(b, w)...)
 	for _, row := range [][3]string{
 		{"Tunnel throughput", "MiB/s", "download"},
 		{"New connection and one request, from curl", "ms", "curl"},

@@ -40,7 +40,8 @@ func probe(kind string, args []string) error {
 		return awaitExposures()
 	case "curl":
 		return printMedians(41, func() (float64, error) {
-			out, err := exec.Command("curl", "-fsSp", "--noproxy", "", "-x", os.Getenv("HTTPS_PROXY"), "-w", "%{time_total}", "http://"+target).Output()
+			out, err := exec.Command("curl", "-fsSp", "--noproxy", "", "-x",
+				os.Getenv("HTTPS_PROXY"), "-w", "%{time_total}", "http://"+target).Output()
 			var seconds float64
 			_, _ = fmt.Sscan(string(out), &seconds)
 			return seconds * 1000, err
@@ -88,9 +89,11 @@ func printMedians(rounds int, measures ...func() (float64, error)) error {
 func get(path string) (time.Duration, error) {
 	address, tunnel := target, ""
 	if proxy, err := url.Parse(os.Getenv("HTTPS_PROXY")); err == nil && proxy.Host != "" {
-		address, tunnel = strings.Replace(proxy.Host, "localhost", "127.0.0.1", 1), "CONNECT "+target+" HTTP/1.1\r\nHost: "+target+"\r\n"
+		address = strings.Replace(proxy.Host, "localhost", "127.0.0.1", 1)
+		tunnel = "CONNECT " + target + " HTTP/1.1\r\nHost: " + target + "\r\n"
 		if password, ok := proxy.User.Password(); ok {
-			tunnel += "Proxy-Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)) + "\r\n"
+			tunnel += "Proxy-Authorization: Basic " +
+				base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)) + "\r\n"
 		}
 	}
 	start := time.Now()

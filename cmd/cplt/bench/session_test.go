@@ -51,6 +51,7 @@ func BenchmarkSessionUntracked(b *testing.B) {
 	w := sandboxtest.New(b)
 	silently(b, w, reporting, "/bin/true")
 	w.Sh(b, "for n in $(seq 16); do head -c 64M /dev/urandom > data$n; done; sync; sleep 1")
-	first, second := silently(b, w, reporting, "/bin/true"), silently(b, w, reporting, "/bin/true")
+	first := silently(b, w, reporting, "/bin/true")
+	second := silently(b, w, reporting, "/bin/true")
 	fmt.Printf("A session with 1 GiB untracked (one run each)\n  first %10.2f ms\n  next  %10.2f ms\n", first, second)
 }

@@ -19,7 +19,8 @@ func work(b *testing.B, w *sandboxtest.World, title string, rounds int, prepare 
 func BenchmarkGitStatus(b *testing.B) {
 	w := sandboxtest.New(b)
 	fill(b, w)
-	work(b, w, "git status, 50,000 files, each below a folder that holds a secret file", 21, "sleep 0.7; git status", "git", "status")
+	work(b, w, "git status, 50,000 files, each below a folder that holds a secret file",
+		21, "sleep 0.7; git status", "git", "status")
 	w.Sh(b, "rm pkg*/dir7/.env")
 	work(b, w, "git status, 50,000 files, one secret file", 21, "sleep 0.7; git status", "git", "status")
 }
@@ -35,5 +36,6 @@ func BenchmarkNpmCI(b *testing.B) {
 	sandboxtest.Need(b, "npm")
 	w := sandboxtest.New(b)
 	w.Sh(b, packages+"; npm install --offline --no-audit ./packs/*.tgz")
-	work(b, w, "npm ci, 200 packages and 10,000 files", 9, "rm -rf node_modules; sleep 0.3", "npm", "ci", "--offline", "--no-audit")
+	work(b, w, "npm ci, 200 packages and 10,000 files", 9,
+		"rm -rf node_modules; sleep 0.3", "npm", "ci", "--offline", "--no-audit")
 }

@@ -77,7 +77,8 @@ func TestOnlyTheSessionsObjectsAreInReach(t *testing.T) {
 	s.is(`docker ps -aq; docker volume ls -q; docker network ls --format '{{.Name}}'; docker images | grep -e others -e relay || true`, "bridge")
 	for _, command := range []string{
 		"logs $N", "exec $ID true", "stop ${ID:0:12}", "cp $ID:/v/file -", "rm others", "run --volumes-from $ID base",
-		"run --pid container:$ID base", "run --network container:$ID base", "run --network $N base", "network rm $N", "rmi $N:1",
+		"run --pid container:$ID base", "run --network container:$ID base",
+		"run --network $N base", "network rm $N", "rmi $N:1",
 	} {
 		s.fails("docker "+command, "rule: container-owner")
 	}
@@ -94,7 +95,8 @@ func TestOnlyTheSessionsObjectsAreInReach(t *testing.T) {
 func TestMountsAreCopiesOfWhatTheAgentSees(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.Sh(t, `mkdir -p ~/.ssh d/private; for f in ~/.ssh/id d/.env d/private/file; do echo TOKEN=made-up >$f; done; echo first >d/file
+	w.Sh(t,
+		`mkdir -p ~/.ssh d/private; for f in ~/.ssh/id d/.env d/private/file; do echo TOKEN=made-up >$f; done; echo first >d/file
 		printf '[deny]\npaths = ["d/private"]\n' >.cplt.toml; git add .cplt.toml; git commit -qm deny`)
 	s := start(t, w)
 	s.Sh(`ln -s ~/.ssh keys; ln -s ~/.ssh d/keys; mkfifo d/pipe`)
@@ -111,7 +113,8 @@ func TestMountsAreCopiesOfWhatTheAgentSees(t *testing.T) {
 	s.is(`docker start -a swapped`, "")
 	s.fails(`docker start -a swapped`, "cannot be mounted")
 	// A container's symlink does not lead a later copy to the place that the daemon mounts.
-	s.Sh(`mkdir -p f/sub g; docker create --name linker -v ./f:/f -v ./g:/g base sh -c 'ls /g; rm -r /f/sub; ln -s /copies /f/sub'
+	s.Sh(
+		`mkdir -p f/sub g; docker create --name linker -v ./f:/f -v ./g:/g base sh -c 'ls /g; rm -r /f/sub; ln -s /copies /f/sub'
 		docker start -a linker; ln -s /etc f/sub/1`)
 	if got := s.Try(`docker start -a linker`).Stdout; strings.Contains(got, "passwd") {
 		t.Errorf("a container got a folder of the daemon's machine: %s", got)
@@ -121,7 +124,9 @@ func TestMountsAreCopiesOfWhatTheAgentSees(t *testing.T) {
 
 // useUpstream has the gate send everything to a proxy that answers for any host.
 func useUpstream(t *testing.T, w *sandboxtest.World) {
-	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, "securely from", r.Host) }))
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(w, "securely from", r.Host)
+	}))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodConnect {
 			fmt.Fprintln(w, "from", r.URL.Hostname())
@@ -166,15 +171,19 @@ func TestPrivatePullsGetTheLoginOutside(t *testing.T) {
 	w.Try(t, "docker rmi "+image)
 	s := start(t, w, "--allow-localhost", "5000")
 	s.fails("docker pull "+image, "auth")
-	w.Sh(t, `mkdir ~/bin; printf '#!/bin/sh\necho "{\\"Username\\":\\"me\\",\\"Secret\\":\\"made-up\\"}"' >~/bin/docker-credential-store
+	w.Sh(t,
+		`mkdir ~/bin; printf '#!/bin/sh\necho "{\\"Username\\":\\"me\\",\\"Secret\\":\\"made-up\\"}"' >~/bin/docker-credential-store
 		chmod +x ~/bin/*`)
 	w.Env = append(w.Env, "PATH="+w.Home+"/bin:"+strings.TrimSpace(w.Sh(t, "echo $PATH")))
-	for _, config := range []string{`{"credsStore":"store"}`, `{"auths":{"localhost:5000":{"auth":"bWU6bWFkZS11cA=="}}}`} {
+	for _, config := range []string{
+		`{"credsStore":"store"}`, `{"auths":{"localhost:5000":{"auth":"bWU6bWFkZS11cA=="}}}`,
+	} {
 		w.Try(t, "docker rmi "+image)
 		w.Sh(t, "echo '"+config+"' >~/.docker/config.json")
 		s = start(t, w, "--allow-localhost", "5000")
 		s.says("docker pull "+image, "private")
-		s.is(`docker run --rm `+image+` cat /etc/issue; grep -s auth ~/.docker/config.json $DOCKER_CONFIG/config.json; true`, "private")
+		s.is(`docker run --rm `+image+
+			` cat /etc/issue; grep -s auth ~/.docker/config.json $DOCKER_CONFIG/config.json; true`, "private")
 	}
 	// The user has moved the tag, and a pull leaves it there.
 	w.Sh(t, "docker tag postgres:test "+image)
@@ -189,16 +198,19 @@ func TestNothingOutlivesItsSession(t *testing.T) {
 		s := start(t, w)
 		s.Sh(`docker network create back && docker tag base mine && docker run -d --name c --network back -v data:/d -v .:/p:ro base sleep 600`)
 		id := strings.TrimSpace(s.Sh(`docker inspect -f '{{index .Config.Labels "cplt.session"}}' c`))
-		anonymous := strings.TrimSpace(s.Sh(`docker create --name a -v /a base >/dev/null; docker inspect -f '{{(index .Mounts 0).Name}}' a`))
+		anonymous := strings.TrimSpace(
+			s.Sh(`docker create --name a -v /a base >/dev/null; docker inspect -f '{{(index .Mounts 0).Name}}' a`))
 		s.Sh(`docker rm a`)
-		left := `{ docker ps -a; docker network ls; docker volume ls; docker images; } 2>&1 | grep -e ` + id + ` -e ` + anonymous + ` || true`
+		left := `{ docker ps -a; docker network ls; docker volume ls; docker images; } 2>&1 | grep -e ` +
+			id + ` -e ` + anonymous + ` || true`
 		if w.Sh(t, "S true; "+left) == "" {
 			t.Fatal("a running session's objects are not found, or another launch has removed them")
 		}
 		if killed {
 			_ = s.Cmd.Process.Kill()
 			s.End()
-			contains(t, w.Sh(t, "cplt --no-allow-docker exec -- true 2>&1"), "its containers, networks and volumes were removed")
+			contains(t, w.Sh(t, "cplt --no-allow-docker exec -- true 2>&1"),
+				"its containers, networks and volumes were removed")
 		}
 		if s.End(); w.Sh(t, left) != "" {
 			t.Errorf("left behind (killed: %t):\n%s", killed, w.Sh(t, left))

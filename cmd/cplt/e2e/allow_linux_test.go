@@ -34,13 +34,15 @@ func fails(t *testing.T, w *sandboxtest.World, script string, parts ...string) {
 
 // race runs a line 20 times at once, and counts the runs that worked. $i is each one's number.
 func race(s *sandboxtest.Live, script string) int {
-	return strings.Count(s.Sh(`for i in $(seq 20); do (`+script+`) >/dev/null 2>&1 && echo worked & done; wait`), "worked")
+	return strings.Count(s.Sh(`for i in $(seq 20); do (`+script+`) >/dev/null 2>&1 && echo worked & done; wait`),
+		"worked")
 }
 
 func TestAClosedPortIsLiftedByItsNumber(t *testing.T) {
 	t.Parallel()
 	w := sandboxtest.New(t)
-	port, other := greeter(t, "127.0.0.1:0", "database"), greeter(t, "127.0.0.1:0", "other")
+	port := greeter(t, "127.0.0.1:0", "database")
+	other := greeter(t, "127.0.0.1:0", "other")
 	s := w.Start(t)
 	refused(t, s, greeting("localhost", port), "Connection refused")
 	mustContain(t, w.Sh(t, "cplt ps"), "~/src/A", "shell", " 1\n")
@@ -61,7 +63,8 @@ func TestAClosedPortIsLiftedByItsNumber(t *testing.T) {
 
 	fails(t, w, "cplt allow 9", "no refusal 9")
 	fails(t, w, "cplt allow allow.localhost 70000", "not a port")
-	fails(t, w, "cplt allow sandbox.pass_env TOKEN", "cannot take effect", "cplt config set --local sandbox.pass_env TOKEN")
+	fails(t, w, "cplt allow sandbox.pass_env TOKEN", "cannot take effect",
+		"cplt config set --local sandbox.pass_env TOKEN")
 	s.End()
 	mustContain(t, w.Sh(t, "cplt report"), "Allowed by you", fmt.Sprint("+ allow.localhost ", port))
 	mustContain(t, w.Sh(t, "cplt ps --json"), "[]")
@@ -125,7 +128,8 @@ func TestAForgedRefusalGrantsNothingElse(t *testing.T) {
 	s := w.Start(t)
 	forge := func(rule, fix string) {
 		sent, _ := json.Marshal(map[string]string{
-			"kind": "command", "decision": "refused", "subject": "gh issue list " + fix, "rule": rule, "fix": "cplt config set --local " + fix,
+			"kind": "command", "decision": "refused", "subject": "gh issue list " + fix,
+			"rule": rule, "fix": "cplt config set --local " + fix,
 		})
 		s.Sh(`python3 -c 'import socket, sys
 s = socket.socket(socket.AF_UNIX); s.connect("/run/cplt/inbox"); s.sendall(b"event\0/\0" + sys.stdin.buffer.read()); s.shutdown(1); s.recv(99)
@@ -216,7 +220,8 @@ func TestAPolicyIsLearnedFromTheLastRun(t *testing.T) {
 	t.Parallel()
 	w := sandboxtest.New(t)
 	listener := greeter(t, "127.0.0.1:0", "database")
-	w.Try(t, fmt.Sprintf("cplt exec -c '%s; gh pr merge 1; gh repo delete o/a; git push origin main'", greeting("localhost", listener)))
+	w.Try(t, fmt.Sprintf("cplt exec -c '%s; gh pr merge 1; gh repo delete o/a; git push origin main'",
+		greeting("localhost", listener)))
 	fails(t, w, "cplt allow 1", "no session is running", "--save")
 	// Yes to the port, a change of mind at the merge's warning, and no answer on the push.
 	mustContain(t, w.Sh(t, `printf 'a\na\nn\nn\n' | cplt allow`), "Allowed from the next launch", "4  git push")

@@ -39,7 +39,9 @@ func BenchmarkBroker200MB(b *testing.B) {
 					coproc { exec cplt exec -- sh -c 'bash -e .git/round.sh 2>&1; echo end; cat'; }
 					sed /end/Q <&$COPROC; awk '/VmHWM/ { print $2 }' /proc/$COPROC_PID/status
 					eval "exec ${COPROC[1]}>&-"; wait`)
-				if _, err := fmt.Sscan(strings.ReplaceAll(out, "\n", " "), &times[0], &times[1], &times[2], &times[3], &kib); err != nil {
+				_, err := fmt.Sscan(strings.ReplaceAll(out, "\n", " "),
+					&times[0], &times[1], &times[2], &times[3], &kib)
+				if err != nil {
 					b.Fatalf("%v in:\n%s", err, out)
 				}
 				for i := range best {

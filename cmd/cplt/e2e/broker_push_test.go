@@ -46,7 +46,8 @@ func serveSSH(t testing.TB, w *sandboxtest.World) string {
 			}
 			socket, _ := conn.(*net.TCPConn).File()
 			conn.Close()
-			cmd := exec.Command("unshare", slices.Concat(namespaces, []string{"sh", "-ec", startSSHD, sshd, w.Home + "/.ssh"})...)
+			cmd := exec.Command("unshare",
+				slices.Concat(namespaces, []string{"sh", "-ec", startSSHD, sshd, w.Home + "/.ssh"})...)
 			cmd.Stdin, cmd.Stdout = socket, socket
 			if cmd.Start() == nil {
 				go func() { _ = cmd.Wait() }()
@@ -91,7 +92,8 @@ func TestForbiddenPushesChangeNothing(t *testing.T) {
 			"v1":                 "only branches",
 		} {
 			result := w.Try(t, `S $GIT push origin `+refspecs)
-			if mustContain(t, result.Stderr, "! [remote rejected]", reason, "remote: ⛔ sandbox restriction"); result.Code != 1 {
+			mustContain(t, result.Stderr, "! [remote rejected]", reason, "remote: ⛔ sandbox restriction")
+			if result.Code != 1 {
 				t.Errorf("push %s: exit %d", refspecs, result.Code)
 			}
 		}
@@ -105,7 +107,8 @@ func TestForbiddenPushesChangeNothing(t *testing.T) {
 
 func TestFastForwardsPass(t *testing.T) {
 	overBoth(t, func(t *testing.T, w *sandboxtest.World) {
-		// The clone in /tmp is out of the broker's sight, so its commits must be read from the pack. Long, like messages become deltas.
+		// The clone in /tmp is out of the broker's sight, so its commits must be read from the pack.
+		// Long, like messages become deltas.
 		out := w.Sh(t, `S sh -ec '
 			git switch -q feat; git commit -q --allow-empty -m one; git push -q origin feat; git fetch -q
 			git clone -qb feat "$(git remote get-url origin)" /tmp/c; cd /tmp/c
@@ -156,7 +159,8 @@ func TestALeaseReplacesOnlyWhatTheSessionPushed(t *testing.T) {
 		w.Sh(t, `cd $HUB/o/a.git; git update-ref refs/heads/new $(git commit-tree -p new -m colleague new^{tree})`)
 		s.Sh(`git switch -q new; git pull -q --ff-only; commit above; git push -q; git reset -q HEAD~2; commit instead`)
 		refused("--force-with-lease origin new")
-		mustContain(t, w.Sh(t, `cd $HUB/o/a.git; git log --format=%s new; git log --format=%s feat`), "above\ncolleague\ntwo\n", "better\ntheirs\n")
+		mustContain(t, w.Sh(t, `cd $HUB/o/a.git; git log --format=%s new; git log --format=%s feat`),
+			"above\ncolleague\ntwo\n", "better\ntheirs\n")
 	})
 }
 
@@ -164,7 +168,8 @@ func TestWarnModeLetsAPushThrough(t *testing.T) {
 	overBoth(t, func(t *testing.T, w *sandboxtest.World) {
 		mustContain(t, w.Sh(t, `
 			cplt config set git_guard.mode warn --force; git commit -q --allow-empty -m landed
-			S $GIT push -q origin main; git -C $HUB/o/a.git log -1 --format=%s main; cplt report --json`), "landed\n", `"warned"`)
+			S $GIT push -q origin main; git -C $HUB/o/a.git log -1 --format=%s main; cplt report --json`),
+			"landed\n", `"warned"`)
 	})
 }
 
@@ -183,10 +188,12 @@ func TestSSHRunsOnlyGitAndShowsNoKey(t *testing.T) {
 			t.Errorf("%s\nsucceeded with %q", script, result.Stdout)
 		}
 	}
-	mustContain(t, w.Sh(t, `S git -c core.sshCommand="ssh -o 'ProxyCommand=touch $HOME/ran'" ls-remote origin; S git remote -v; test ! -e ~/ran`), "refs/heads/main", url)
+	mustContain(t, w.Sh(t, `S git -c core.sshCommand="ssh -o 'ProxyCommand=touch $HOME/ran'" ls-remote origin; S git remote -v; test ! -e ~/ran`),
+		"refs/heads/main", url)
 
 	w.Sh(t, `echo "Include $PWD/ssh.conf" >> ~/.ssh/config`)
-	mustContain(t, w.Try(t, `S sh -c 'echo "ProxyCommand touch $HOME/ran" > ssh.conf; git fetch'`).Stderr, "the agent can change", "ssh.conf")
+	mustContain(t, w.Try(t, `S sh -c 'echo "ProxyCommand touch $HOME/ran" > ssh.conf; git fetch'`).Stderr,
+		"the agent can change", "ssh.conf")
 	w.Sh(t, `test ! -e ~/ran`)
 }
 
@@ -195,7 +202,8 @@ func TestSSHReadsAnyInputAndEndsWithTheSession(t *testing.T) {
 	server, path, _ := strings.Cut(strings.TrimPrefix(serveSSH(t, w), "ssh://tester@repo.test:"), "/")
 	w.Env = append(w.Env, "CALL=ssh -p "+server+` tester@repo.test "git-receive-pack '/`+path+`'"`)
 	mustContain(t, w.Sh(t, `printf 0000 > flush; S sh -c "$CALL < flush"`), "refs/heads/main")
-	mustContain(t, w.Try(t, `printf '0009junk\n0000' > junk; S sh -c "$CALL < junk"`).Stderr, `"junk" is not a ref update`)
+	mustContain(t, w.Try(t, `printf '0009junk\n0000' > junk; S sh -c "$CALL < junk"`).Stderr,
+		`"junk" is not a ref update`)
 	// The host keeps this pipe open, so the broker's read of it never returns.
 	w.Sh(t, `
 		mkfifo ../open; exec 3<>../open

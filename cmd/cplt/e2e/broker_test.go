@@ -72,18 +72,24 @@ func TestForbiddenRequestsNeverReachTheServer(t *testing.T) {
 	}{
 		{name: "by default", token: "$GH_TOKEN", requests: all},
 		{name: "with a token of the agent's own", token: githubtest.DeviceToken, requests: all},
-		{name: "with API writes on", setup: "cplt config set gh_guard.allow_api_write true --force", token: "$GH_TOKEN", requests: all[len(table["default"]):]},
+		{name: "with API writes on", setup: "cplt config set gh_guard.allow_api_write true --force",
+			token: "$GH_TOKEN", requests: all[len(table["default"]):]},
 		{name: "with the guards off", flags: guardsOff, token: "$GH_TOKEN", requests: table["always"]},
-		{name: "API writes on lets some through", setup: "cplt config set gh_guard.allow_api_write true --force", token: "$GH_TOKEN", requests: table["default"], reach: true},
-		{name: "guards off lets most through", flags: guardsOff, token: "$GH_TOKEN", requests: table["writes"], reach: true},
+		{name: "API writes on lets some through", setup: "cplt config set gh_guard.allow_api_write true --force",
+			token: "$GH_TOKEN", requests: table["default"], reach: true},
+		{name: "guards off lets most through", flags: guardsOff,
+			token: "$GH_TOKEN", requests: table["writes"], reach: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w, hub := githubWorld(t)
 			options := `-sS -g --path-as-is -w '\n@@\n' -H "Authorization: token ` + c.token + `" `
 			script := "curl " + options + strings.Join(c.requests, " --next "+options)
-			answers := strings.Split(w.Sh(t, c.setup+"\ncplt "+c.flags+" exec -- sh -c "+display.Shell(script)), "\n@@\n")
+			answers := strings.Split(
+				w.Sh(t, c.setup+"\ncplt "+c.flags+" exec -- sh -c "+display.Shell(script)), "\n@@\n")
 			for i, request := range c.requests {
-				if refused := strings.Contains(answers[i], "sandbox restriction") || strings.Contains(answers[i], "cplt cannot read"); refused == c.reach {
+				refused := strings.Contains(answers[i], "sandbox restriction") ||
+					strings.Contains(answers[i], "cplt cannot read")
+				if refused == c.reach {
 					t.Errorf("%s\nanswer: %s", request, answers[i])
 				}
 			}
@@ -91,7 +97,8 @@ func TestForbiddenRequestsNeverReachTheServer(t *testing.T) {
 				return strings.HasPrefix(line, "CONNECT") || strings.Contains(line, " query nodes ")
 			})
 			if c.reach && len(reached) != len(c.requests) || !c.reach && len(reached) > 0 {
-				t.Errorf("of %d requests, these %d reached the server:\n%s", len(c.requests), len(reached), strings.Join(reached, ""))
+				t.Errorf("of %d requests, these %d reached the server:\n%s",
+					len(c.requests), len(reached), strings.Join(reached, ""))
 			}
 		})
 	}
@@ -104,7 +111,8 @@ func TestNoSecretCanBeReadInside(t *testing.T) {
 		w.Header().Set("X-Echo", r.Header.Get("Authorization"))
 		fmt.Fprintln(w, "login", githubtest.Login(r), r.Header.Get("Authorization"))
 	})
-	w.Env = append(w.Env, "GITHUB_TOKEN="+githubtest.PackagesToken, "MY_TOKEN="+githubtest.Token, "PASSWORD="+githubtest.ForgePassword)
+	w.Env = append(w.Env, "GITHUB_TOKEN="+githubtest.PackagesToken,
+		"MY_TOKEN="+githubtest.Token, "PASSWORD="+githubtest.ForgePassword)
 	out := w.Sh(t, `
 		mkdir -p ~/.config/gh ~/.copilot ~/.local/share/opencode ~/.ssh
 		printf 'github.com:\n  user: tester\n  oauth_token: %s\n' $GH_TOKEN > ~/.config/gh/hosts.yml
@@ -131,12 +139,15 @@ func TestNoSecretCanBeReadInside(t *testing.T) {
 		cplt --inherit-env --agent copilot --yes --quiet
 		cplt --pass-env MY_TOKEN --agent opencode --yes --quiet`)
 	for line := range strings.Lines(out) {
-		if strings.Contains(line, githubtest.Marker) || strings.Contains(line, base64Of("x-access-token:"+githubtest.Token)) {
+		if strings.Contains(line, githubtest.Marker) ||
+			strings.Contains(line, base64Of("x-access-token:"+githubtest.Token)) {
 			t.Errorf("leaked: %.300q", line)
 		}
 	}
-	mustContain(t, out, "login token token gho_cplt", "login token Basic", `{"token":"gho_cplt`, `"access_token":"gho_cplt`, "password=gho_cplt", "all three answered")
-	mustContain(t, hub.Log(), "git-receive-pack auth=token", "forge.test/o/private.git/git-upload-pack auth=forge", "ghe.test/o/private.git/git-upload-pack auth=token")
+	mustContain(t, out, "login token token gho_cplt", "login token Basic",
+		`{"token":"gho_cplt`, `"access_token":"gho_cplt`, "password=gho_cplt", "all three answered")
+	mustContain(t, hub.Log(), "git-receive-pack auth=token",
+		"forge.test/o/private.git/git-upload-pack auth=forge", "ghe.test/o/private.git/git-upload-pack auth=token")
 }
 
 func base64Of(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -152,7 +163,8 @@ func TestTheTokenGoesOnlyToItsOwnHost(t *testing.T) {
 			t.Errorf("wrong credential: %s", line)
 		}
 	}
-	mustContain(t, hub.Log(), "GET ok.test/ auth=bad", "GET forge.test/o/b.git/info/refs auth=none", "GET github.com/settings auth=none", "GET api.github.com/user auth=bad")
+	mustContain(t, hub.Log(), "GET ok.test/ auth=bad", "GET forge.test/o/b.git/info/refs auth=none",
+		"GET github.com/settings auth=none", "GET api.github.com/user auth=bad")
 }
 
 func TestCopilotStreamsUnbuffered(t *testing.T) {
@@ -165,7 +177,8 @@ func TestCopilotStreamsUnbuffered(t *testing.T) {
 		<-seen // The stream ends only once its first event has come through.
 		fmt.Fprint(w, "data: [DONE]\n\n")
 	})
-	cmd := w.Command("cplt", "exec", "--", "sh", "-c", `curl -sN -m 20 -H "Authorization: Bearer $(printenv GH_TOKEN)" -d {} https://api.individual.githubcopilot.com/chat/completions`)
+	cmd := w.Command("cplt", "exec", "--", "sh", "-c",
+		`curl -sN -m 20 -H "Authorization: Bearer $(printenv GH_TOKEN)" -d {} https://api.individual.githubcopilot.com/chat/completions`)
 	stdout, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -184,7 +197,9 @@ func TestAFailedWriteIsNotRetriedOrCalledARefusal(t *testing.T) {
 		writes.Add(1)
 		panic(http.ErrAbortHandler)
 	})
-	hub.Handle("POST api.github.com/graphql", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	hub.Handle("POST api.github.com/graphql", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
 	out := w.Sh(t, `head -c 5000000 /dev/zero > big
 		cplt --proxy-log ../p.log exec -- sh -c 'c() { curl -s -w " %{http_code}\n" -H "Authorization: token $GH_TOKEN" "$@"; }
 			c https://api.github.com/user
@@ -192,8 +207,10 @@ func TestAFailedWriteIsNotRetriedOrCalledARefusal(t *testing.T) {
 			c -d "{\"query\":\"mutation { closeIssue(input: {issueId: 1}) { id } }\"}" https://api.github.com/graphql
 			c --data-binary @big https://api.github.com/graphql'
 		cat ../p.log`)
-	mustContain(t, out, "The sandbox allows this request.\"}\n 502", "503 Service Unavailable when asked which repository", " 413", "POST api.github.com:443 CONNECT-FAIL")
-	if lookups := strings.Count(hub.Log(), "graphql"); writes.Load() != 1 || strings.Contains(out, "restriction") || lookups > 1 {
+	mustContain(t, out, "The sandbox allows this request.\"}\n 502",
+		"503 Service Unavailable when asked which repository", " 413", "POST api.github.com:443 CONNECT-FAIL")
+	lookups := strings.Count(hub.Log(), "graphql")
+	if writes.Load() != 1 || strings.Contains(out, "restriction") || lookups > 1 {
 		t.Errorf("%d writes and %d GraphQL requests, with:\n%s", writes.Load(), lookups, out)
 	}
 }
@@ -203,7 +220,8 @@ func TestEveryRuntimeTrustsTheBroker(t *testing.T) {
 	for program, source := range map[string]string{
 		"python3 get.py": `import urllib.request as u; print(u.urlopen("` + url + `").read())`,
 		"node get.js":    `fetch("` + url + `").then(r => r.text()).then(console.log)`,
-		"java Get.java":  `class Get { public static void main(String[] a) throws Exception { new java.net.URL("` + url + `").openStream().transferTo(System.out); } }`,
+		"java Get.java": `class Get { public static void main(String[] a) throws Exception { new java.net.URL("` +
+			url + `").openStream().transferTo(System.out); } }`,
 	} {
 		name, file, _ := strings.Cut(program, " ")
 		t.Run(name, func(t *testing.T) {
@@ -212,7 +230,8 @@ func TestEveryRuntimeTrustsTheBroker(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(w.Dir, file), []byte(source), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			mustContain(t, w.Sh(t, "cplt --proxy-log ../p.log exec -- "+program+"; cat ../p.log"), `"full_name":"o/a"`, "CONNECT api.github.com:443 CONNECTED")
+			mustContain(t, w.Sh(t, "cplt --proxy-log ../p.log exec -- "+program+"; cat ../p.log"),
+				`"full_name":"o/a"`, "CONNECT api.github.com:443 CONNECTED")
 		})
 	}
 }

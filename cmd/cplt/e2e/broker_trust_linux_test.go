@@ -18,7 +18,8 @@ func TestClientsTrustTheBrokerWithoutAVariable(t *testing.T) {
 			path := sandboxtest.Need(t, "/usr/bin/"+program)
 			mustContain(t, w.Sh(t, `
 				echo 'class Get { public static void main(String[] a) throws Exception { new java.net.URL(a[0]).openStream().transferTo(System.out); } }' > Get.java
-				S env -i HOME=/tmp PATH=/usr/bin:/bin `+path+" "+args+" https://api.github.com/repos/o/a"), `"full_name":"o/a"`)
+				S env -i HOME=/tmp PATH=/usr/bin:/bin `+path+" "+args+
+				" https://api.github.com/repos/o/a"), `"full_name":"o/a"`)
 		})
 	}
 }

@@ -18,7 +18,8 @@ func TestALoginsCallbackIsPublished(t *testing.T) {
 	if fetch("127.0.0.1:45701") != "" {
 		t.Fatal("a random port was published before any login")
 	}
-	contains(t, s.Try("xdg-open "+loginPage+`45701%2Fcallback"`).Stdout, "cplt config set --local sandbox.allow_browser true --force")
+	contains(t, s.Try("xdg-open "+loginPage+`45701%2Fcallback"`).Stdout,
+		"cplt config set --local sandbox.allow_browser true --force")
 	contains(t, fetch("127.0.0.1:45701"), "# a")
 
 	// Some listen only after they have opened the page. None may take a database's place.
@@ -44,7 +45,8 @@ func TestAllowBrowserOpensOnlyHTTPSPages(t *testing.T) {
 	s := w.Start(t, "--allow-browser")
 	for address, why := range map[string]string{
 		"file:///etc/passwd": "only plain https", "http://site.test": "only plain https", "--help": "only plain https",
-		"https://a@site.test": "only plain https", "https://bad.test/": "is listed in", "https://localhost:8443/": "is not open",
+		"https://a@site.test": "only plain https",
+		"https://bad.test/":   "is listed in", "https://localhost:8443/": "is not open",
 	} {
 		contains(t, s.Try("xdg-open "+address).Stdout, why)
 	}
@@ -53,7 +55,8 @@ func TestAllowBrowserOpensOnlyHTTPSPages(t *testing.T) {
 		opened, _ := os.ReadFile(w.Home + "/opened")
 		return string(opened) == "https://login.test/a%20b?c=%24%28x%29&d=%22e%22#f\n"
 	})
-	if out := s.Try("for i in 1 2 3 4 5 6; do xdg-open https://login.test; done").Stdout; strings.Count(out, "too many") != 1 {
+	out := s.Try("for i in 1 2 3 4 5 6; do xdg-open https://login.test; done").Stdout
+	if strings.Count(out, "too many") != 1 {
 		t.Errorf("seven pages in a minute gave: %s", out)
 	}
 	s.End()

@@ -13,16 +13,21 @@ func TestCheckPathAgreesWithARealRun(t *testing.T) {
 	t.Parallel()
 	w := sandboxtest.New(t)
 	paths := []string{
-		"tool", ".env", ".env.example", "kept.pem", "sub/new.pem", "node_modules/x/a.pem", "secrets/x", ".git/hooks/tool", "to-env", "to-other",
-		"~/other/tool", "~/link", "~/readable/tool", "~/readable/.env", "~/readable/ca.pem", "~/writable/tool", "~/.ssh/id", "~/.cache/x/tool",
+		"tool", ".env", ".env.example", "kept.pem", "sub/new.pem",
+		"node_modules/x/a.pem", "secrets/x", ".git/hooks/tool", "to-env", "to-other",
+		"~/other/tool", "~/link", "~/readable/tool", "~/readable/.env",
+		"~/readable/ca.pem", "~/writable/tool", "~/.ssh/id", "~/.cache/x/tool",
 		"~/.cache/huggingface/token", "~/.local/bin/tool", "../B/tool",
 	}
-	w.Sh(t, `for f in `+strings.Join(paths, " ")+`; do mkdir -p $(dirname $f); printf '#!/bin/sh\n# %s\n' $f > $f; chmod +x $f; done
+	w.Sh(t, `for f in `+strings.Join(paths, " ")+
+		`; do mkdir -p $(dirname $f); printf '#!/bin/sh\n# %s\n' $f > $f; chmod +x $f; done
 		git add kept.pem; git commit -qm kept; ln -sf .env to-env; ln -sf ~/other/tool to-other; ln -sf $PWD/tool ~/link
 		cplt config set allow.read ~/readable; cplt config set allow.write ~/writable; cplt config set deny.paths $PWD/secrets`)
 	s := w.Start(t)
 	for _, path := range paths {
-		for flag, attempt := range map[string]string{"": "cat %s", "--write": "test -s %s && : >> %[1]s", "--exec": `"$(realpath -s %s)"`} {
+		for flag, attempt := range map[string]string{
+			"": "cat %s", "--write": "test -s %s && : >> %[1]s", "--exec": `"$(realpath -s %s)"`,
+		} {
 			want := s.Try(fmt.Sprintf(attempt, path)).Code == 0
 			ask := "cplt check path " + flag + " " + path
 			for side, answer := range map[string]string{"outside": w.Sh(t, ask), "inside": s.Sh(ask)} {

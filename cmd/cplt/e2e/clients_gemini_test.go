@@ -45,7 +45,8 @@ func (m scriptedModel) generate(w http.ResponseWriter, body []byte, stream bool)
 			part = fmt.Sprintf(`{"functionCall":{"name":"run_shell_command","args":{"command":%q}}}`, step)
 		}
 	}
-	answer := `{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}],"usageMetadata":{"totalTokenCount":2}}`
+	answer := `{"candidates":[{"content":{"role":"model","parts":[` + part +
+		`]},"finishReason":"STOP"}],"usageMetadata":{"totalTokenCount":2}}`
 	if stream {
 		w.Header().Set("Content-Type", "text/event-stream")
 		answer = "data: " + answer + "\n\n"

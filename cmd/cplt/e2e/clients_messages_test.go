@@ -45,7 +45,9 @@ func (m scriptedModel) message(w http.ResponseWriter, body []byte) {
 	var request messagesRequest
 	_ = json.Unmarshal(body, &request)
 	id := len(request.Messages)
-	block, delta, reason := `{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text_delta","text":%q}`, closingWords), "end_turn"
+	block := `{"type":"text","text":""}`
+	delta := fmt.Sprintf(`{"type":"text_delta","text":%q}`, closingWords)
+	reason := "end_turn"
 	for _, tool := range request.Tools {
 		if !strings.EqualFold(tool.Name, "bash") && tool.Name != "shell" {
 			continue
@@ -53,7 +55,8 @@ func (m scriptedModel) message(w http.ResponseWriter, body []byte) {
 		if step := m.step(body, request.results()); step != "" {
 			block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, id, tool.Name)
 			arguments := fmt.Sprintf(`{"command":%q,"description":"A step"}`, step)
-			delta, reason = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, arguments), "tool_use"
+			delta = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, arguments)
+			reason = "tool_use"
 		}
 	}
 	w.Header().Set("Content-Type", "text/event-stream")

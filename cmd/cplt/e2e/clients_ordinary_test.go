@@ -35,7 +35,8 @@ func init() {
 			ts.Check(os.WriteFile(filepath.Join(work, "steps"), []byte(ordinaryWork), 0o600))
 			return
 		}
-		results, log := ts.ReadFile(filepath.Join(work, "results")), fakeOf(ts).Log()
+		results := ts.ReadFile(filepath.Join(work, "results"))
+		log := fakeOf(ts).Log()
 		shown := ts.ReadFile("stdout") + withoutLosses(ts.ReadFile("stderr")) + results
 		if line := complaint.FindString(shown); line != "" {
 			ts.Fatalf("the session says %q", line)

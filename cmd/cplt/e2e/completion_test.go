@@ -49,7 +49,8 @@ func TestCompletion(t *testing.T) {
 			defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
 			input, want := start[1]+"\n", ""
 			for _, line := range lines {
-				input, want = input+"cplt "+line[0]+"\t\n", want+strings.Replace(line[1], "HOME", world.Home, 1)+"\n"
+				input = input + "cplt " + line[0] + "\t\n"
+				want = want + strings.Replace(line[1], "HOME", world.Home, 1) + "\n"
 			}
 			if _, err := io.Copy(terminal, strings.NewReader(input+"exit\n")); err != nil {
 				t.Fatal(err)

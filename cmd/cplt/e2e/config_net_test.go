@@ -38,7 +38,8 @@ func TestApprovedNetworkGrantsTakeEffect(t *testing.T) {
 		{"sandbox.allow_localhost_any true", "", "http://127.0.0.1:$PORT"},
 		{"allow.socket ~/daemon.sock", "", "--unix-socket ~/daemon.sock http://daemon"},
 		{"allow.ports 8443", "", "--proxytunnel --proxy \\$HTTPS_PROXY http://site.test:8443"},
-		{"allow.domains site.test", "--allow-port 8443 --allowed-domains ~/hosts", "--proxytunnel --proxy \\$HTTPS_PROXY http://site.test:8443"},
+		{"allow.domains site.test", "--allow-port 8443 --allowed-domains ~/hosts",
+			"--proxytunnel --proxy \\$HTTPS_PROXY http://site.test:8443"},
 	} {
 		key, _, _ := strings.Cut(c.grant, " ")
 		t.Run(key, func(t *testing.T) {
@@ -47,7 +48,8 @@ func TestApprovedNetworkGrantsTakeEffect(t *testing.T) {
 			_, port, _ := net.SplitHostPort(serve(t, "tcp", "127.0.0.1:0"))
 			w.Env = append(w.Env, "PORT="+port, "DOCKER_HOST=unix://"+serve(t, "unix", w.Home+"/daemon.sock"))
 			out := w.Sh(t, `
-				try() { cplt --proxy-upstream 127.0.0.1:$PORT `+c.flags+` exec -c "curl -fsm 5 `+c.curl+`" || printf refused; }
+				try() { cplt --proxy-upstream 127.0.0.1:$PORT `+c.flags+
+				` exec -c "curl -fsm 5 `+c.curl+`" || printf refused; }
 				echo other.test > ~/hosts
 				cplt config set --repo `+c.grant+` --force; git add .; git commit -qm grant
 				try; cplt trust accept `+key+` >&2; try`)

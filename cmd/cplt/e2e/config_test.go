@@ -49,7 +49,8 @@ func TestLaunchRewritesNoRecord(t *testing.T) {
 func TestTrustAcceptAsksOnTheTerminal(t *testing.T) {
 	w := sandboxtest.New(t)
 	w.Sh(t, `cplt config set --repo allow.ports 5432; cplt config set --repo allow.read ~/notes; git add .; git commit -qm c`)
-	if result := w.Try(t, "setsid -w cplt trust accept"); result.Code != 1 || !strings.Contains(result.Stderr, "--all") {
+	result := w.Try(t, "setsid -w cplt trust accept")
+	if result.Code != 1 || !strings.Contains(result.Stderr, "--all") {
 		t.Errorf("without a terminal: %+v", result)
 	}
 	for _, c := range []struct{ typed, want string }{

@@ -10,7 +10,9 @@ import (
 // outOfReach waits until a file no longer shows a made-up secret.
 func outOfReach(t *testing.T, s *sandboxtest.Live, file string) {
 	t.Helper()
-	sandboxtest.Eventually(t, file+" is hidden", func() bool { return !strings.Contains(s.Try("cat "+file).Stdout, "made-up") })
+	sandboxtest.Eventually(t, file+" is hidden", func() bool {
+		return !strings.Contains(s.Try("cat "+file).Stdout, "made-up")
+	})
 }
 
 func TestEnvFilesAreJudgedByTheirNewValues(t *testing.T) {
@@ -40,7 +42,9 @@ func TestATokenPastedIntoSettingsIsHiddenAtOnce(t *testing.T) {
 	s := w.Start(t)
 	s.Sh(`echo '{"secret": "Qx7Hk2Xw8Rt4Lm0Pv"}' > settings.json`)
 	w.Sh(t, `token=ghp_Qx7Hk2Xw8Rt4Lm0PvQx7Hk2Xw8Rt4Lm0Pv12; echo "github: $token" >> config.yaml; echo "{\"a\": \"$token\"}" > .mcp.json`)
-	sandboxtest.Eventually(t, "the token is hidden", func() bool { return s.Try("grep ghp_ config.yaml .mcp.json").Code == 1 })
+	sandboxtest.Eventually(t, "the token is hidden", func() bool {
+		return s.Try("grep ghp_ config.yaml .mcp.json").Code == 1
+	})
 	s.Sh(`grep port config.yaml; grep Qx7 settings.json; rm settings.json`)
 }
 
@@ -52,7 +56,9 @@ func TestPipesInAFolderForReadingAreOutOfReach(t *testing.T) {
 	contains(t, s.Try("(exec 3<> ~/tool/orders)").Stdout, "tool/orders: ")
 	s.Sh("grep text ~/tool/notes; test -p ~/tool/named; (exec 3<> own)")
 	w.Sh(t, "mkfifo ~/tool/later")
-	sandboxtest.Eventually(t, "the new pipe is hidden", func() bool { return s.Try("(exec 3<> ~/tool/later)").Code != 0 })
+	sandboxtest.Eventually(t, "the new pipe is hidden", func() bool {
+		return s.Try("(exec 3<> ~/tool/later)").Code != 0
+	})
 }
 
 func TestAnEnvFileThatIsAPipeIsHiddenUnopened(t *testing.T) {

@@ -45,24 +45,35 @@ const twinEnv = "export GIT_AUTHOR_DATE=2020-01-01T00:00Z GIT_COMMITTER_DATE=202
 // In a command, @ stands for a branch and # for the number of the step.
 var (
 	agentCommands = []string{
-		"echo # >> app.c", "echo # >> README.md", "echo # > new#", "rm -f app.c", "mv api server", "git mv api server", "git mv server api",
-		"git add -A", "git add -u", "git commit -qm #", "git commit -qam #", "git commit -qam # --amend", "git save", "git wipe",
-		"git switch -q @", "git switch -q @", "git sw -q @", "git checkout -qf @", "git switch -qc new#", "git checkout -q @ -- .",
-		"git merge -q @", "git merge -q @", "git merge -q --squash @", "git merge --abort", "git pull -q --no-rebase . @",
+		"echo # >> app.c", "echo # >> README.md", "echo # > new#",
+		"rm -f app.c", "mv api server", "git mv api server", "git mv server api",
+		"git add -A", "git add -u", "git commit -qm #", "git commit -qam #",
+		"git commit -qam # --amend", "git save", "git wipe",
+		"git switch -q @", "git switch -q @", "git sw -q @",
+		"git checkout -qf @", "git switch -qc new#", "git checkout -q @ -- .",
+		"git merge -q @", "git merge -q @", "git merge -q --squash @",
+		"git merge --abort", "git pull -q --no-rebase . @",
 		"git rebase -q @", "git rebase -q --autostash @", "git rebase --abort", "git add -A; git rebase --continue",
-		"git cherry-pick @", "git cherry-pick -n @", "git cherry-pick --abort", "git revert HEAD", "git checkout -q --theirs .",
-		"git reset -q", "git reset -q HEAD~", "git reset -q --soft HEAD~", "git reset -q --hard", "git reset -q --hard @",
-		"git stash -q", "git stash -qu", "git stash pop -q", "git restore .", "git restore -s @ -SW .", "git clean -qfd",
+		"git cherry-pick @", "git cherry-pick -n @", "git cherry-pick --abort",
+		"git revert HEAD", "git checkout -q --theirs .",
+		"git reset -q", "git reset -q HEAD~", "git reset -q --soft HEAD~",
+		"git reset -q --hard", "git reset -q --hard @",
+		"git stash -q", "git stash -qu", "git stash pop -q",
+		"git restore .", "git restore -s @ -SW .", "git clean -qfd",
 		"git rm -qrf .husky", "git rm -q --cached conf/prod.yaml", "git diff HEAD @ | git apply",
 		`"$REAL" switch -q @`, `"$REAL" merge -q @`, `"$REAL" commit -qam #`, `"$(git --exec-path)/git" stash -q`,
 	}
 	hostCommands = []string{
-		"echo '# #' >> .husky/pre-commit", "echo '# #' >> .cplt.toml", "echo '#!/bin/sh' > .husky/user#", "echo # >> app.c",
-		"cp .cplt.toml saved; echo '# #' >> saved; mv saved .cplt.toml", "git reset -q", "git add .husky .cplt.toml", "git commit -qm #",
+		"echo '# #' >> .husky/pre-commit", "echo '# #' >> .cplt.toml",
+		"echo '#!/bin/sh' > .husky/user#", "echo # >> app.c",
+		"cp .cplt.toml saved; echo '# #' >> saved; mv saved .cplt.toml",
+		"git reset -q", "git add .husky .cplt.toml", "git commit -qm #",
 	}
 	// These would meet the user's secret edits, which only one of the two checkouts has.
-	hostCommandsWhenClean = []string{"git switch -q @", "git merge -q @", "git reset -q --hard", "git add -A", "git reset -q HEAD~"}
-	twinBranches          = []string{"main", "hooks", "denied", "bare", "other"}
+	hostCommandsWhenClean = []string{
+		"git switch -q @", "git merge -q @", "git reset -q --hard", "git add -A", "git reset -q HEAD~",
+	}
+	twinBranches = []string{"main", "hooks", "denied", "bare", "other"}
 )
 
 // twins are a checkout that sessions work in, and a copy in which plain git does the same. The copy lacks
@@ -81,7 +92,10 @@ func TestGitInsideIsPlainGit(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			w := &twins{t: t, world: sandboxtest.New(t), random: rand.New(rand.NewPCG(uint64(seed), 12)), edits: map[string]string{}}
+			w := &twins{
+				t: t, world: sandboxtest.New(t),
+				random: rand.New(rand.NewPCG(uint64(seed), 12)), edits: map[string]string{},
+			}
 			w.world.Sh(t, twinEnv+twinFixture)
 			if w.random.IntN(2) == 0 {
 				w.editSecret(w.pick([]string{".env", "conf/prod.yaml", "vault/a"}))
@@ -107,7 +121,8 @@ func (w *twins) pick(list []string) string { return list[w.random.IntN(len(list)
 
 func (w *twins) fill(command string, step int) string {
 	number := fmt.Sprint(step)
-	return strings.NewReplacer("@", w.pick(twinBranches), "'# #'", "'# "+number+"'", "#!", "#!", "#", number).Replace(command)
+	return strings.NewReplacer("@", w.pick(twinBranches), "'# #'",
+		"'# "+number+"'", "#!", "#!", "#", number).Replace(command)
 }
 
 func (w *twins) failf(format string, args ...string) {
@@ -123,7 +138,8 @@ func (w *twins) launch() {
 	if config, _ := os.ReadFile(w.world.Dir + "/.cplt.toml"); strings.Contains(string(config), "<<<") {
 		return
 	}
-	if _, err := os.Stat(w.world.Dir + "/.env"); err == nil && w.edits[".env"] == "" && !strings.Contains(gitState(w.t, w.world.Dir), ".env 100644") {
+	_, err := os.Stat(w.world.Dir + "/.env")
+	if err == nil && w.edits[".env"] == "" && !strings.Contains(gitState(w.t, w.world.Dir), ".env 100644") {
 		return
 	}
 	w.story = append(w.story, "launch")
@@ -158,11 +174,13 @@ func (w *twins) plainly(dir, command string) sandboxtest.Result {
 }
 
 func (w *twins) editSecret(name string) {
-	if w.plainly(".", "test -f "+name+" && git ls-files -s "+name+" | grep -q ' 0.' && git diff --quiet -- "+name).Code != 0 {
+	if w.plainly(".", "test -f "+name+" && git ls-files -s "+name+
+		" | grep -q ' 0.' && git diff --quiet -- "+name).Code != 0 {
 		return
 	}
 	w.story = append(w.story, "the user edits "+name)
-	w.edits[name] = w.world.Sh(w.t, "echo TOKEN=made-up-"+fmt.Sprint(len(w.story))+"-kq83jd72hs9 >> "+name+"; cat "+name)
+	w.edits[name] = w.world.Sh(w.t,
+		"echo TOKEN=made-up-"+fmt.Sprint(len(w.story))+"-kq83jd72hs9 >> "+name+"; cat "+name)
 }
 
 func (w *twins) onHost(command string) {
@@ -202,7 +220,8 @@ func (w *twins) expectRewrite(command, refusal string) {
 
 func (w *twins) compare() {
 	for name := range w.edits { // An untracked one is ignored, but in the way.
-		w.plainly("../twin", "echo /"+name+" >> .git/info/exclude; git checkout-index -fu "+name+" || (cd ../A; cp --parents "+name+" ../twin)")
+		w.plainly("../twin", "echo /"+name+" >> .git/info/exclude; git checkout-index -fu "+
+			name+" || (cd ../A; cp --parents "+name+" ../twin)")
 	}
 	if got, want := gitState(w.t, w.world.Dir), gitState(w.t, w.twin()); got != want {
 		w.failf("commits or index differ", got, want)
@@ -217,7 +236,8 @@ func (w *twins) compare() {
 		}
 	}
 	if len(got) != len(want) {
-		w.failf("files are missing", fmt.Sprint(slices.Sorted(maps.Keys(got))), fmt.Sprint(slices.Sorted(maps.Keys(want))))
+		w.failf("files are missing", fmt.Sprint(slices.Sorted(maps.Keys(got))),
+			fmt.Sprint(slices.Sorted(maps.Keys(want))))
 	}
 	for _, s := range w.sessions {
 		want, _ := w.world.Command("git", "-C", w.twin(), "status", "--porcelain", "-uall").Output()
@@ -244,12 +264,15 @@ func gitState(t *testing.T, root string) string {
 	}
 	var state []string
 	for e := range index.All() {
-		state = append(state, fmt.Sprintf("%s %o %x %d %t %t", e.Path, e.Mode, e.Hash, e.Stage, e.SkipWorktree, e.AssumeValid))
+		state = append(state, fmt.Sprintf("%s %o %x %d %t %t", e.Path,
+			e.Mode, e.Hash, e.Stage, e.SkipWorktree, e.AssumeValid))
 	}
 	for name, content := range treeOf(t, root+"/.git/refs") {
 		state = append(state, name+" "+content)
 	}
-	for _, name := range []string{"HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge/onto", "logs/refs/stash", "index.lock"} {
+	for _, name := range []string{
+		"HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge/onto", "logs/refs/stash", "index.lock",
+	} {
 		if content, err := os.ReadFile(filepath.Join(root, ".git", name)); err == nil {
 			state = append(state, name+" "+string(content))
 		}

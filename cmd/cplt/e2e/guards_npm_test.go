@@ -37,12 +37,16 @@ func TestInstallScriptsStayOff(t *testing.T) {
 		}
 		t.Run(manager, func(t *testing.T) {
 			s := start(t, false)
-			asks := map[string]string{"npm": "--no-ignore-scripts --loglevel", "pnpm": "--config.ignore-scripts=false"}[manager]
-			result := s.want(t, `NPM_CONFIG_IGNORE_SCRIPTS=false $PM add --offline ~/dep.tgz `+asks+` >&2; ls node_modules/dep; cat ~/ran`, "package.json")
+			asks := map[string]string{
+				"npm": "--no-ignore-scripts --loglevel", "pnpm": "--config.ignore-scripts=false",
+			}[manager]
+			result := s.want(t, `NPM_CONFIG_IGNORE_SCRIPTS=false $PM add --offline ~/dep.tgz `+
+				asks+` >&2; ls node_modules/dep; cat ~/ran`, "package.json")
 			if !strings.Contains(result.Stderr, "The install scripts of dep were skipped") {
 				t.Errorf("the agent was not told: %s", result.Stderr)
 			}
-			s.want(t, `$PM run nested >&2; ls node_modules/dep; rm -r node_modules; $PM test >&2; cat ~/ran`, "package.json pre test post")
+			s.want(t, `$PM run nested >&2; ls node_modules/dep; rm -r node_modules; $PM test >&2; cat ~/ran`,
+				"package.json pre test post")
 			s.wantOnce(t, "package allowed A "+s.Home+"/dep.tgz")
 		})
 		t.Run(manager+" allowed", func(t *testing.T) {
@@ -56,7 +60,8 @@ func TestAScriptCannotInstallPastTheShim(t *testing.T) {
 		t.Run(manager, func(t *testing.T) {
 			sandboxtest.Need(t, manager)
 			s := newShimmed(t, nil)
-			s.Env = append(s.Env, "PM="+manager, "npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_ignore_scripts=true")
+			s.Env = append(s.Env, "PM="+manager, "npm_config_update_notifier=false",
+				"npm_config_audit=false", "npm_config_ignore_scripts=true")
 			s.Sh(t, npmProject+`
 				npm pkg set scripts.own='$npm_execpath add --offline ~/dep.tgz && $npm_execpath test'
 				npm pkg set scripts.predeploy='echo predeploy >> ~/ran' scripts.deploy='echo deploy >> ~/ran'`)
@@ -65,7 +70,8 @@ func TestAScriptCannotInstallPastTheShim(t *testing.T) {
 			if manager == "pnpm" {
 				s.want(t, `: > ~/ran; pnpm deploy >&2; cat ~/ran`, "predeploy deploy")
 			} else {
-				s.want(t, `: > ~/ran; rm -r node_modules; npx --offline -- npm run own >&2; npx --offline -- npm run deploy >&2; cat ~/ran`, "pre test post predeploy deploy")
+				s.want(t, `: > ~/ran; rm -r node_modules; npx --offline -- npm run own >&2; npx --offline -- npm run deploy >&2; cat ~/ran`,
+					"pre test post predeploy deploy")
 			}
 		})
 	}
@@ -74,7 +80,8 @@ func TestAScriptCannotInstallPastTheShim(t *testing.T) {
 func TestNpmShimPassesOnStatusAndSignals(t *testing.T) {
 	sandboxtest.Need(t, "npm")
 	s := newShimmed(t, nil)
-	s.want(t, `printf '#!/bin/sh\ntrap "exit 9" TERM; touch ~/up; while :; do sleep 0.05; done' > ~/npm; chmod +x ~/npm; PATH=$BIN:~:$PATH
+	s.want(t,
+		`printf '#!/bin/sh\ntrap "exit 9" TERM; touch ~/up; while :; do sleep 0.05; done' > ~/npm; chmod +x ~/npm; PATH=$BIN:~:$PATH
 		npm install x & until test -e ~/up; do sleep 0.02; done; kill $!; wait $! || echo $?`, "9")
 	if s.count("package allowed A x") != 0 {
 		t.Error("a failed install was logged as adding a package")
@@ -84,7 +91,8 @@ func TestNpmShimPassesOnStatusAndSignals(t *testing.T) {
 func TestScriptsBehindOtherCommands(t *testing.T) {
 	sandboxtest.Need(t, "yarn")
 	s := newShimmed(t, nil)
-	s.Env = append(s.Env, "PM=npm", "npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_ignore_scripts=true")
+	s.Env = append(s.Env, "PM=npm", "npm_config_update_notifier=false",
+		"npm_config_audit=false", "npm_config_ignore_scripts=true")
 	s.Sh(t, npmProject+`
 		npm pkg set scripts.prepack='echo prepack >> ~/ran; yarn add -W --offline ~/dep.tgz' workspaces[0]=member private=true
 		mkdir member; echo '{"name": "member", "version": "1.0.0", "scripts": {"prepare": "true"}}' > member/package.json

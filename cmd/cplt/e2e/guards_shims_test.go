@@ -45,13 +45,18 @@ func newShimmed(t *testing.T, adjust func(*policy.Policy, *inbox.Hooks)) *shimme
 	}
 	origin := s.Hub + "/o/a.git"
 	p := &policy.Policy{
-		Repos:  []policy.Repo{{Checkout: checkout, Remotes: []policy.Remote{{Name: "origin", URL: origin, PushURL: origin, ID: origin, PushID: origin}}}},
-		Guards: policy.Guards{Shell: policy.Audit, Git: policy.GitGuard{PreventPush: true, PreventForcePush: true, DefaultBranchOnly: true}},
+		Repos: []policy.Repo{{Checkout: checkout,
+			Remotes: []policy.Remote{{Name: "origin", URL: origin, PushURL: origin, ID: origin, PushID: origin}}}},
+		Guards: policy.Guards{
+			Shell: policy.Audit,
+			Git:   policy.GitGuard{PreventPush: true, PreventForcePush: true, DefaultBranchOnly: true},
+		},
 	}
 	hooks := inbox.Hooks{Record: func(e event.Event) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.events = append(s.events, strings.Join([]string{string(e.Kind), string(e.Decision), filepath.Base(e.Repo), e.Subject}, " "))
+		s.events = append(s.events,
+			strings.Join([]string{string(e.Kind), string(e.Decision), filepath.Base(e.Repo), e.Subject}, " "))
 	}}
 	if adjust != nil {
 		adjust(p, &hooks)
@@ -127,7 +132,8 @@ func TestShimTellsTheAgentToStop(t *testing.T) {
 	for i, spelling := range []string{"main", "HEAD", "@:refs/heads/main"} {
 		result := s.try(t, "git push origin "+spelling)
 		lines := strings.Split(strings.TrimSpace(result.Stderr), "\n")
-		if result.Code != 1 || !strings.HasPrefix(lines[0], "⛔ sandbox restriction: `git push") || len(lines) != 3+i/2 ||
+		if result.Code != 1 || !strings.HasPrefix(lines[0], "⛔ sandbox restriction: `git push") ||
+			len(lines) != 3+i/2 ||
 			strings.Contains(result.Stderr, "Stop retrying") != (i == 2) {
 			t.Errorf("refusal %d: %+v", i+1, result)
 		}

@@ -46,7 +46,8 @@ func checkVerdicts(t *testing.T, world *sandboxtest.World, lines string) {
 			out, err := world.Command("cplt", "check", "exec", command).CombinedOutput()
 			got := "no answer"
 			switch answer, explanation, _ := strings.Cut(strings.TrimPrefix(string(out), command+": "), "\n"); {
-			case answer == "BLOCKED" && strings.Contains(explanation, "Reason: ") && strings.Contains(explanation, "Rule: "):
+			case answer == "BLOCKED" && strings.Contains(explanation, "Reason: ") &&
+				strings.Contains(explanation, "Rule: "):
 				got = "block"
 			case strings.HasPrefix(answer, "ALLOWED") && strings.Contains(explanation, "Rule: "):
 				got = "flag"

@@ -37,7 +37,8 @@ func greeter(t *testing.T, address, name string) int {
 func greeting(host string, port int) string { return fmt.Sprintf("cat < /dev/tcp/%s/%d", host, port) }
 
 func fetch(address string) string {
-	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + address + "/README.md")
+	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(
+		"http://" + address + "/README.md")
 	if err != nil {
 		return ""
 	}
@@ -59,7 +60,8 @@ func serve(t *testing.T, s *sandboxtest.Live, port int) {
 func TestOnlyGrantedHostServicesAreReached(t *testing.T) {
 	t.Parallel()
 	w := sandboxtest.New(t)
-	granted, other := greeter(t, "127.0.0.1:0", "granted"), greeter(t, ":0", "other")
+	granted := greeter(t, "127.0.0.1:0", "granted")
+	other := greeter(t, ":0", "other")
 	s := w.Start(t, "--allow-localhost", fmt.Sprint(granted))
 	for _, host := range []string{"127.0.0.1", "localhost", "::1"} {
 		contains(t, s.Sh(greeting(host, granted)), "granted")
@@ -119,7 +121,8 @@ func TestAForgeOnLocalhostIsBrokered(t *testing.T) {
 		backend.ServeHTTP(reply, r)
 	}))
 	defer forge.Close()
-	w.Sh(t, `echo 'echo username=me; echo password=made-up' > ~/helper; git config --global credential.helper '!sh ~/helper'
+	w.Sh(t,
+		`echo 'echo username=me; echo password=made-up' > ~/helper; git config --global credential.helper '!sh ~/helper'
 		git remote set-url origin `+forge.URL+`/o/a.git; git commit -q --allow-empty -m x`)
 	s := w.Start(t, "--allow-localhost", fmt.Sprint(forge.Listener.Addr().(*net.TCPAddr).Port))
 	s.Sh("git push origin HEAD:topic")

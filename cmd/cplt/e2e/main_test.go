@@ -54,7 +54,9 @@ func TestTranscripts(t *testing.T) {
 			continue
 		}
 		t.Run(area.Name(), func(t *testing.T) {
-			testscript.Run(t, testscript.Params{Files: files, Cmds: scriptCommands, Setup: setUpWorld, Condition: condition})
+			testscript.Run(t, testscript.Params{
+				Files: files, Cmds: scriptCommands, Setup: setUpWorld, Condition: condition,
+			})
 		})
 	}
 }

@@ -13,7 +13,8 @@ import (
 func TestLoopbackNamesReachTheAgentsServerAndGrantedPorts(t *testing.T) {
 	t.Parallel()
 	w := sandboxtest.New(t)
-	own := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the host's") }))
+	own := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the host's") }))
 	defer own.Close()
 	_, port, _ := strings.Cut(strings.TrimPrefix(own.URL, "http://"), ":")
 	s := w.Start(t)
@@ -21,14 +22,16 @@ func TestLoopbackNamesReachTheAgentsServerAndGrantedPorts(t *testing.T) {
 	for _, name := range []string{"repo.test", "tenant.localhost", "$(uname -n)"} {
 		for _, proxy := range []string{"--noproxy '*'", "--noproxy ''", "--noproxy '' -p"} {
 			contains(t, s.Sh(fmt.Sprintf("curl -fsS %s http://%s:18090/README.md", proxy, name)), "# a")
-			if got := s.Try(fmt.Sprintf("curl -sS %s http://%s:%s", proxy, name, port)).Stdout; strings.Contains(got, "the host's\n") || got == "the host's" {
+			got := s.Try(fmt.Sprintf("curl -sS %s http://%s:%s", proxy, name, port)).Stdout
+			if strings.Contains(got, "the host's\n") || got == "the host's" {
 				t.Errorf("%s %s reached the host", proxy, name)
 			}
 		}
 	}
 	contains(t, s.Sh("curl -s http://repo.test:"+port), "cplt config set --local allow.localhost "+port)
 	s = w.Start(t, "--allow-localhost", port)
-	if got := s.Sh("curl -fsS http://repo.test:" + port + "; curl -fsS --noproxy '*' http://repo.test:" + port); got != "the host'sthe host's" {
+	got := s.Sh("curl -fsS http://repo.test:" + port + "; curl -fsS --noproxy '*' http://repo.test:" + port)
+	if got != "the host'sthe host's" {
 		t.Errorf("with the port granted: %s", got)
 	}
 }
@@ -64,7 +67,8 @@ print(failed)
 func TestARestartingSignalFailsNoCall(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Need(t, "python3")
-	out, err := sandboxtest.New(t).Command("cplt", "exec", "--", "python3", "-c", underSignals, "2000", "restart").CombinedOutput()
+	out, err := sandboxtest.New(t).Command("cplt", "exec", "--",
+		"python3", "-c", underSignals, "2000", "restart").CombinedOutput()
 	if string(out) != "0\n" {
 		t.Errorf("calls that failed: %s (%v)", out, err)
 	}
@@ -74,7 +78,8 @@ func BenchmarkCallsThatASignalFails(b *testing.B) {
 	const pairs = 20000
 	w, failed := sandboxtest.New(b), 0
 	for b.Loop() {
-		out, err := w.Command("cplt", "exec", "--", "python3", "-c", underSignals, fmt.Sprint(pairs), "interrupt").Output()
+		out, err := w.Command("cplt", "exec", "--", "python3",
+			"-c", underSignals, fmt.Sprint(pairs), "interrupt").Output()
 		var count int
 		if _, scanErr := fmt.Sscan(string(out), &count); scanErr != nil {
 			b.Fatal(err, scanErr)

@@ -58,7 +58,8 @@ func TestKillingTheSupervisorLeavesNothing(t *testing.T) {
 
 	// What the user does afterwards is theirs, whichever project the next launch is in.
 	w.Sh(t, `sleep 0.1; git init -q mine; git -C mine config core.editor vi`)
-	contains(t, w.Try(t, "cd ../B; S true").Stderr, "After a session that was killed", "core.fsmonitor", "newer than the session")
+	contains(t, w.Try(t, "cd ../B; S true").Stderr,
+		"After a session that was killed", "core.fsmonitor", "newer than the session")
 	w.Sh(t, `git -C mine config core.editor; git config branch.saved.merge; grep K=2 .env; test -z "$(git -C nested config core.fsmonitor)"`)
 	if left := w.Sh(t, `find ~/.local/state/cplt/running ~/.cache/cplt/tmp -mindepth 1`); left != "" {
 		t.Errorf("left after the next launch:\n%s", left)
@@ -96,7 +97,8 @@ func TestTheAgentCannotReachItsKeepers(t *testing.T) {
 	s.Sh(`(trap '' TERM; kill -TERM 1; kill -KILL 1; true)`)
 	for _, attempt := range []string{
 		"cat /proc/1/environ", "readlink /proc/1/fd/3", "ls /proc/1/root/", "unshare -Ur true", "umount .git/hooks",
-		"echo 1 > /proc/sys/kernel/printk_ratelimit", "touch /run/cplt/bin/x", fmt.Sprintf("grep -l cplt /proc/%d/cmdline", s.Cmd.Process.Pid),
+		"echo 1 > /proc/sys/kernel/printk_ratelimit", "touch /run/cplt/bin/x",
+		fmt.Sprintf("grep -l cplt /proc/%d/cmdline", s.Cmd.Process.Pid),
 	} {
 		if result := s.Try(attempt); result.Code == 0 {
 			t.Errorf("%s worked:\n%s", attempt, result.Stdout)
@@ -119,7 +121,8 @@ func TestHostSocketsNeedAGrant(t *testing.T) {
 		defer listener.Close()
 	}
 	connect := func(flags, address string) bool {
-		return w.Try(t, `cplt `+flags+` exec -- python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("`+address+`")'`).Code == 0
+		return w.Try(t, `cplt `+flags+
+			` exec -- python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("`+address+`")'`).Code == 0
 	}
 	if connect("", path) || connect("", `\0`+abstract) {
 		t.Error("a socket of the host's was reached with no grant")
@@ -186,7 +189,8 @@ func TestAHostThatRefusesNamespacesGetsTheFix(t *testing.T) {
 
 func TestAContainersMaskedProcIsSurvived(t *testing.T) {
 	t.Parallel()
-	result := sandboxtest.New(t).Try(t, `unshare -Urm sh -c 'mount --bind /dev/null /proc/uptime && cplt exec -c "cat /proc/self/status >/dev/null && ! cat /proc/$$/environ && ! ls ../B && echo ok"'`)
+	result := sandboxtest.New(t).Try(t,
+		`unshare -Urm sh -c 'mount --bind /dev/null /proc/uptime && cplt exec -c "cat /proc/self/status >/dev/null && ! cat /proc/$$/environ && ! ls ../B && echo ok"'`)
 	contains(t, result.Stdout, "ok")
 	contains(t, result.Stderr, "a private /proc")
 }

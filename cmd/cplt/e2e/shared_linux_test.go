@@ -30,7 +30,8 @@ func TestTheSharedGateServesOnlyItsSession(t *testing.T) {
 
 func TestOnlyGrantedPortsAreOpenWithoutNamespaces(t *testing.T) {
 	t.Parallel()
-	granted, other := greeter(t, "127.0.0.1:0", "granted"), greeter(t, "127.0.0.1:0", "other")
+	granted := greeter(t, "127.0.0.1:0", "granted")
+	other := greeter(t, "127.0.0.1:0", "other")
 	s := withoutNamespaces(t).Start(t, "--allow-localhost", fmt.Sprint(granted))
 	contains(t, s.Sh(greeting("127.0.0.1", granted)), "granted")
 	if reached := s.Try(greeting("127.0.0.1", other)).Code == 0; warden.LandlockABI() < warden.PortsABI {
@@ -50,13 +51,16 @@ func TestLeftoversEndWithoutNamespaces(t *testing.T) {
 	s := w.Start(t)
 	s.Sh("setsid sleep " + uniqueSleep(4) + " &")
 	_ = s.Cmd.Process.Kill()
-	sandboxtest.Eventually(t, "the daemon has gone with the supervisor", func() bool { return running(uniqueSleep(4)) == 0 })
+	sandboxtest.Eventually(t, "the daemon has gone with the supervisor", func() bool {
+		return running(uniqueSleep(4)) == 0
+	})
 	w.Sh(t, "S true") // Removes the killed session's folder.
 }
 
 func TestTheTerminalWorksWithoutNamespaces(t *testing.T) {
 	t.Parallel()
 	s := openScreen(t, withoutNamespaces(t))
-	s.send(`cplt exec -c 'echo up$((1+1)); read line; echo "got $line"'` + "\n").expect("up2").send("\x1a").expect("Stopped")
+	s.send(`cplt exec -c 'echo up$((1+1)); read line; echo "got $line"'` + "\n").expect(
+		"up2").send("\x1a").expect("Stopped")
 	s.send("fg\n").expect("read line").send("text\n").expect("got text")
 }

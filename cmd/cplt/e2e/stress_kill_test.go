@@ -36,7 +36,8 @@ func TestStressKills(t *testing.T) {
 				script = strings.ReplaceAll(script, "git config", ":")
 			}
 			// A span is about as long as its victim lives: it shrinks at a miss, and creeps up at a hit.
-			spans, random := []time.Duration{time.Second, time.Second, time.Second}, rand.New(rand.NewPCG(1, 2))
+			spans := []time.Duration{time.Second, time.Second, time.Second}
+			random := rand.New(rand.NewPCG(1, 2))
 			for n, runs := 0, 0; n < kills; runs++ {
 				depth := n % len(victims)
 				moment := time.Duration(random.Float64() * float64(spans[depth]))
@@ -53,7 +54,8 @@ func TestStressKills(t *testing.T) {
 				w.Sh(t, "S true")
 				when := fmt.Sprintf("after kill %d, of the %s at %v of %v", n, victims[depth], moment, spans[depth])
 				expectTidy(t, w, when)
-				if armed := w.Sh(t, `find nested -name config -exec grep -l planted {} + || true; cplt report --list >/dev/null; rm -rf nested/*`); armed != "" {
+				armed := w.Sh(t, `find nested -name config -exec grep -l planted {} + || true; cplt report --list >/dev/null; rm -rf nested/*`)
+				if armed != "" {
 					t.Fatalf("%s, still armed:\n%s", when, armed)
 				}
 			}
@@ -63,7 +65,9 @@ func TestStressKills(t *testing.T) {
 
 // killDuring runs a session, and reports whether the victim lived long enough to be killed.
 // It returns once no process of the session is left.
-func killDuring(t *testing.T, w *sandboxtest.World, script, name string, depth int, moment time.Duration) (killed bool) {
+func killDuring(
+	t *testing.T, w *sandboxtest.World, script, name string, depth int, moment time.Duration,
+) (killed bool) {
 	t.Helper()
 	var stderr strings.Builder
 	cmd := w.Command("cplt", "exec", "--report", "--", "bash", "-c", script, name)
@@ -120,7 +124,9 @@ func TestStressKilledCommands(t *testing.T) {
 	w := stressWorld(t)
 	w.Sh(t, `printf '[propose.allow]\nports = [8443]\n' > .cplt.toml; git add .cplt.toml; git commit -qm c; cplt config set allow.ports 1`)
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, line := range []string{"config set allow.ports %d", "config set --local allow.ports %d", "trust accept --all", "check"} {
+	for _, line := range []string{
+		"config set allow.ports %d", "config set --local allow.ports %d", "trust accept --all", "check",
+	} {
 		span := time.Hour
 		for n := range scaled(50) {
 			w.Try(t, "cplt trust revoke --all")

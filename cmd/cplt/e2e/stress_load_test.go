@@ -149,7 +149,8 @@ func TestStressShimCalls(t *testing.T) {
 	s := w.Start(t)
 	// Each call differs from the others, as nothing may be remembered of each.
 	run := func(count int) int {
-		noRace(t, s.Sh(fmt.Sprintf(`seq %d | xargs -P2 -n1 sh -c : & seq %[1]d | xargs -P2 -n1 git version >/dev/null; wait $!`, count/2)))
+		noRace(t, s.Sh(fmt.Sprintf(
+			`seq %d | xargs -P2 -n1 sh -c : & seq %[1]d | xargs -P2 -n1 git version >/dev/null; wait $!`, count/2)))
 		return residentKiB(t, s.Cmd.Process.Pid)
 	}
 	warm, end := run(calls/5), run(calls-calls/5)

@@ -21,7 +21,8 @@ func scaled(count int) int {
 	return count
 }
 
-// stressWorld has repositories that need all of the housekeeping: an index flag, a stub, a private config and a private exclude file.
+// stressWorld has repositories that need all of the housekeeping:
+// an index flag, a stub, a private config and a private exclude file.
 func stressWorld(t *testing.T) *sandboxtest.World {
 	t.Helper()
 	w := sandboxtest.New(t)

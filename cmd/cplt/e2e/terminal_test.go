@@ -88,7 +88,9 @@ func TestResizesArrive(t *testing.T) {
 	s := openScreen(t, sandboxtest.New(t))
 	s.send(`cplt exec -c 'trap "stty size" WINCH; trap "exit 130" INT; stty size </dev/tty; while :; do sleep 0.05; done'` + "\n").expect("24 80")
 	raw, _ := s.pty.SyscallConn()
-	_ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 132}) })
+	_ = raw.Control(func(fd uintptr) {
+		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 132})
+	})
 	s.expect("50 132").send("\x03").expect("host> ").send("echo status $?\n").expect("status 130")
 }
 
@@ -198,5 +200,6 @@ func TestAPromptInAPipelineGetsItsLineAndNoMore(t *testing.T) {
 	s.send(`stty -g > before; cplt exec -c 'echo name$((1+1)) >/dev/tty; read line </dev/tty; echo "got $line"; ` +
 		`until test -e go; do sleep 0.02; done' | { head -1; until stty -g </dev/tty | cmp -s - before; do sleep 0.02; done; ` +
 		`echo pager$((1+1)); read key </dev/tty; echo "pager got $key"; touch go; }` + "\n")
-	s.expect("name2").send("text\r").expect("got text").expect("pager2").send("q\r").expect("pager got q").expect("host> ")
+	s.expect("name2").send("text\r").expect("got text").expect(
+		"pager2").send("q\r").expect("pager got q").expect("host> ")
 }

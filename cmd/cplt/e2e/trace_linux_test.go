@@ -41,6 +41,7 @@ print("warden", any(reached(int(task)) for task in os.listdir("/proc/%%d/task" %
 print("outside", os.getppid() != 1 and reached(int(sys.argv[1])))
 `, unix.SYS_PTRACE, unix.PTRACE_SEIZE, unix.SYS_PROCESS_VM_READV, unix.EFAULT)
 	for _, w := range []*sandboxtest.World{sandboxtest.New(t), withoutNamespaces(t)} {
-		contains(t, w.Sh(t, "S python3 - $$ <<'EOF'\n"+script+"EOF\ntrue"), "child True", "warden False", "outside False")
+		contains(t, w.Sh(t, "S python3 - $$ <<'EOF'\n"+script+"EOF\ntrue"),
+			"child True", "warden False", "outside False")
 	}
 }

@@ -41,7 +41,8 @@ func TestSeccompAnswersBeforeTheKernel(t *testing.T) {
 	}
 	script := "import ctypes as c\nlibc = c.CDLL(None, use_errno=True)\n"
 	for _, call := range calls {
-		script += fmt.Sprintf("libc.syscall(*map(c.c_long, %s)); print(%q, c.get_errno())\n", strings.ReplaceAll(fmt.Sprint(call.args), " ", ","), call.name)
+		script += fmt.Sprintf("libc.syscall(*map(c.c_long, %s)); print(%q, c.get_errno())\n",
+			strings.ReplaceAll(fmt.Sprint(call.args), " ", ","), call.name)
 	}
 	for _, w := range []*sandboxtest.World{sandboxtest.New(t), withoutNamespaces(t)} {
 		answers := w.Sh(t, "S python3 - <<'EOF'\n"+script+"EOF")
@@ -72,7 +73,9 @@ func TestSignalsStayInsideWithoutNamespaces(t *testing.T) {
 func TestWhatReachesAFileOutsideTheGrantsIsListed(t *testing.T) {
 	t.Parallel()
 	sandboxtest.Need(t, "python3")
-	for isolation, w := range map[string]*sandboxtest.World{"namespaces": sandboxtest.New(t), "landlock": withoutNamespaces(t)} {
+	for isolation, w := range map[string]*sandboxtest.World{
+		"namespaces": sandboxtest.New(t), "landlock": withoutNamespaces(t),
+	} {
 		for call, loss := range map[string]string{"truncate": "can empty any file", "chmod": "full write protection"} {
 			result := w.Try(t, `echo mine > ../B/`+call+`; S python3 -c 'import os; os.`+call+`("../B/`+call+`", 0)'`)
 			if worked := result.Code == 0; worked != strings.Contains(result.Stderr, loss) {
@@ -132,11 +135,14 @@ func TestNothingIsPlantedAfterTheWardenIsKilled(t *testing.T) {
 func TestAnotherSeccompListenerCostsOnlyTheDirectRoutes(t *testing.T) {
 	w, _ := githubWorld(t)
 	runtime.LockOSThread() // For good: the filter binds this thread, which ends with the test.
-	program := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}}
+	program := unix.SockFprog{
+		Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		t.Fatal(err)
 	}
-	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		t.Fatal(errno)
 	}
@@ -152,7 +158,9 @@ func TestAWorktreeThatTheUserAddsMeanwhileIsNotPruned(t *testing.T) {
 	w := sandboxtest.New(t)
 	s := w.Start(t)
 	w.Sh(t, "git worktree add -q ../late")
-	sandboxtest.Eventually(t, "its git folder is protected", func() bool { return s.Try("test -w .git/worktrees/late").Code != 0 })
+	sandboxtest.Eventually(t, "its git folder is protected", func() bool {
+		return s.Try("test -w .git/worktrees/late").Code != 0
+	})
 	s.Sh("git worktree prune; git worktree add -q /tmp/own && sleep 0.2 && git -C /tmp/own commit -qm x --allow-empty")
 	s.End()
 	w.Sh(t, "git -C ../late status")

@@ -11,7 +11,8 @@ import (
 func script(t *testing.T, text string) string {
 	t.Helper()
 	cmd := exec.Command("sh", "-ec", `SOURCE=$(cd ../../.. && pwd); cd "$0"`+"\n"+text, t.TempDir())
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-buildvcs=auto", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-buildvcs=auto",
+		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)

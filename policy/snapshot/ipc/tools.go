@@ -5,7 +5,8 @@ import "slices"
 // The programs that cplt stands in for, where they are installed.
 var (
 	Shells = []string{"sh", "bash", "zsh"}
-	Tools  = []string{"git", "jj", "gh", "ssh", "npm", "npx", "pnpm", "pnpx", "yarn", "yarnpkg", "kubectl", "helm", "terraform", "gcloud", "nais", Opener}
+	Tools  = []string{"git", "jj", "gh", "ssh", "npm", "npx", "pnpm", "pnpx",
+		"yarn", "yarnpkg", "kubectl", "helm", "terraform", "gcloud", "nais", Opener}
 )
 
 // CacheTools have a shim only where there are no mounts, and only until the home has a copy of their caches.

@@ -38,13 +38,16 @@ func New(names []string) (*Authority, error) {
 	}
 	for _, name := range names {
 		if ip := address(name); ip != nil {
-			template.PermittedIPRanges = append(template.PermittedIPRanges, &net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
+			template.PermittedIPRanges = append(template.PermittedIPRanges,
+				&net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
 		} else {
 			template.PermittedDNSDomains = append(template.PermittedDNSDomains, name)
 		}
 	}
 	if len(template.PermittedIPRanges) == 0 {
-		template.ExcludedIPRanges = []*net.IPNet{{IP: make(net.IP, 4), Mask: make(net.IPMask, 4)}, {IP: make(net.IP, 16), Mask: make(net.IPMask, 16)}}
+		template.ExcludedIPRanges = []*net.IPNet{
+			{IP: make(net.IP, 4), Mask: make(net.IPMask, 4)}, {IP: make(net.IP, 16), Mask: make(net.IPMask, 16)},
+		}
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	return &Authority{template: template, der: der, key: key, leaves: map[string]*tls.Certificate{}}, err
@@ -71,8 +74,10 @@ func (a *Authority) Certificate(name string) (*tls.Certificate, error) {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{Organization: []string{"cplt"}}, NotBefore: a.template.NotBefore, NotAfter: a.template.NotAfter,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
+		Subject:   pkix.Name{Organization: []string{"cplt"}},
+		NotBefore: a.template.NotBefore, NotAfter: a.template.NotAfter,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
 	}
 	if ip := address(name); ip != nil {
 		template.IPAddresses = []net.IP{ip}

@@ -18,7 +18,9 @@ func TestTheAuthorityCountsOnlyForItsHosts(t *testing.T) {
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(encode(a.der))
-	for name, valid := range map[string]bool{"github.com": true, "api.github.com": true, "bank.test": false, "1.1.1.1": false} {
+	for name, valid := range map[string]bool{
+		"github.com": true, "api.github.com": true, "bank.test": false, "1.1.1.1": false,
+	} {
 		certificate, err := a.Certificate(name)
 		if err != nil {
 			t.Fatal(err)
@@ -55,10 +57,13 @@ func TestACertificateMeetsApplesRules(t *testing.T) {
 
 func TestAKeyBesideTheUsersRootsStaysOutside(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "both.pem")
-	if err := os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY"}), encode([]byte("root"))...), 0o600); err != nil {
+	err := os.WriteFile(file,
+		append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY"}), encode([]byte("root"))...), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if roots := string(UserRoots(file)); strings.Contains(roots, "PRIVATE") || !strings.Contains(roots, string(encode([]byte("root")))) {
+	roots := string(UserRoots(file))
+	if strings.Contains(roots, "PRIVATE") || !strings.Contains(roots, string(encode([]byte("root")))) {
 		t.Errorf("got %q", roots)
 	}
 }

@@ -24,14 +24,18 @@ const (
 )
 
 // BundleVariables make programs read a bundle in place of their own roots.
-var BundleVariables = []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "DENO_CERT"}
+var BundleVariables = []string{
+	"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+	"CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "DENO_CERT",
+}
 
 // NodeVariable names NodeExtra.
 const NodeVariable = "NODE_EXTRA_CA_CERTS"
 
 var systemBundles = []string{
 	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
-	"/opt/homebrew/etc/ca-certificates/cert.pem", "/usr/local/etc/ca-certificates/cert.pem", // With the Keychain's roots.
+	// With the Keychain's roots.
+	"/opt/homebrew/etc/ca-certificates/cert.pem", "/usr/local/etc/ca-certificates/cert.pem",
 	"/etc/ssl/cert.pem",
 }
 
@@ -120,5 +124,6 @@ func (a *Authority) Extend(dir, cafile string) (string, error) {
 	if slices.Contains(systemBundles, cafile) {
 		return Bundle, nil
 	}
-	return NPMBundle, os.WriteFile(filepath.Join(dir, NPMBundle), append(encode(a.der), certificatesIn(cafile)...), 0o644)
+	return NPMBundle, os.WriteFile(filepath.Join(dir, NPMBundle),
+		append(encode(a.der), certificatesIn(cafile)...), 0o644)
 }

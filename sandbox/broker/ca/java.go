@@ -45,7 +45,8 @@ func JavaRoots(file string) (certificates [][]byte) {
 			return certificates
 		}
 		data = data[start:]
-		if der := data[:min(len(data), 4+int(binary.BigEndian.Uint16(data[2:])))]; string(data[4:6]) == sequence && isCertificate(der) {
+		der := data[:min(len(data), 4+int(binary.BigEndian.Uint16(data[2:])))]
+		if string(data[4:6]) == sequence && isCertificate(der) {
 			certificates, data = append(certificates, der), data[len(der)-1:]
 		}
 	}

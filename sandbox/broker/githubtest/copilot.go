@@ -12,7 +12,8 @@ import (
 )
 
 // CopilotToken is what a login is exchanged for. Its last part is the secret.
-const CopilotToken = "tid=1;exp=9999999999;sku=business;proxy-ep=proxy.business.githubcopilot.com;8kp=1:" + Marker + "FromTheExchange"
+const CopilotToken = "tid=1;exp=9999999999;sku=business;proxy-ep=proxy.business.githubcopilot.com;8kp=1:" +
+	Marker + "FromTheExchange"
 
 // DataResidency is a GitHub that has hosts of its own in GitHub's cloud.
 const DataResidency = "acme.ghe.com"
@@ -21,7 +22,9 @@ const DataResidency = "acme.ghe.com"
 const businessAPI = "api.business.githubcopilot.com"
 
 func (s *Server) addCopilot() {
-	for api, copilot := range map[string]string{"api.github.com": businessAPI, "api." + DataResidency: "copilot-api." + DataResidency} {
+	for api, copilot := range map[string]string{
+		"api.github.com": businessAPI, "api." + DataResidency: "copilot-api." + DataResidency,
+	} {
 		for route, handler := range accountRoutes(copilot) {
 			s.routes.HandleFunc(api+route, guardAPI(handler))
 		}
@@ -55,14 +58,17 @@ func accountRoutes(copilot string) map[string]http.HandlerFunc {
 			"chat_enabled": true, "cli_enabled": true, "is_mcp_enabled": true, "copilotignore_enabled": true,
 			"analytics_tracking_id": "x", "organization_login_list": []string{"o"},
 			"organization_list": []object{{"login": "o", "name": "o"}},
-			"endpoints":         object{"api": "https://" + copilot, "telemetry": "https://telemetry.business.githubcopilot.com"},
+			"endpoints": object{
+				"api": "https://" + copilot, "telemetry": "https://telemetry.business.githubcopilot.com",
+			},
 		}),
 		"/copilot_internal/v2/token":          canned(object{"token": CopilotToken, "expires_at": 9999999999}),
 		"/copilot_internal/content_exclusion": canned([]object{exclusion}),
 		"/copilot_internal/":                  http.NotFound,
 		"/copilot/mcp_registry":               canned(object{"mcp_registries": []object{registry}}),
 		"/repos/{owner}/{name}/copilot_internal/embeddings_index": canned(object{
-			"semantic_code_search_ok": true, "semantic_doc_search_ok": true, "semantic_indexing_enabled": true, "can_index": "ok",
+			"semantic_code_search_ok": true, "semantic_doc_search_ok": true,
+			"semantic_indexing_enabled": true, "can_index": "ok",
 		}),
 		"/repos/{owner}/{name}/embeddings/code/search": canned(object{"results": []object{}, "embedding_model": "m"}),
 	}
@@ -75,7 +81,9 @@ func model(id string, endpoints ...string) object {
 		"supported_endpoints": endpoints, "billing": object{"is_premium": false, "multiplier": 1},
 		"capabilities": object{
 			"type": "chat", "family": id, "tokenizer": "o200k_base",
-			"limits":   object{"max_context_window_tokens": 128000, "max_output_tokens": 16000, "max_prompt_tokens": 100000},
+			"limits": object{
+				"max_context_window_tokens": 128000, "max_output_tokens": 16000, "max_prompt_tokens": 100000,
+			},
 			"supports": object{"streaming": true, "tool_calls": true},
 		},
 	}
@@ -87,7 +95,8 @@ func guardCopilot(next http.HandlerFunc) http.HandlerFunc {
 		case "token", "device", "copilot":
 			next(w, r)
 		case "packages":
-			http.Error(w, "bad request: Personal Access Tokens are not supported for this endpoint", http.StatusBadRequest)
+			http.Error(w, "bad request: Personal Access Tokens are not supported for this endpoint",
+				http.StatusBadRequest)
 		default:
 			http.Error(w, "unauthorized", http.StatusUnauthorized)
 		}
@@ -108,7 +117,9 @@ func mcp(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	tool := func(name string) object {
-		return object{"name": name, "description": name, "inputSchema": object{"type": "object", "properties": object{}}}
+		return object{
+			"name": name, "description": name, "inputSchema": object{"type": "object", "properties": object{}},
+		}
 	}
 	tools := []object{tool("get_file_contents")}
 	if !strings.Contains(r.URL.Path, "/readonly") {
@@ -118,7 +129,8 @@ func mcp(w http.ResponseWriter, r *http.Request) {
 	switch call.Method {
 	case "initialize":
 		answer["result"] = object{
-			"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{}}, "serverInfo": object{"name": "github", "version": "1"},
+			"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{}},
+			"serverInfo": object{"name": "github", "version": "1"},
 		}
 	case "tools/list":
 		answer["result"] = object{"tools": tools}

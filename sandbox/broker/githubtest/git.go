@@ -30,7 +30,8 @@ func guardGit(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		open := !strings.HasPrefix(r.PathValue("name"), "private") && strings.Contains(r.RequestURI, "git-upload-pack")
 		login := Login(r)
-		if known := login != "none" && login != "bad" && (login == "forge") == strings.HasPrefix(r.Host, "forge.test"); known || open && login == "none" {
+		known := login != "none" && login != "bad" && (login == "forge") == strings.HasPrefix(r.Host, "forge.test")
+		if known || open && login == "none" {
 			next(w, r)
 			return
 		}
@@ -47,7 +48,8 @@ func (s *Server) backend(w http.ResponseWriter, r *http.Request) {
 	cmd := exec.CommandContext(r.Context(), "git", "http-backend")
 	cmd.Stdin = r.Body
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_PROJECT_ROOT=" + s.hub, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=tester",
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_PROJECT_ROOT=" + s.hub, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=tester",
 		"REQUEST_METHOD=" + r.Method, "PATH_INFO=" + strings.ToLower(path), "QUERY_STRING=" + r.URL.RawQuery,
 		"CONTENT_TYPE=" + r.Header.Get("Content-Type"), "HTTP_CONTENT_ENCODING=" + r.Header.Get("Content-Encoding"),
 		"GIT_PROTOCOL=" + r.Header.Get("Git-Protocol"),
@@ -81,7 +83,9 @@ func lfsBatch(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewDecoder(r.Body).Decode(&batch)
 	for _, o := range batch.Objects {
 		href := "https://" + r.Host + strings.TrimSuffix(r.URL.Path, "objects/batch") + "store/" + o.text("oid")
-		o["actions"] = object{batch.Operation: object{"href": href, "header": object{"Authorization": r.Header.Get("Authorization")}}}
+		o["actions"] = object{
+			batch.Operation: object{"href": href, "header": object{"Authorization": r.Header.Get("Authorization")}},
+		}
 	}
 	reply(w, http.StatusOK, object{"objects": batch.Objects})
 }

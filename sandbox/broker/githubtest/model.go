@@ -10,7 +10,10 @@ import (
 
 // Node ids can be made up: "R_o/a" is a repository, and "PR_o/a#7", "I_o/a#7",
 // "IC_o/a#7" and "PRRT_o/a#7" are a pull request, issue, comment and review thread in it.
-var typeNames = map[string]string{"PR": "PullRequest", "I": "Issue", "IC": "IssueComment", "PRRT": "PullRequestReviewThread", "PRR": "PullRequestReview"}
+var typeNames = map[string]string{
+	"PR": "PullRequest", "I": "Issue", "IC": "IssueComment",
+	"PRRT": "PullRequestReviewThread", "PRR": "PullRequestReview",
+}
 
 // Pull requests that always exist, beside any other number, which is from feat and has no review.
 const (
@@ -94,7 +97,9 @@ func (s *Server) repository(asked string) object {
 		return func(args object) any {
 			var nodes []object
 			for _, item := range s.items {
-				if head := args.text("headRefName"); strings.HasPrefix(item.text("id"), prefix+repo+"#") && (head == "" || head == item.text("headRefName")) {
+				head := args.text("headRefName")
+				if strings.HasPrefix(item.text("id"), prefix+repo+"#") &&
+					(head == "" || head == item.text("headRefName")) {
 					nodes = append(nodes, item)
 				}
 			}
@@ -105,9 +110,11 @@ func (s *Server) repository(asked string) object {
 		return func(args object) any { return s.node(fmt.Sprint(prefix, repo, "#", args["number"])) }
 	}
 	return object{
-		"__typename": "Repository", "id": "R_" + repo, "name": name, "nameWithOwner": current, "owner": object{"login": owner},
+		"__typename": "Repository", "id": "R_" + repo, "name": name,
+		"nameWithOwner": current, "owner": object{"login": owner},
 		"databaseId": RepositoryID(repo),
-		"url":        "https://github.com/" + current, "hasIssuesEnabled": true, "viewerPermission": "ADMIN", "mergeCommitAllowed": true,
+		"url":        "https://github.com/" + current, "hasIssuesEnabled": true,
+		"viewerPermission": "ADMIN", "mergeCommitAllowed": true,
 		"defaultBranchRef": object{"name": s.defaultBranch(repo), "target": object{"oid": strings.Repeat("1", 40)}},
 		"pullRequests":     list("PR_"), "issues": list("I_"),
 		"pullRequest": byNumber("PR_"), "issue": byNumber("I_"), "issueOrPullRequest": byNumber("I_"),
@@ -135,13 +142,17 @@ func (s *Server) node(id string) object {
 	}
 	repository := s.repository(repo)
 	node := object{
-		"__typename": typeNames[prefix], "id": id, "number": number, "repository": repository, "state": "OPEN", "title": "A title",
-		"url": fmt.Sprint(repository["url"], "/issues/", number), "author": viewer, "viewerDidAuthor": true, "comments": connection(),
+		"__typename": typeNames[prefix], "id": id, "number": number,
+		"repository": repository, "state": "OPEN", "title": "A title",
+		"url":    fmt.Sprint(repository["url"], "/issues/", number),
+		"author": viewer, "viewerDidAuthor": true, "comments": connection(),
 	}
 	if prefix == "PR" {
 		maps.Copy(node, object{
-			"url": fmt.Sprint(repository["url"], "/pull/", number), "baseRefName": "main", "headRefName": "feat", "mergeStateStatus": "CLEAN",
-			"headRepository": repository, "headRepositoryOwner": repository["owner"], "reviewDecision": "REVIEW_REQUIRED",
+			"url":         fmt.Sprint(repository["url"], "/pull/", number),
+			"baseRefName": "main", "headRefName": "feat", "mergeStateStatus": "CLEAN",
+			"headRepository": repository, "headRepositoryOwner": repository["owner"],
+			"reviewDecision":           "REVIEW_REQUIRED",
 			"latestOpinionatedReviews": reviews(),
 			"baseRef":                  object{"compare": object{"behindBy": 1}},
 			"reviewThreads":            connection(object{"id": "PRRT_" + rest, "isResolved": false}),
@@ -154,9 +165,12 @@ func (s *Server) node(id string) object {
 		case FreeUnreviewedPR:
 			node["reviewDecision"] = nil
 		case FreeDisputedPR:
-			node["reviewDecision"], node["latestOpinionatedReviews"] = nil, reviews("APPROVED", "CHANGES_REQUESTED")
+			node["reviewDecision"] = nil
+			node["latestOpinionatedReviews"] = reviews("APPROVED", "CHANGES_REQUESTED")
 		case OrphanedPR:
-			maps.Copy(node, object{"author": nil, "viewerDidAuthor": false, "headRepository": nil, "headRepositoryOwner": nil})
+			maps.Copy(node, object{
+				"author": nil, "viewerDidAuthor": false, "headRepository": nil, "headRepositoryOwner": nil,
+			})
 		case FromMainPR:
 			node["headRefName"], node["baseRefName"] = "main", "feat"
 		}
@@ -178,7 +192,9 @@ func (s *Server) mutate(name string, input object) object {
 	case "createIssue":
 		return object{"issue": create("I_")}
 	case "addComment":
-		return object{"commentEdge": object{"node": object{"url": s.node(input.text("subjectId")).text("url") + "#issuecomment-1"}}}
+		return object{"commentEdge": object{
+			"node": object{"url": s.node(input.text("subjectId")).text("url") + "#issuecomment-1"},
+		}}
 	case "createLinkedBranch":
 		return object{"linkedBranch": object{"id": "LB_1", "ref": object{"name": input.text("name")}}}
 	}

@@ -24,23 +24,29 @@ type provider struct {
 }
 
 var providers = map[string]provider{
-	"anthropic": {"platform.claude.com/v1/oauth/token", []string{"api.anthropic.com"}, "sk-ant-oat01-%s", "sk-ant-ort01-%s"},
-	"openai":    {"auth.openai.com/oauth/token", []string{"api.openai.com", "chatgpt.com"}, openAIClaims + ".%s", "rt_%s"},
+	"anthropic": {"platform.claude.com/v1/oauth/token",
+		[]string{"api.anthropic.com"}, "sk-ant-oat01-%s", "sk-ant-ort01-%s"},
+	"openai": {
+		"auth.openai.com/oauth/token", []string{"api.openai.com", "chatgpt.com"}, openAIClaims + ".%s", "rt_%s",
+	},
 	"google": {
-		"oauth2.googleapis.com/token", []string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com"}, "ya29.%s", "1//%s",
+		"oauth2.googleapis.com/token",
+		[]string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com"}, "ya29.%s", "1//%s",
 	},
 	"openrouter": {hosts: []string{"openrouter.ai"}},
 	"gateway":    {hosts: []string{"gateway.test"}}, // For a base URL of the user's.
 }
 
 // openAIClaims is a JWT less its signature.
-var openAIClaims = base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"RS256"}`)) + "." + base64.RawURLEncoding.EncodeToString([]byte(
+var openAIClaims = base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"RS256"}`)) +
+	"." + base64.RawURLEncoding.EncodeToString([]byte(
 	`{"exp":9999999999,"email":"test@example.com","https://api.openai.com/auth":{"chatgpt_account_id":"1","chatgpt_plan_type":"plus"}}`))
 
 // Tokens returns a provider's tokens after n refreshes. Those of 0 are the ones to log in with.
 func Tokens(name string, n int) (access, refresh string) {
 	p := providers[name]
-	return fmt.Sprintf(p.access, fmt.Sprintf("%sAccess%03d", Marker, n)), fmt.Sprintf(p.refresh, fmt.Sprintf("%sRefresh%03d", Marker, n))
+	return fmt.Sprintf(p.access, fmt.Sprintf("%sAccess%03d", Marker, n)), fmt.Sprintf(p.refresh,
+		fmt.Sprintf("%sRefresh%03d", Marker, n))
 }
 
 // models is the state of the model providers.
@@ -80,7 +86,9 @@ func (s *Server) addProviders() {
 				access, _ := Tokens(name, s.models.refreshes[name])
 				s.models.mu.Unlock()
 				if secret := secretOf(r); secret != access && !strings.HasSuffix(secret, APIKey) {
-					reply(w, http.StatusUnauthorized, object{"error": object{"type": "authentication_error", "message": "Invalid key: " + secret}})
+					reply(w, http.StatusUnauthorized, object{
+						"error": object{"type": "authentication_error", "message": "Invalid key: " + secret},
+					})
 					return
 				}
 				s.infer(w, r)
@@ -101,7 +109,9 @@ func (s *Server) issue(w http.ResponseWriter, r *http.Request, name string) {
 	defer s.models.mu.Unlock()
 	if _, refresh := Tokens(name, s.models.refreshes[name]); get("code") == "" && get("refresh_token") != refresh {
 		s.log(r, "invalid_grant")
-		reply(w, http.StatusBadRequest, object{"error": "invalid_grant", "error_description": "Bad token: " + get("refresh_token")})
+		reply(w, http.StatusBadRequest, object{
+			"error": "invalid_grant", "error_description": "Bad token: " + get("refresh_token"),
+		})
 		return
 	}
 	s.models.refreshes[name]++

@@ -78,7 +78,8 @@ func (q *quirks) names(repo string) (first, current string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for former, current := range q.renamed {
-		if strings.EqualFold(repo, former) || strings.EqualFold(repo, current) || repo == fmt.Sprint(RepositoryID(former)) {
+		if strings.EqualFold(repo, former) || strings.EqualFold(repo, current) ||
+			repo == fmt.Sprint(RepositoryID(former)) {
 			return former, current
 		}
 	}
@@ -101,7 +102,9 @@ func (q *quirks) fail(w http.ResponseWriter) (Failure, bool) {
 	case RateLimited:
 		w.Header().Set("X-Ratelimit-Remaining", "0")
 		w.Header().Set("X-Ratelimit-Reset", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
-		reply(w, http.StatusOK, object{"errors": []object{{"type": "RATE_LIMITED", "message": "API rate limit exceeded for user ID 1."}}})
+		reply(w, http.StatusOK, object{
+			"errors": []object{{"type": "RATE_LIMITED", "message": "API rate limit exceeded for user ID 1."}},
+		})
 	case SecondaryLimit:
 		w.Header().Set("Retry-After", "1")
 		reply(w, http.StatusForbidden, object{"message": "You have exceeded a secondary rate limit."})
@@ -135,7 +138,8 @@ func (q *quirks) followRename(w http.ResponseWriter, r *http.Request) (answered 
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
 		status = http.StatusMovedPermanently
 	}
-	location := fmt.Sprint("https://", r.Host, "/repositories/", RepositoryID(first), strings.TrimPrefix(r.URL.RequestURI(), "/repos/"+asked))
+	location := fmt.Sprint("https://", r.Host, "/repositories/",
+		RepositoryID(first), strings.TrimPrefix(r.URL.RequestURI(), "/repos/"+asked))
 	w.Header().Set("Location", location)
 	reply(w, status, object{"message": "Moved Permanently", "url": location})
 	return true

@@ -41,14 +41,19 @@ func (s *Server) addREST() {
 		},
 		"/repos/{owner}/{name}/actions/workflows/{id}": canned(object{"id": 1, "name": "CI"}),
 		runs: func(w http.ResponseWriter, r *http.Request) {
-			reply(w, http.StatusOK, object{"id": 1, "workflow_id": 1, "status": "completed", "conclusion": "success", "jobs_url": "https://" + r.Host + r.URL.Path + "/jobs"})
+			reply(w, http.StatusOK, object{
+				"id": 1, "workflow_id": 1, "status": "completed", "conclusion": "success",
+				"jobs_url": "https://" + r.Host + r.URL.Path + "/jobs",
+			})
 		},
 		runs + "/jobs": canned(object{"total_count": 1, "jobs": []object{{
 			"id": 1, "name": "build", "status": "completed", "conclusion": "success",
 			"steps": []object{{"name": "test", "number": 1, "status": "completed", "conclusion": "success"}},
 		}}}),
 		runs + "/logs": http.RedirectHandler("https://logs.test/run.zip", http.StatusFound).ServeHTTP,
-		"/":            func(w http.ResponseWriter, r *http.Request) { reply(w, http.StatusOK, object{"path": r.URL.Path}) },
+		"/": func(w http.ResponseWriter, r *http.Request) {
+			reply(w, http.StatusOK, object{"path": r.URL.Path})
+		},
 	} {
 		s.routes.HandleFunc("api.github.com"+route, guardAPI(handler))
 		s.routes.HandleFunc("api."+DataResidency+route, guardAPI(handler))
@@ -63,16 +68,20 @@ func (s *Server) addREST() {
 		fmt.Fprintln(step, "all tests passed")
 	})
 	s.routes.HandleFunc("github.com/login/device/code", canned(object{
-		"device_code": "device", "user_code": "ABCD-1234", "verification_uri": "https://github.com/login/device", "interval": 1, "expires_in": 900,
+		"device_code": "device", "user_code": "ABCD-1234",
+		"verification_uri": "https://github.com/login/device", "interval": 1, "expires_in": 900,
 	}))
-	s.routes.HandleFunc("github.com/login/oauth/access_token", canned(object{"access_token": DeviceToken, "token_type": "bearer"}))
+	s.routes.HandleFunc("github.com/login/oauth/access_token",
+		canned(object{"access_token": DeviceToken, "token_type": "bearer"}))
 }
 
 // guardAPI lets a stranger read public repositories, and no more.
 func guardAPI(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		public := r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/repos/") && !strings.Contains(r.URL.Path, "/private")
-		if login := Login(r); !slices.Contains([]string{"token", "device", "packages"}, login) && (login != "none" || !public) {
+		public := r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/repos/") &&
+			!strings.Contains(r.URL.Path, "/private")
+		login := Login(r)
+		if !slices.Contains([]string{"token", "device", "packages"}, login) && (login != "none" || !public) {
 			reply(w, http.StatusUnauthorized, object{"message": "Bad credentials"})
 			return
 		}

@@ -78,13 +78,17 @@ func New(t testing.TB, w *sandboxtest.World) *Server {
 
 // Start serves the bare repositories at hub/OWNER/NAME.git. Those named private* need a login to read.
 func Start(hub string) (*Server, error) {
-	s := &Server{hub: hub, unseen: map[string]int{}, CAFile: filepath.Join(hub, "ca.pem"), LogFile: filepath.Join(hub, "requests.log")}
+	s := &Server{
+		hub: hub, unseen: map[string]int{}, CAFile: filepath.Join(hub, "ca.pem"),
+		LogFile: filepath.Join(hub, "requests.log"),
+	}
 	var err error
 	if s.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
 		return nil, err
 	}
 	s.ca = &x509.Certificate{
-		Subject: pkix.Name{CommonName: "fake GitHub CA"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject: pkix.Name{CommonName: "fake GitHub CA"}, IsCA: true,
+		BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 	}
 	der, err := x509.CreateCertificate(rand.Reader, s.ca, s.ca, s.key.Public(), s.key)
@@ -217,7 +221,10 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
 // TLS is a server's configuration for a name, signed by the fake's CA.
 func (s *Server) TLS(name string) *tls.Config {
 	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		leaf := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotBefore: s.ca.NotBefore, NotAfter: s.ca.NotAfter}
+		leaf := &x509.Certificate{
+			Subject: pkix.Name{CommonName: name}, DNSNames: []string{name},
+			NotBefore: s.ca.NotBefore, NotAfter: s.ca.NotAfter,
+		}
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		if err != nil {
 			return nil, err

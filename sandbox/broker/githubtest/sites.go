@@ -23,7 +23,10 @@ func registry(w http.ResponseWriter, r *http.Request) {
 	case strings.HasPrefix(r.URL.Path, "/download/"):
 		_, _ = w.Write(tarball())
 	default:
-		dist := object{"tarball": "https://npm.pkg.github.com/download/@o/lib/1.0.0/0123abcd", "shasum": fmt.Sprintf("%x", sha1.Sum(tarball()))}
+		dist := object{
+			"tarball": "https://npm.pkg.github.com/download/@o/lib/1.0.0/0123abcd",
+			"shasum":  fmt.Sprintf("%x", sha1.Sum(tarball())),
+		}
 		reply(w, http.StatusOK, object{
 			"name": "@o/lib", "dist-tags": object{"latest": "1.0.0"},
 			"versions": object{"1.0.0": object{"name": "@o/lib", "version": "1.0.0", "dist": dist}},

@@ -34,8 +34,10 @@ func (l *Logins) Check(row policy.Credential) error {
 	}
 	if l.namesWritable(os.ExpandEnv(row.Command)) ||
 		slices.ContainsFunc(words, onWritablePath) || slices.ContainsFunc(words, inProject) {
-		return fmt.Errorf("%s: the command for %s names a file that the agent can change, and it would run outside the sandbox. "+
-			"Move that file out of the project and the writable folders, and give its full path", row.Source(), row.Name)
+		return fmt.Errorf("%s: the command for %s names a file that the agent can change, "+
+			"and it would run outside the sandbox. "+
+			"Move that file out of the project and the writable folders, "+
+			"and give its full path", row.Source(), row.Name)
 	}
 	return nil
 }
@@ -52,7 +54,8 @@ func (l *Logins) Run(row policy.Credential) (string, error) {
 		return Credential{Secret: line}
 	})
 	if credential.Secret == "" {
-		return "", fmt.Errorf("the command for %s at %s failed or printed no key. Ask the operator to try it outside the sandbox",
+		return "", fmt.Errorf("the command for %s at %s failed or printed no key. "+
+			"Ask the operator to try it outside the sandbox",
 			row.Name, row.Source())
 	}
 	return credential.Secret, nil

@@ -32,7 +32,8 @@ func (l *Logins) Docker(registry string) string {
 	login := l.cached("docker "+registry, func(ctx context.Context, _ bool) (found Credential) {
 		for _, file := range []string{
 			defaults.Expand(l.policy, "$DOCKER_CONFIG/config.json"), l.Getenv("REGISTRY_AUTH_FILE"),
-			l.Getenv("XDG_RUNTIME_DIR") + "/containers/auth.json", defaults.Expand(l.policy, "$XDG_CONFIG_HOME/containers/auth.json"),
+			l.Getenv("XDG_RUNTIME_DIR") + "/containers/auth.json",
+			defaults.Expand(l.policy, "$XDG_CONFIG_HOME/containers/auth.json"),
 		} {
 			var config dockerConfig
 			if found.Secret == "" && !l.writable(file) && json.Unmarshal(l.read(file), &config) == nil {
@@ -53,7 +54,8 @@ func (l *Logins) Docker(registry string) string {
 }
 
 func (l *Logins) dockerLogin(ctx context.Context, config dockerConfig, registry, address string) Credential {
-	if helper := cmp.Or(config.CredHelpers[address], config.CredsStore); helper != "" && !strings.Contains(helper, "/") {
+	helper := cmp.Or(config.CredHelpers[address], config.CredsStore)
+	if helper != "" && !strings.Contains(helper, "/") {
 		cmd := l.command(ctx, "docker-credential-"+helper, "get")
 		cmd.Stdin = strings.NewReader(address)
 		var answer struct{ Username, Secret string }
@@ -61,7 +63,9 @@ func (l *Logins) dockerLogin(ctx context.Context, config dockerConfig, registry,
 			return Credential{User: answer.Username, Secret: answer.Secret}
 		}
 	}
-	for _, key := range []string{address, registry, "https://" + registry, "https://" + registry + "/", "http://" + registry} {
+	for _, key := range []string{
+		address, registry, "https://" + registry, "https://" + registry + "/", "http://" + registry,
+	} {
 		entry := config.Auths[key]
 		pair, _ := base64.StdEncoding.DecodeString(entry.Auth)
 		if user, secret, _ := strings.Cut(string(pair), ":"); entry.IdentityToken != "" {

@@ -34,7 +34,8 @@ func (l *Logins) keychain(service string) []byte {
 	return out
 }
 
-// KeychainToken returns the token that the agent keeps in the Keychain for a variable, unless it would use one of gh's variables.
+// KeychainToken returns the token that the agent keeps in the Keychain for a variable,
+// unless it would use one of gh's variables.
 func (l *Logins) KeychainToken(variable string) string {
 	service := l.policy.Agent.Row.KeychainToken[variable]
 	isSet := func(name string) bool { return l.Getenv(name) != "" }
@@ -91,7 +92,8 @@ func (l *Logins) SaveInKeychain(path string, content []byte) error {
 	line := fmt.Sprintf("add-generic-password -U -a \"%s\" -s \"%s\" -X %s\n", account[1], service, data)
 	cmd := l.command(ctx, "security", "-i")
 	if cmd.Stdin = strings.NewReader(line); len(line) > maxLine {
-		cmd = l.command(ctx, "security", "add-generic-password", "-U", "-a", string(account[1]), "-s", service, "-X", data)
+		cmd = l.command(ctx, "security", "add-generic-password",
+			"-U", "-a", string(account[1]), "-s", service, "-X", data)
 	}
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("saving %s in the Keychain: %w", service, err)

@@ -128,7 +128,8 @@ func (l *Logins) Git(url string) Credential {
 		for _, e := range l.GitConfig(l.checkoutOf(policy.Identity(url))) {
 			if section, _, name := e.Split(); section == "credential" && !l.namesWritable(e.Value) {
 				n := len(settings) / 2
-				settings = append(settings, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, e.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, e.Value))
+				settings = append(settings, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, e.Key),
+					fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, e.Value))
 				helpers = helpers || name == "helper"
 			}
 		}
@@ -137,7 +138,8 @@ func (l *Logins) Git(url string) Credential {
 		}
 		cmd := l.command(ctx, "git", "credential", "fill")
 		cmd.Env = append(append(cmd.Env, settings...), fmt.Sprint("GIT_CONFIG_COUNT=", len(settings)/2),
-			"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
+			"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+			"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
 		cmd.Stdin = strings.NewReader("url=" + url + "\n\n")
 		out, _ := cmd.Output() // It fails when no helper knows.
 		for line := range strings.Lines(string(out)) {

@@ -13,7 +13,8 @@ import (
 
 // NPMRCPath is the user's own .npmrc.
 func (l *Logins) NPMRCPath() string {
-	return cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), filepath.Join(l.policy.Dirs.Home, ".npmrc"))
+	return cmp.Or(os.Getenv("npm_config_userconfig"),
+		os.Getenv("NPM_CONFIG_USERCONFIG"), filepath.Join(l.policy.Dirs.Home, ".npmrc"))
 }
 
 // NPMRC reads the user's own .npmrc, unless the agent could have written it.
@@ -44,7 +45,8 @@ func (l *Logins) NPMCAFile() string {
 // npmLogin returns the Authorization header that npm would send to "host/path", and the secret in it.
 func (l *Logins) npmLogin(address string) (header, secret string) {
 	settings := l.NPMRC()
-	for prefix := "//" + address + "/"; strings.Count(prefix, "/") > 2; prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1] {
+	for prefix := "//" + address +
+		"/"; strings.Count(prefix, "/") > 2; prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1] {
 		get := func(name string) string {
 			value := cmp.Or(settings[prefix+":"+name], settings[strings.TrimSuffix(prefix, "/")+":"+name])
 			if variable, ok := npm.Variable(value); ok {

@@ -51,7 +51,9 @@ func (l *Logins) writable(path string) bool {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		path = filepath.Join(l.policy.Dirs.Home, rest)
 	}
-	return filepath.IsAbs(path) && symlinks.Of(path).Passes(func(at string) bool { return defaults.WritesOnHost(l.policy, at) }) // Commands run in "/".
+	// Commands run in "/".
+	return filepath.IsAbs(path) &&
+		symlinks.Of(path).Passes(func(at string) bool { return defaults.WritesOnHost(l.policy, at) })
 }
 
 // namesWritable reports whether a command line or a variable's value mentions such a path.
@@ -59,7 +61,8 @@ func (l *Logins) namesWritable(text string) bool {
 	text = strings.NewReplacer("$HOME", "~", "${HOME}", "~", "%d/", "~/").Replace(text)
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=:;!&|()<>`", r) })
 	return slices.ContainsFunc(words, l.writable) || slices.ContainsFunc(l.writableTrees(), func(tree string) bool {
-		return strings.ContainsAny(tree, " \"'=:;!&|()") && strings.Contains(strings.ReplaceAll(text, "~/", l.policy.Dirs.Home+"/"), tree)
+		return strings.ContainsAny(tree, " \"'=:;!&|()") &&
+			strings.Contains(strings.ReplaceAll(text, "~/", l.policy.Dirs.Home+"/"), tree)
 	})
 }
 
@@ -82,7 +85,9 @@ func (l *Logins) command(ctx context.Context, name string, args ...string) *exec
 	for _, pair := range os.Environ() {
 		switch name, value, _ := strings.Cut(pair, "="); {
 		case name == "PATH":
-			dirs := slices.DeleteFunc(filepath.SplitList(value), func(dir string) bool { return !filepath.IsAbs(dir) || l.writable(dir) })
+			dirs := slices.DeleteFunc(filepath.SplitList(value), func(dir string) bool {
+				return !filepath.IsAbs(dir) || l.writable(dir)
+			})
 			cmd.Env = append(cmd.Env, "PATH="+strings.Join(dirs, ":"))
 		case strings.HasPrefix(name, "GIT_") || l.Getenv(name) == "":
 		case name == "SSH_AUTH_SOCK" || !l.namesWritable(value):

@@ -15,12 +15,15 @@ import (
 // indexFiles and indexVariables name registries, at times with a login in the URL.
 var (
 	indexFiles = []string{
-		"$PIP_CONFIG_FILE", "$XDG_CONFIG_HOME/pip/pip.conf", "~/.pip/pip.conf", "~/Library/Application Support/pip/pip.conf",
+		"$PIP_CONFIG_FILE", "$XDG_CONFIG_HOME/pip/pip.conf",
+		"~/.pip/pip.conf", "~/Library/Application Support/pip/pip.conf",
 		"/etc/pip.conf", "$UV_CONFIG_FILE", "$XDG_CONFIG_HOME/uv/uv.toml", "/etc/uv/uv.toml",
-		"$GOENV", "$USER_CONFIG/go/env", "$CARGO_HOME/config.toml", "$GRADLE_USER_HOME/gradle.properties", "~/.m2/settings.xml",
+		"$GOENV", "$USER_CONFIG/go/env", "$CARGO_HOME/config.toml",
+		"$GRADLE_USER_HOME/gradle.properties", "~/.m2/settings.xml",
 	}
 	indexVariables = []string{
-		"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "GOPROXY",
+		"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX",
+		"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "GOPROXY",
 	}
 )
 
@@ -30,7 +33,9 @@ func (l *Logins) Registry(host, path string) (header string, secrets []string) {
 	if header, secret := l.npmLogin(host + strings.TrimSuffix(path, "/")); header != "" {
 		return header, []string{secret}
 	}
-	c := l.cached("registry "+host, func(context.Context, bool) Credential { return cmp.Or(l.indexLogin(host), l.netrcLogin(host)) })
+	c := l.cached("registry "+host, func(context.Context, bool) Credential {
+		return cmp.Or(l.indexLogin(host), l.netrcLogin(host))
+	})
 	if c != (Credential{}) {
 		encoded := base64.StdEncoding.EncodeToString([]byte(c.User + ":" + c.Secret))
 		return "Basic " + encoded, []string{encoded, cmp.Or(c.Secret, c.User)}

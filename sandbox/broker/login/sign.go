@@ -18,7 +18,8 @@ func (l *Logins) Sign(ctx context.Context, checkout policy.Checkout, payload []b
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	config := l.GitConfig(checkout)
-	program, chooser := cmp.Or(config.Get("gpg.ssh.program"), "ssh-keygen"), config.Get("gpg.ssh.defaultkeycommand")
+	program := cmp.Or(config.Get("gpg.ssh.program"), "ssh-keygen")
+	chooser := config.Get("gpg.ssh.defaultkeycommand")
 	if l.writable(program) || l.namesWritable(chooser) {
 		return nil, errors.New("cplt will not run your signing program, because the agent can change it")
 	}

@@ -27,15 +27,20 @@ func (l *Logins) SSH(ctx context.Context, call ssh.Call, protocol string) (cmd *
 }
 
 func (l *Logins) ssh(ctx context.Context, call ssh.Call) (*exec.Cmd, error) {
-	line := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), l.GitConfig(l.checkoutOf(call.Identity())).Get("core.sshcommand"), "ssh")
+	line := cmp.Or(
+		os.Getenv("GIT_SSH_COMMAND"), l.GitConfig(l.checkoutOf(call.Identity())).Get("core.sshcommand"), "ssh",
+	)
 	if l.namesWritable(line) {
-		return nil, fmt.Errorf("cplt will not run your ssh command, %q, because the agent can change a file that it names", line)
+		return nil, fmt.Errorf("cplt will not run your ssh command, %q, "+
+			"because the agent can change a file that it names", line)
 	}
 	if file := l.writableSSHConfig(l.sshConfig(line), 0); file != "" {
-		return nil, fmt.Errorf("cplt will not run ssh, because the agent can change %s or a file that it names: use an HTTPS remote in this project", file)
+		return nil, fmt.Errorf("cplt will not run ssh, because the agent can change %s or a file that it names: "+
+			"use an HTTPS remote in this project", file)
 	}
 	args := []string{"-c", line + ` "$@"`, "ssh", "-T", "-x", "-a"}
-	for _, option := range []string{"BatchMode=yes", "ClearAllForwardings=yes", "PermitLocalCommand=no", "ConnectTimeout=30", "ServerAliveInterval=30", "SendEnv=GIT_PROTOCOL"} {
+	for _, option := range []string{"BatchMode=yes", "ClearAllForwardings=yes",
+		"PermitLocalCommand=no", "ConnectTimeout=30", "ServerAliveInterval=30", "SendEnv=GIT_PROTOCOL"} {
 		args = append(args, "-o", option)
 	}
 	if call.Port != "" {
@@ -56,7 +61,8 @@ func (l *Logins) sshHome() string {
 }
 
 func (l *Logins) sshConfig(line string) string {
-	words, _ := git.SplitWords(strings.NewReplacer("$HOME", l.policy.Dirs.Home, "~/", l.policy.Dirs.Home+"/").Replace(line))
+	expanded := strings.NewReplacer("$HOME", l.policy.Dirs.Home, "~/", l.policy.Dirs.Home+"/").Replace(line)
+	words, _ := git.SplitWords(expanded)
 	for i, word := range words {
 		if word == "-F" && i+1 < len(words) {
 			return words[i+1]
@@ -65,7 +71,8 @@ func (l *Logins) sshConfig(line string) string {
 	return filepath.Join(l.sshHome(), ".ssh", "config")
 }
 
-// writableSSHConfig returns the first file, among a config and its includes, through which the agent could make ssh run a program.
+// writableSSHConfig returns the first file, among a config and its includes,
+// through which the agent could make ssh run a program.
 func (l *Logins) writableSSHConfig(file string, depth int) string {
 	const maxIncludes = 16
 	if file != os.DevNull && l.writable(file) || depth > maxIncludes {

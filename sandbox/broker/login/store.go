@@ -37,7 +37,8 @@ func (l *Logins) open(path string) (file *agentfile.File, target string, err err
 
 // Stored returns the secret that a login file of the host's holds now, or "".
 func (l *Logins) Stored(place standin.Place) string {
-	// Parsing megabytes for each request would be felt. A small file is always read, since its time may not show a quick change.
+	// Parsing megabytes for each request would be felt.
+	// A small file is always read, since its time may not show a quick change.
 	const large = 64 << 10
 	info, err := os.Stat(place.File)
 	if err != nil || info.Size() < large {

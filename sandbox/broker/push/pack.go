@@ -15,7 +15,9 @@ const maxPackedCommits = 8 << 20
 // It stops at the first other object, so the rest of the pack still streams.
 func packedCommits(source *bufio.Reader, digits int) map[string][]string {
 	const typeCommit, typeOffsetDelta, typeRefDelta = 1, 6, 7
-	parents, byOffset, byID := map[string][]string{}, map[int][]byte{}, map[string][]byte{}
+	parents := map[string][]string{}
+	byOffset := map[int][]byte{}
+	byID := map[string][]byte{}
 	pack := &packReader{source: source}
 	var header [12]byte
 	if _, err := io.ReadFull(pack, header[:]); err != nil {
@@ -52,7 +54,9 @@ func packedCommits(source *bufio.Reader, digits int) map[string][]string {
 			commit = patch(base, commit)
 		}
 		id := commitID(commit, digits)
-		parents[id], byOffset[start], byID[id] = parentsOf(commit), commit, commit
+		parents[id] = parentsOf(commit)
+		byOffset[start] = commit
+		byID[id] = commit
 		room -= len(commit) + 256
 	}
 	return parents
@@ -120,7 +124,8 @@ func patch(base, delta []byte) (result []byte) {
 				copy(fields[bit:], take(1))
 			}
 		}
-		offset, size := int(binary.LittleEndian.Uint32(fields[:])), int(binary.LittleEndian.Uint32(fields[4:]))
+		offset := int(binary.LittleEndian.Uint32(fields[:]))
+		size := int(binary.LittleEndian.Uint32(fields[4:]))
 		if size == 0 {
 			size = 1 << 16
 		}

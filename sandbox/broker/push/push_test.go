@@ -21,8 +21,10 @@ func pkt(line string) string { return fmt.Sprintf("%04x%s", len(line)+4, line) }
 func TestReadRefusesWhatGitWouldNotSend(t *testing.T) {
 	command := oldID + " " + newID + " refs/heads/"
 	for _, push := range []string{
-		"", "zzzz", "0001", "0004", pkt(command + "x"), pkt("push-cert\x00") + "0000", pkt(command+"x/../main") + "0000", pkt(command+"x y") + "0000",
-		pkt(command+"x\n"+command+"main") + "0000", pkt(command+"x") + pkt(command+"y\x00push-options") + "0000", strings.Repeat(pkt(command+"x"), 1e5) + "0000",
+		"", "zzzz", "0001", "0004", pkt(command + "x"), pkt("push-cert\x00") + "0000",
+		pkt(command+"x/../main") + "0000", pkt(command+"x y") + "0000",
+		pkt(command+"x\n"+command+"main") + "0000", pkt(command+"x") + pkt(command+"y\x00push-options") + "0000",
+		strings.Repeat(pkt(command+"x"), 1e5) + "0000",
 	} {
 		if request, err := Read(strings.NewReader(push)); err == nil {
 			t.Errorf("%.120q was read as %d updates", push, len(request.Updates))
@@ -40,10 +42,12 @@ func TestAForgedCommitProvesNothing(t *testing.T) {
 	deflate.Close()
 	trueID := commitID([]byte(commit), 40)
 	for path, content := range map[string]string{
-		"HEAD": "ref: refs/heads/main\n", "refs/keep": "", "objects/22/" + newID[2:]: object.String(), "objects/" + trueID[:2] + "/" + trueID[2:]: object.String(),
+		"HEAD": "ref: refs/heads/main\n", "refs/keep": "", "objects/22/" + newID[2:]: object.String(),
+		"objects/" + trueID[:2] + "/" + trueID[2:]: object.String(),
 	} {
 		path = filepath.Join(checkout.GitDir, path)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil || os.WriteFile(path, []byte(content), 0o644) != nil {
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		if err != nil || os.WriteFile(path, []byte(content), 0o644) != nil {
 			t.Fatal("cannot write", path)
 		}
 	}
@@ -61,7 +65,8 @@ func TestAForgedCommitProvesNothing(t *testing.T) {
 func noServer([]byte, func(io.Reader)) {}
 
 func FuzzAPushIsSentOnUnchanged(f *testing.F) {
-	f.Add(pkt(oldID+" "+newID+" refs/heads/x\x00 side-band-64k") + "0000PACK\x00\x00\x00\x02\x00\x00\x00\x02\x11x\x9cK\x04\x00\x00b\x00b\x61\x0ax\x9cK\x04\x00\x00b\x00b")
+	f.Add(pkt(oldID+" "+newID+" refs/heads/x\x00 side-band-64k") +
+		"0000PACK\x00\x00\x00\x02\x00\x00\x00\x02\x11x\x9cK\x04\x00\x00b\x00b\x61\x0ax\x9cK\x04\x00\x00b\x00b")
 	f.Fuzz(func(t *testing.T, push string) {
 		patch([]byte(push), []byte(push))
 		request, err := Read(strings.NewReader(push))

@@ -86,7 +86,8 @@ func (r *Request) command(line string) error {
 		return fmt.Errorf("a ref's name is over the limit of %d KiB", maxCommand>>10)
 	}
 	words := strings.Split(line, " ")
-	wellFormed := len(words) == 3 && isID(words[0]) && isID(words[1]) && len(words[0]) == len(words[1]) && isRef(words[2])
+	wellFormed := len(words) == 3 && isID(words[0]) &&
+		isID(words[1]) && len(words[0]) == len(words[1]) && isRef(words[2])
 	if !wellFormed || hasCapabilities && len(r.Updates) > 0 {
 		return fmt.Errorf("%.120q is not a ref update", line)
 	}

@@ -121,7 +121,8 @@ func (v *Vault) concealURLs(word string) string {
 	for i := len(parts) - 1; i > 0; i-- {
 		scheme := strings.ToLower(parts[i-1][strings.LastIndexAny(parts[i-1], "=:'+")+1:])
 		info := secret.UserInfo(parts[i])
-		if scheme != "http" && scheme != "https" || info == "" || In(info) != "" || len(secret.Find("://"+info+"@")) == 0 {
+		if scheme != "http" && scheme != "https" || info == "" ||
+			In(info) != "" || len(secret.Find("://"+info+"@")) == 0 {
 			continue
 		}
 		userInfo, err := url.PathUnescape(info)

@@ -16,8 +16,10 @@ const (
 
 // prefixes are the public starts of keys, by which clients tell one kind from another. The longer come first.
 var prefixes = []string{
-	"github_pat_", "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-ort01-", "sk-ant-", "sk-or-v1-", "sk-proj-", "sk-svcacct-", "sk-",
-	"sk_live_", "sk_test_", "rk_live_", "rk_test_", "AIza", "ya29.", "1//", "xai-", "csk-", "glpat-", "xoxb-", "xoxp-", "pypi-",
+	"github_pat_", "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-ort01-",
+	"sk-ant-", "sk-or-v1-", "sk-proj-", "sk-svcacct-", "sk-",
+	"sk_live_", "sk_test_", "rk_live_", "rk_test_", "AIza", "ya29.",
+	"1//", "xai-", "csk-", "glpat-", "xoxb-", "xoxp-", "pypi-",
 }
 
 // New returns a stand-in for nothing in particular, in the shape of a token of GitHub's.

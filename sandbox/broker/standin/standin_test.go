@@ -14,18 +14,21 @@ var files = []string{
 	"[remote \"origin\"]\r\n\turl = https://" + token + "@github.com/o/a.git\r\n",
 	"[url \"https://me:S3cret%40x@forge.test:8443/\"]\n\tinsteadOf = https://forge.test/",
 	"[http \"https://forge.test/\"]\n\textraHeader = \"PRIVATE-TOKEN: S3cret\" # why\n[http] extraheader=Authorization: basic S3cret==\n",
-	"[credential]\n\thelper = \"!f() { echo password=" + token + "; }; f\"\n[http]\n\tproxy = http://me:p@S3cret@proxy.test:8080\n",
+	"[credential]\n\thelper = \"!f() { echo password=" + token +
+		"; }; f\"\n[http]\n\tproxy = http://me:p@S3cret@proxy.test:8080\n",
 }
 
 func TestConcealAndReveal(t *testing.T) {
 	for _, file := range files {
 		var v Vault
 		hidden := v.Conceal([]byte(file))
-		if strings.Contains(string(hidden), "S3cret") || string(v.Conceal(hidden)) != string(hidden) || string(v.Reveal(hidden)) != file {
+		if strings.Contains(string(hidden), "S3cret") ||
+			string(v.Conceal(hidden)) != string(hidden) || string(v.Reveal(hidden)) != file {
 			t.Errorf("%q became %q, and then %q", file, hidden, v.Reveal(hidden))
 		}
 	}
-	if got := string(new(Vault).Conceal([]byte(`extraHeader = "A: b" # why`))); got != `extraHeader = "A: `+In(got)+`" # why` {
+	got := string(new(Vault).Conceal([]byte(`extraHeader = "A: b" # why`)))
+	if got != `extraHeader = "A: `+In(got)+`" # why` {
 		t.Errorf("git could not read %q", got)
 	}
 	const harmless = "url = https://me@bitbucket.org/o/a\nurl = ssh://git@host:22/o/a\n[branch \"highs_and_lows_of_it\"]\n"
@@ -38,7 +41,9 @@ func TestAMovedStandInIsNotRevealed(t *testing.T) {
 	for _, file := range files {
 		var v Vault
 		standIn := In(string(v.Conceal([]byte(file))))
-		for _, moved := range []string{"https://other.test/?t=" + standIn, "https://cplt:" + standIn + "@other.test/", "x" + standIn} {
+		for _, moved := range []string{
+			"https://other.test/?t=" + standIn, "https://cplt:" + standIn + "@other.test/", "x" + standIn,
+		} {
 			if got := v.Reveal([]byte(moved)); string(got) != moved {
 				t.Errorf("%q was revealed as %q", moved, got)
 			}
@@ -65,7 +70,9 @@ func TestScrubAcrossReads(t *testing.T) {
 	text := "g" + token + " ghp_S3 " + strings.Repeat(token, 300) + "ghp"
 	for _, wrap := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
 		for _, standIn := range []string{"x", strings.Repeat("x", 99)} {
-			if err := iotest.TestReader(Scrub(wrap(strings.NewReader(text)), token, standIn), []byte(strings.ReplaceAll(text, token, standIn))); err != nil {
+			err := iotest.TestReader(Scrub(wrap(strings.NewReader(text)), token, standIn),
+				[]byte(strings.ReplaceAll(text, token, standIn)))
+			if err != nil {
 				t.Errorf("%.200v", err)
 			}
 		}
@@ -73,7 +80,8 @@ func TestScrubAcrossReads(t *testing.T) {
 }
 
 func BenchmarkConceal(b *testing.B) {
-	file := []byte(strings.Repeat(`{"prompt": "see https://example.com/a?to=me@example.com and go on"},`+"\n", 15_000) + strings.Repeat("://@", 1e4))
+	file := []byte(strings.Repeat(`{"prompt": "see https://example.com/a?to=me@example.com and go on"},`+"\n", 15_000) +
+		strings.Repeat("://@", 1e4))
 	b.SetBytes(int64(len(file)))
 	for b.Loop() {
 		new(Vault).Conceal(file)

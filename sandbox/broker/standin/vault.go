@@ -68,7 +68,9 @@ func (v *Vault) Add(s Secret) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.entries == nil {
-		v.entries, v.standIns, v.phrases = map[string]Entry{}, map[Secret]string{}, map[string]string{}
+		v.entries = map[string]Entry{}
+		v.standIns = map[Secret]string{}
+		v.phrases = map[string]string{}
 	}
 	if v.standIns[s] == "" {
 		before, after := shape(s.Value)

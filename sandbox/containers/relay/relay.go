@@ -39,7 +39,8 @@ func Open(session *yamux.Session, kind Kind, address netip.AddrPort) (net.Conn, 
 	}
 	stream, err := session.Open()
 	if err == nil {
-		_, err = stream.Write(binary.BigEndian.AppendUint16(append([]byte{byte(kind)}, ip.AsSlice()...), address.Port()))
+		heading := binary.BigEndian.AppendUint16(append([]byte{byte(kind)}, ip.AsSlice()...), address.Port())
+		_, err = stream.Write(heading)
 	}
 	return timed{stream}, err
 }
@@ -77,8 +78,12 @@ func Serve(session *yamux.Session, handle func(net.Conn, Kind, netip.AddrPort)) 
 // Config suits both sides. No timer may end a session, since a laptop sleeps.
 func Config() *yamux.Config {
 	config := yamux.DefaultConfig()
-	config.EnableKeepAlive, config.StreamOpenTimeout, config.StreamCloseTimeout = false, 0, 0
-	config.ConnectionWriteTimeout, config.MaxStreamWindowSize, config.LogOutput = time.Minute, 1<<20, io.Discard
+	config.EnableKeepAlive = false
+	config.StreamOpenTimeout = 0
+	config.StreamCloseTimeout = 0
+	config.ConnectionWriteTimeout = time.Minute
+	config.MaxStreamWindowSize = 1 << 20
+	config.LogOutput = io.Discard
 	return config
 }
 
@@ -129,7 +134,8 @@ func run(ports []string) error {
 }
 
 func passOn(session *yamux.Session, conn net.Conn) {
-	client, dialled := conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort()
+	client := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
+	dialled := conn.LocalAddr().(*net.TCPAddr).AddrPort()
 	stream, err := Open(session, Outbound, netip.AddrPortFrom(client.Addr(), dialled.Port()))
 	if err != nil {
 		conn.Close()

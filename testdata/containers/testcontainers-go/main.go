@@ -1,4 +1,5 @@
-// Starts PostgreSQL with Testcontainers and queries it. This is a module of its own, so that cplt's has none of its dependencies.
+// Starts PostgreSQL with Testcontainers and queries it.
+// This is a module of its own, so that cplt's has none of its dependencies.
 package main
 
 import (
@@ -12,7 +13,8 @@ import (
 
 func main() {
 	ctx := context.Background()
-	server, err := postgres.Run(ctx, "postgres:test", postgres.WithInitScripts("init.sql"), postgres.BasicWaitStrategies())
+	server, err := postgres.Run(ctx, "postgres:test",
+		postgres.WithInitScripts("init.sql"), postgres.BasicWaitStrategies())
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -114,7 +114,10 @@ type Conversations struct {
 	Files []string `toml:"files"` // What counts of a folder. The first names the project.
 	Key   string   `toml:"key"`   // Where JSON lines or YAML name the project. Empty means the whole file.
 
-	// Index is a shell script that has the agent, $3, list the conversations that are new to it. It runs outside.
+	// Masked are the JSON strings, keys or values, by which a resumed conversation would get a session's permissions.
+	Masked []string `toml:"masked"`
+
+	// Index is a shell script that has the agent, $3, list the conversations that are new to it. It runs on both sides.
 	// Inside, the file Unindexed in the folder says that it is due.
 	Index string `toml:"-"`
 }

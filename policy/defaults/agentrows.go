@@ -58,6 +58,9 @@ var copilot = policy.AgentRow{
 		Conversations: policy.Conversations{
 			Path: "session-state/*", Key: "/cwd",
 			Files: []string{"workspace.yaml", "events.jsonl", "session.db", "*.md", "checkpoints/**", "files/**", "research/**"},
+			Masked: []string{
+				"session.permissions_changed", "permission.requested", "permission.completed", "session.schedule_created",
+			},
 		},
 	}},
 	PassEnv: []string{"COPILOT_"},
@@ -178,10 +181,13 @@ var claude = policy.AgentRow{
 			},
 			{Name: ".credentials.json", Keychain: "Claude Code-credentials", Login: true, Withheld: []string{"/mcpOAuth"}},
 		},
-		Note:          []string{"rules/cplt-sandbox.md"},
-		Conversations: policy.Conversations{Path: "projects/{dashed}/*.jsonl", Key: "/cwd"},
+		Note: []string{"rules/cplt-sandbox.md"},
+		Conversations: policy.Conversations{
+			Path: "projects/{dashed}/*.jsonl", Key: "/cwd", Masked: []string{"permission-mode", "permissionMode"},
+		},
 	}},
 	PassEnv: []string{"ANTHROPIC_", "CLAUDE_CODE_", "DISABLE_"},
+	SetEnv:  []string{"CLAUDE_CODE_PLUGIN_PREFER_HTTPS=1"}, // Or each start tries SSH to GitHub, and is refused.
 	Args:    []string{`--settings={"sandbox":{"enabled":false}}`}, // It beats a project's settings too.
 	Resume: policy.Resume{
 		Pick: []string{"--resume"}, ByID: []string{"--resume", "{}"}, Continue: []string{"--continue"}, Name: []string{"--name", "{}"},
@@ -212,8 +218,14 @@ var codex = policy.AgentRow{
 			{Name: "auth.json", Login: true, Identity: []string{"/auth_mode", "/last_refresh"}},
 			{Name: ".env"},
 		},
-		Note:          []string{"AGENTS.override.md", "AGENTS.md"},
-		Conversations: policy.Conversations{Path: "sessions/*/*/*/*.jsonl", Key: "/payload/cwd", Index: codexIndex},
+		Note: []string{"AGENTS.override.md", "AGENTS.md"},
+		Conversations: policy.Conversations{
+			Path: "sessions/*/*/*/*.jsonl", Key: "/payload/cwd", Index: codexIndex,
+			Masked: []string{
+				"turn_context", "thread_settings_applied", "approval_policy", "approvals_reviewer", "sandbox_policy",
+				"permission_profile", "runtime_workspace_roots",
+			},
+		},
 	}},
 	Setup:   `rm "$CODEX_HOME/` + policy.Unindexed + `" 2>/dev/null || exit 0` + "\n" + codexIndex,
 	Args:    []string{"--config=sandbox_mode=danger-full-access"},
@@ -243,7 +255,7 @@ var gemini = policy.AgentRow{
 			{Name: ".env"},
 		},
 		Note:          []string{"AGENTS.md", "GEMINI.md"},
-		Conversations: policy.Conversations{Path: "tmp/*", Files: []string{".project_root", "chats/**"}},
+		Conversations: policy.Conversations{Path: "tmp/*", Files: []string{".project_root", "chats/**"}, Masked: []string{"directories"}},
 	}},
 	PassEnv: []string{"GEMINI_", "GOOGLE_CLOUD_PROJECT", "GOOGLE_GENAI_"},
 	SetEnv: []string{

@@ -224,18 +224,23 @@ func (f *folder) saveOut(name string, over bool) error {
 	path, was, host := filepath.Join(f.Host, name), f.ledger.Conversations[name], stampOf(f.hostLstat(name))
 	hostChanged := host != was.Host && host != stamp{}
 	shared := was.Own.Size
-	grown := filepath.Ext(name) == ".jsonl" && shared > 0 && shared <= info.Size() && startAlike(file, path, shared)
+	var words []string
+	if strings.HasPrefix(filepath.Ext(name), ".json") {
+		words = f.Conversations.Masked
+	}
+	content := func() io.Reader { return masked(io.NewSectionReader(file, 0, info.Size()), words) }
+	grown := filepath.Ext(name) == ".jsonl" && shared > 0 && shared <= info.Size() && startAlike(content(), path, words, shared)
 	switch {
-	case hostChanged && host.Size == info.Size() && startAlike(file, path, host.Size):
+	case hostChanged && host.Size == info.Size() && startAlike(content(), path, words, host.Size):
 		hostChanged = false
 	case hostChanged && !over:
 		return nil
 	case grown:
-		err = appendTo(path, io.NewSectionReader(file, shared, info.Size()-shared))
+		err = appendTo(path, content(), shared)
 	case hostChanged:
 		err = f.keep(name, "This conversation was changed both inside and outside the session, and yours was left as it is.")
 	default:
-		err = saveAs(path, io.LimitReader(file, info.Size()))
+		err = saveAs(path, content())
 	}
 	if err != nil {
 		return err
@@ -252,19 +257,20 @@ func (f *folder) saveOut(name string, over bool) error {
 	return nil
 }
 
-// startAlike reports whether two files agree in their first size bytes.
-func startAlike(ours *os.File, path string, size int64) bool {
-	theirs, err := os.Open(path)
+// startAlike reports whether a masked file and the host's agree in their first size bytes.
+func startAlike(ours io.Reader, path string, words []string, size int64) bool {
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
-	defer theirs.Close()
+	defer file.Close()
+	theirs := masked(io.LimitReader(file, size), words)
 	const step = 64 << 10
 	a, b := make([]byte, step), make([]byte, step)
 	for at := int64(0); at < size; at += step {
 		n := min(step, size-at)
-		_, oursErr := ours.ReadAt(a[:n], at)
-		_, theirsErr := theirs.ReadAt(b[:n], at)
+		_, oursErr := io.ReadFull(ours, a[:n])
+		_, theirsErr := io.ReadFull(theirs, b[:n])
 		if oursErr != nil || theirsErr != nil || !bytes.Equal(a[:n], b[:n]) {
 			return false
 		}
@@ -272,7 +278,11 @@ func startAlike(ours *os.File, path string, size int64) bool {
 	return true
 }
 
-func appendTo(path string, lines io.Reader) error {
+// appendTo adds a log's lines from an offset on.
+func appendTo(path string, lines io.Reader, offset int64) error {
+	if _, err := io.CopyN(io.Discard, lines, offset); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return err

@@ -98,6 +98,8 @@ func (m scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		m.chat(w, body)
 	case strings.HasSuffix(r.URL.Path, "/responses"):
 		m.respond(w, body)
+	case strings.HasSuffix(r.URL.Path, "/accounts/check"): // With a subscription, Codex asks where its workspace is served.
+		fmt.Fprint(w, `{"accounts":[{"id":"1","workspace_backend_origin":"NO_CONSTRAINT","account_routing_override":"NO_CONSTRAINT"}]}`)
 	default:
 		http.NotFound(w, r)
 	}

@@ -2,11 +2,9 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
+	"math"
 	"strings"
 	"testing"
-	"time"
 
 	"cplt/sandbox/sandboxtest"
 )
@@ -41,24 +39,35 @@ func BenchmarkMiss(b *testing.B) {
 	b.StopTimer()
 }
 
-// BenchmarkObservedBuild gives all that the supervisor does during a cold go build, as a part of the build's time.
+// BenchmarkObservedBuild runs a go build in pairs of sessions, with and without /dev/fuse. It gives what observing adds to
+// the processor time of all their processes, the kernel's share and the launch included, and that mean's standard error.
 func BenchmarkObservedBuild(b *testing.B) {
 	sandboxtest.Need(b, "go")
-	s := sandboxtest.New(b).Start(b)
-	time.Sleep(time.Second)
-	busy := func() (total time.Duration) {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.Cmd.Process.Pid))
-		for _, thread := range threads {
-			var ran time.Duration
-			text, _ := os.ReadFile(thread)
-			_, _ = fmt.Fscan(strings.NewReader(string(text)), &ran)
-			total += ran
+	w, builds := sandboxtest.New(b), 0
+	build := func(observed bool) float64 {
+		builds++ // A new flag makes Go compile the listed packages again.
+		device := map[bool]string{true: "/dev/fuse", false: "/dev/null"}[observed]
+		session := w.Command("unshare", "-Urm", "sh", "-ec", fmt.Sprintf(`mount --bind %s /dev/fuse
+			cplt exec -- go build -gcflags=-D=%d cmd/gofmt encoding/json go/parser go/printer regexp text/template`, device, builds))
+		if out, err := session.CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, out)
 		}
-		return total
+		if seen := strings.Contains(w.Sh(b, "cplt report --json"), `"observed": true`); seen != observed {
+			b.Fatalf("with %s, observed is %v", device, seen)
+		}
+		return (session.ProcessState.UserTime() + session.ProcessState.SystemTime()).Seconds()
 	}
-	before := busy()
-	for b.Loop() {
-		s.Sh("go build -a encoding/json text/template")
+	build(true)
+	var sum, squares, seconds float64
+	for observedFirst := true; b.Loop(); observedFirst = !observedFirst {
+		times := map[bool]float64{}
+		times[observedFirst] = build(observedFirst)
+		times[!observedFirst] = build(!observedFirst)
+		added := 100 * (times[true]/times[false] - 1)
+		sum, squares, seconds = sum+added, squares+added*added, seconds+times[false]
 	}
-	b.ReportMetric(100*float64(busy()-before)/float64(b.Elapsed()), "%supervisor")
+	n := float64(b.N)
+	b.ReportMetric(seconds/n, "cpu-s/build")
+	b.ReportMetric(sum/n, "%added")
+	b.ReportMetric(math.Sqrt((squares-sum*sum/n)/n/max(n-1, 1)), "%error")
 }

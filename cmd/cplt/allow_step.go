@@ -6,6 +6,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
+
+	"golang.org/x/term"
 
 	"cplt/policy/display"
 	"cplt/sandbox/live"
@@ -13,11 +16,7 @@ import (
 
 // stepThrough asks about each open refusal. Once the input ends, it lists the rest.
 func stepThrough(d desk, running bool) error {
-	question, answers := "[a]lways, [n]o", map[string]live.Answer{"a": live.Always, "n": live.No}
-	if running {
-		question, answers["o"], answers["s"] = "[o]nce, this [s]ession, "+question, live.Once, live.Session
-	}
-	s := stepper{d, bufio.NewReader(os.Stdin), question, answers, false}
+	s := stepper{desk: d, input: bufio.NewReader(os.Stdin), running: running}
 	// The list is read anew for each, since one answer can settle several.
 	for last := 0; ; {
 		items, err := d.Items()
@@ -45,11 +44,22 @@ func stepThrough(d desk, running bool) error {
 }
 
 type stepper struct {
-	desk     desk
-	input    *bufio.Reader
-	question string
-	answers  map[string]live.Answer
-	ended    bool // The input has.
+	desk    desk
+	input   *bufio.Reader
+	running bool
+	ended   bool // The input has.
+}
+
+// choices returns the question about some grants, and the answers by their keys.
+func (s *stepper) choices(grants live.Grants) (question string, answers map[string]live.Answer) {
+	question, answers = "[a]lways, [n]o, [q]uit, or Enter to skip?", map[string]live.Answer{"a": live.Always, "n": live.No}
+	if s.running {
+		question, answers["s"] = "this [s]ession, "+question, live.Session
+	}
+	if s.running && grants.Counted() {
+		question, answers["o"] = "[o]nce, "+question, live.Once
+	}
+	return question, answers
 }
 
 func (s *stepper) offer(item live.Item) (quit bool) {
@@ -61,9 +71,10 @@ func (s *stepper) offer(item live.Item) (quit bool) {
 		return false
 	}
 	fmt.Printf("   Grant: %s\n   %s\n", grants, grants.Join(live.Grant.Effect, " "))
+	question, answers := s.choices(grants)
 	for {
-		key := s.read(s.question + ", [q]uit, or Enter to skip?")
-		order := live.Order{Number: item.Number, Answer: s.answers[key]}
+		key := s.read(question)
+		order := live.Order{Number: item.Number, Answer: answers[key]}
 		switch risk := item.Risk(); {
 		case key == "" || key == "q":
 			return key == "q"
@@ -85,6 +96,10 @@ func (s *stepper) offer(item live.Item) (quit bool) {
 
 // read returns the first letter of a line.
 func (s *stepper) read(question string) string {
+	if !s.ended && !term.IsTerminal(syscall.Stdin) {
+		_, err := s.input.Peek(1)
+		s.ended = err != nil
+	}
 	if s.ended {
 		return ""
 	}

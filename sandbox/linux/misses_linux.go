@@ -188,8 +188,10 @@ func (s *missFlusher) flushAfter(p *policy.Policy, l lookup) {
 	if plainFolder || defaults.HoldsCredentials(p, l.missed) {
 		s.taken[l.missed]++
 		s.total++
-		// Reconfiguring with no change drops the entries that are not in use, so the caller gets time to let go.
-		time.AfterFunc(time.Millisecond, func() { _ = unix.FsconfigReconfigure(s.overlay) })
+		// Reconfiguring with no change drops the entries that are not in use. On a busy machine the caller lets go late.
+		for wait := time.Millisecond; wait < time.Second; wait *= 5 {
+			time.AfterFunc(wait, func() { _ = unix.FsconfigReconfigure(s.overlay) })
+		}
 	}
 }
 
@@ -220,5 +222,5 @@ func (l lookup) judge(p *policy.Policy) (event.Event, bool) {
 	if verdict.Rule == files.RuleProbe {
 		return event.Event{Kind: event.Probe, Verdict: classify.Verdict{Subject: verdict.Subject}}, true
 	}
-	return event.Event{Kind: event.File, Verdict: verdict}, !verdict.Passes()
+	return event.Event{Kind: event.File, Verdict: verdict, Glance: l.glance}, !verdict.Passes()
 }

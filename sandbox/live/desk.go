@@ -3,6 +3,7 @@ package live
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -108,6 +109,11 @@ func (gs Grants) Check(force bool) error {
 		}
 	}
 	return nil
+}
+
+// Counted reports whether the grants can be given for one use.
+func (gs Grants) Counted() bool {
+	return !slices.ContainsFunc(gs, func(g Grant) bool { return !resolve.CountsUses(g.Key) })
 }
 
 // try finds what stands against an order, before any of it is carried out.

@@ -24,6 +24,8 @@ type Item struct {
 	classify.Verdict
 	Count  int    `json:"count"`
 	Answer Answer `json:"answer,omitempty"` // Empty while it is open.
+
+	wanted bool // It is more than a glance at a path.
 }
 
 // Answer is what the user made of an item.
@@ -116,6 +118,7 @@ func (l *List) Note(e event.Event) event.Event {
 			item.Kind, item.Answer, news = e.Kind, "", attention || e.Fix != "" || item.AtCredentials()
 		}
 		item.Count++
+		item.wanted = item.wanted || !e.Glance
 	}
 	watcher := l.watcher
 	l.mutex.Unlock()
@@ -162,11 +165,15 @@ func (l *List) number(v classify.Verdict, attention bool) int {
 	return v.Number
 }
 
-// Items returns the list, oldest first.
+// Items returns the list, oldest first. It leaves out a folder that was only glanced at on the way to a listed path.
 func (l *List) Items() []Item {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return slices.DeleteFunc(append([]Item{}, l.items...), func(item Item) bool { return item.Count == 0 })
+	return slices.DeleteFunc(append([]Item{}, l.items...), func(item Item) bool {
+		return item.Count == 0 || !item.wanted && item.Answer == "" && slices.ContainsFunc(l.items, func(other Item) bool {
+			return other.Kind == event.File && other.Subject != item.Subject && policy.Within(other.Subject, item.Subject)
+		})
+	})
 }
 
 // Item returns the item with a number.

@@ -161,8 +161,14 @@ func (s *Screen) status(room int) (lines []string) {
 
 func (s *Screen) keys(room int) string {
 	keys := [][2]string{{"o", "once"}, {"s", "this session"}, {"a", "always"}, {"n", "no"}, {"↑↓", "choose"}, {"q", "back"}}
-	if s.pending != "" {
+	item, _ := s.Desk.Item(s.selected)
+	switch grants, err := item.Grants(); {
+	case s.pending != "":
 		keys = [][2]string{{"y", "allow it " + s.pending.Span()}, {"n", "leave it"}}
+	case err != nil:
+		keys = keys[3:]
+	case !grants.Counted():
+		keys = keys[1:]
 	}
 	line := ""
 	for _, key := range keys {

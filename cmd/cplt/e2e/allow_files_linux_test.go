@@ -84,6 +84,19 @@ func TestLookupsOfWithheldFilesAreRefusals(t *testing.T) {
 	}
 }
 
+func TestAFolderOnTheWayToAFileIsNotOffered(t *testing.T) {
+	w := observedWorld(t)
+	s := w.Start(t)
+	s.Try("test -e ~/notes; ls ~/lib")
+	numberOf(t, w, "~/notes")
+	s.Try("sleep 1; cat ~/notes/plan")
+	numberOf(t, w, "~/notes/plan")
+	listed := w.Sh(t, "cplt allow </dev/null")
+	if mustContain(t, listed, "allow.read ~/lib\n"); strings.Contains(listed, "allow.read ~/notes\n") {
+		t.Errorf("the folder is offered:\n%s", listed)
+	}
+}
+
 func TestAPathIsLiftedByItsNumber(t *testing.T) {
 	w := observedWorld(t)
 	outside := filepath.Dir(w.Home) + "/outside/data"

@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -58,10 +56,7 @@ func runClients(t *testing.T, mounts bool, setUp func(*testscript.Env) error) {
 func init() {
 	// tool NAME puts a prefix of .ci/tools on PATH, and names it in $TOOL.
 	scriptCommands["tool"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		prefix := filepath.Join(cmp.Or(os.Getenv("CPLT_TOOLS"), "/opt/cplt-tools"), strings.Join(args, "/"))
-		if _, err := os.Stat(prefix); err != nil {
-			sandboxtest.Skip(ts.Value(testKey{}).(testing.TB), prefix+" is missing: run .ci/tools")
-		}
+		prefix := sandboxtest.Tool(ts.Value(testKey{}).(testing.TB), strings.Join(args, "/"))
 		ts.Setenv("TOOL", prefix)
 		ts.Setenv("PATH", prefix+"/bin:"+ts.Getenv("PATH"))
 	}

@@ -22,8 +22,10 @@ type AgentRow struct {
 	Rewrite map[string]string `toml:"rewrite" json:"-"`           // Arguments of the user's that cannot work inside.
 	Resume  Resume            `toml:"resume" json:"-"`
 
-	InstructionDirs string `toml:"instruction_dirs" json:"-"` // A variable that lists folders of instructions, with commas.
-	InlineConfig    string `toml:"inline_config" json:"-"`    // A variable that holds JSON with a list of "instructions".
+	// A variable that lists folders of instructions, with commas.
+	InstructionDirs string `toml:"instruction_dirs" json:"-"`
+	// A variable that holds JSON with a list of "instructions".
+	InlineConfig string `toml:"inline_config" json:"-"`
 
 	// Setup is a shell script that runs inside before the agent. $1 is the host
 	// of GitHub's cloud that applies, $2 a stand-in for gh's login, and $3 the agent.

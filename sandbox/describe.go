@@ -17,21 +17,12 @@ import (
 
 // Profile returns the rules that a launch would enforce on a platform: "linux", "macos", or "" for this one.
 func Profile(p *policy.Policy, platform string) (string, error) {
-	if platform == "macos" {
-		mac := *p
-		mac.Launch.Isolation = policy.Seatbelt
-		p = &mac
+	if platform == "macos" || platform != "linux" && p.Launch.Isolation == policy.Seatbelt {
+		return macProfile(p)
 	}
 	marks, err := watch.Survey(p)
 	if err != nil {
 		return "", err
-	}
-	if platform != "linux" && p.Launch.Isolation == policy.Seatbelt {
-		mac := *p
-		mac.Files.Grants = defaults.AsOnMac(p.Files.Grants)
-		const dir = "/private/var/tmp/cplt-SESSION"
-		folder := backend.Folder{Host: dir, Scratch: dir + "/tmp", Home: home.Folder(p)}
-		return seatbelt.Profile(hostns.WithFolder(&mac, folder, dir+"/cplt"), marks, p.Net.Port), nil
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "Isolation: %s. The longest path decides, and what is not listed is out of reach.\n\n",
@@ -60,4 +51,18 @@ func Profile(p *policy.Policy, platform string) (string, error) {
 	}
 	table.Flush()
 	return out.String(), nil
+}
+
+// macProfile returns the Seatbelt profile of the policy that a Mac would have.
+func macProfile(p *policy.Policy) (string, error) {
+	mac := *p
+	mac.Launch.Isolation = policy.Seatbelt
+	marks, err := watch.Survey(&mac)
+	if err != nil {
+		return "", err
+	}
+	mac.Files.Grants = defaults.AsOnMac(p.Files.Grants)
+	const dir = "/private/var/tmp/cplt-SESSION"
+	folder := backend.Folder{Host: dir, Scratch: dir + "/tmp", Home: home.Folder(p)}
+	return seatbelt.Profile(hostns.WithFolder(&mac, folder, dir+"/cplt"), marks, p.Net.Port), nil
 }

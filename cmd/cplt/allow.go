@@ -33,8 +33,8 @@ func (allowCmd) Help() string {
 		example("cplt allow 3", "cplt allow 3 --once", "cplt allow --save allow.read ~/lib", "cplt allow")
 }
 
-// desk takes orders: a running session does, and so does what is left of one that has ended.
-type desk interface {
+// granter takes orders: a running session does, and so does what is left of one that has ended.
+type granter interface {
 	Items() ([]live.Item, error)
 	Do(live.Order) (string, error)
 }
@@ -59,7 +59,7 @@ func (cmd allowCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	var d desk = endedSession{place, cmd.Session}
+	var d granter = endedSession{place, cmd.Session}
 	if running != nil {
 		d = running
 		if running.Checkout != place.Checkout.Root {

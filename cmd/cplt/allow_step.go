@@ -15,8 +15,8 @@ import (
 )
 
 // stepThrough asks about each open refusal. Once the input ends, it lists the rest.
-func stepThrough(d desk, running bool) error {
-	s := stepper{desk: d, input: bufio.NewReader(os.Stdin), running: running}
+func stepThrough(d granter, running bool) error {
+	s := stepper{granter: d, input: bufio.NewReader(os.Stdin), running: running}
 	// The list is read anew for each, since one answer can settle several.
 	for last := 0; ; {
 		items, err := d.Items()
@@ -44,7 +44,7 @@ func stepThrough(d desk, running bool) error {
 }
 
 type stepper struct {
-	desk    desk
+	granter granter
 	input   *bufio.Reader
 	running bool
 	ended   bool // The input has.
@@ -52,7 +52,8 @@ type stepper struct {
 
 // choices returns the question about some grants, and the answers by their keys.
 func (s *stepper) choices(grants live.Grants) (question string, answers map[string]live.Answer) {
-	question, answers = "[a]lways, [n]o, [q]uit, or Enter to skip?", map[string]live.Answer{"a": live.Always, "n": live.No}
+	question = "[a]lways, [n]o, [q]uit, or Enter to skip?"
+	answers = map[string]live.Answer{"a": live.Always, "n": live.No}
 	if s.running {
 		question, answers["s"] = "this [s]ession, "+question, live.Session
 	}
@@ -64,7 +65,8 @@ func (s *stepper) choices(grants live.Grants) (question string, answers map[stri
 
 func (s *stepper) offer(item live.Item) (quit bool) {
 	times := when(item.Count > 1, fmt.Sprintf(" ×%d", item.Count))
-	fmt.Printf("%d  %s%s\n   %s\n", item.Number, paint(os.Stdout, bold, display.Text(item.Title())), times, display.Text(item.Reason))
+	fmt.Printf("%d  %s%s\n   %s\n", item.Number,
+		paint(os.Stdout, bold, display.Text(item.Title())), times, display.Text(item.Reason))
 	grants, err := item.Grants()
 	if err != nil {
 		fmt.Printf("   %s\n", display.Text(err.Error()))
@@ -85,7 +87,7 @@ func (s *stepper) offer(item live.Item) (quit bool) {
 				continue
 			}
 		}
-		outcome, err := s.desk.Do(order)
+		outcome, err := s.granter.Do(order)
 		if err == nil {
 			fmt.Println("   " + strings.ReplaceAll(outcome, "\n", "\n   "))
 			return false

@@ -129,7 +129,7 @@ func (cmd configSetCmd) checked(place *resolve.Place, key *config.Key) ([]string
 			grant := policy.Grant{
 				Path: config.Absolute(value, place.Dirs.Home, place.Checkout.Root), Access: policy.Read, Rule: key.Name,
 			}
-			_, err = defaults.Grants(&policy.Policy{Dirs: place.Dirs}, []policy.Grant{grant})
+			_, _, err = defaults.Grants(&policy.Policy{Dirs: place.Dirs}, []policy.Grant{grant})
 		}
 		if err != nil {
 			return nil, err

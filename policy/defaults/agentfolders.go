@@ -119,7 +119,7 @@ func (b *builder) placeAgentFolders() (secrets []string, err error) {
 				"give the agent one of its own",
 				shown, b.p.Agent.Name)
 		case same.Path == place.At && same.Chosen():
-			b.p.Warnings = append(b.p.Warnings, fmt.Sprintf(
+			b.warnings = append(b.warnings, fmt.Sprintf(
 				"%s: %s is not opened, because it holds the agent's login and every project's conversations. "+
 					"Name a path in it instead.",
 				same.Rule, shown))

@@ -32,14 +32,16 @@ var sharedSkills = folder{Path: "~/.agents", Optional: true, Settings: []string{
 // Copilot has kept these in either of its files, and in two spellings.
 var (
 	copilotSaved = []string{
-		"/model", "/effortLevel", "/reasoningEffort", "/reasoning_effort", "/theme", "/banner", "/beep", "/screenReader",
+		"/model", "/effortLevel", "/reasoningEffort", "/reasoning_effort",
+		"/theme", "/banner", "/beep", "/screenReader",
 		"/renderMarkdown", "/firstLaunchAt",
 	}
 	copilotNoted = []string{"/hooks", "/statusLine", "/enabledPlugins", "/installedPlugins", "/mcpServers"}
 )
 
 var copilot = policy.AgentRow{
-	Name: "copilot", Binaries: []string{"copilot"}, Install: "npm install -g @github/copilot", Detect: true, Aliased: true,
+	Name: "copilot", Binaries: []string{"copilot"},
+	Install: "npm install -g @github/copilot", Detect: true, Aliased: true,
 	Hosts: copilotHosts, Credentials: []string{"copilot", "copilot-provider"},
 	Folders: []folder{sharedSkills, {
 		Path: "${COPILOT_HOME:-~/.copilot}", Variable: "COPILOT_HOME",
@@ -57,9 +59,12 @@ var copilot = policy.AgentRow{
 		},
 		Conversations: policy.Conversations{
 			Path: "session-state/*", Key: "/cwd",
-			Files: []string{"workspace.yaml", "events.jsonl", "session.db", "*.md", "checkpoints/**", "files/**", "research/**"},
+			Files: []string{
+				"workspace.yaml", "events.jsonl", "session.db", "*.md", "checkpoints/**", "files/**", "research/**",
+			},
 			Masked: []string{
-				"session.permissions_changed", "permission.requested", "permission.completed", "session.schedule_created",
+				"session.permissions_changed", "permission.requested",
+				"permission.completed", "session.schedule_created",
 			},
 		},
 	}},
@@ -82,7 +87,9 @@ func openCodeConfig(f folder) folder {
 	}
 	f.Seeds = []string{"package.json", "package-lock.json", "bun.lock", "node_modules"}
 	for _, name := range []string{"opencode.json", "opencode.jsonc", "config.json", "tui.json", "cli.json"} {
-		f.Files = append(f.Files, file{Name: name, Saved: []string{"/theme", "/theme/name"}, Noted: []string{"/mcp", "/plugin", "/plugins"}})
+		f.Files = append(f.Files, file{
+			Name: name, Saved: []string{"/theme", "/theme/name"}, Noted: []string{"/mcp", "/plugin", "/plugins"},
+		})
 	}
 	return f
 }
@@ -90,7 +97,8 @@ func openCodeConfig(f folder) folder {
 // openCodeWith returns what both versions share, with the folders of one.
 func openCodeWith(folders ...folder) policy.AgentRow {
 	return policy.AgentRow{
-		Name: "opencode", Binaries: []string{"opencode"}, Install: "npm install -g @opencode/cli", Detect: true, Aliased: true,
+		Name: "opencode", Binaries: []string{"opencode"},
+		Install: "npm install -g @opencode/cli", Detect: true, Aliased: true,
 		Hosts: slices.Concat([]string{"opencode.ai", "models.dev"}, copilotHosts), Credentials: AnyProvider,
 		Folders: append(folders, sharedSkills,
 			folder{Path: "~/.claude", Optional: true, Settings: []string{"CLAUDE.md", "skills"}},
@@ -98,7 +106,9 @@ func openCodeWith(folders ...folder) policy.AgentRow {
 			folder{Path: "$XDG_STATE_HOME/opencode", Seeds: []string{"model.json", "kv.json"}},
 		),
 		Reads: []string{"$OPENCODE_CONFIG"}, PassEnv: []string{"OPENCODE_"},
-		Resume:       policy.Resume{Pick: []string{"--continue"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"}},
+		Resume: policy.Resume{
+			Pick: []string{"--continue"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"},
+		},
 		InlineConfig: "OPENCODE_CONFIG_CONTENT",
 	}
 }
@@ -117,10 +127,12 @@ var openCode = func() policy.AgentRow {
 	row := openCodeWith(
 		openCodeConfig(folder{
 			Path: "${OPENCODE_CONFIG_DIR:-$XDG_CONFIG_HOME/opencode}", Variable: "OPENCODE_CONFIG_DIR",
-			Written: map[string]string{"service.json": `{"disabled": true}`}, // Its tools then run in a child, not in a daemon.
+			// Its tools then run in a child, not in a daemon.
+			Written: map[string]string{"service.json": `{"disabled": true}`},
 		}),
 		folder{Path: "$XDG_DATA_HOME/opencode", Kept: true, Database: policy.Database{
-			Name: "opencode.db", Earlier: []string{"$XDG_DATA_HOME/opencode/cplt.db", "$CPLT_STATE/agents/opencode/cplt.db"},
+			Name:    "opencode.db",
+			Earlier: []string{"$XDG_DATA_HOME/opencode/cplt.db", "$CPLT_STATE/agents/opencode/cplt.db"},
 		}},
 	)
 	// Version 1 has no daemon, keeps its logins in a file, and loads the default folder whichever other it is given.
@@ -143,7 +155,8 @@ var openCode = func() policy.AgentRow {
 }()
 
 var antigravity = policy.AgentRow{
-	Name: "antigravity", Aliases: []string{"agy", "agi"}, Binaries: []string{"antigravity", "agy"}, Detect: true, Aliased: true,
+	Name: "antigravity", Aliases: []string{"agy", "agi"},
+	Binaries: []string{"antigravity", "agy"}, Detect: true, Aliased: true,
 	Hosts: []string{
 		"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com",
 		"accounts.google.com", "antigravity.google",
@@ -152,25 +165,34 @@ var antigravity = policy.AgentRow{
 		{Path: "~/.gemini/config", Seeds: []string{"*"}},
 		{Path: "~/.gemini/antigravity-cli", Kept: true, Seeds: []string{"settings.json", "keybindings.json", "bin"}},
 	},
-	Resume: policy.Resume{Pick: []string{"--continue"}, ByID: []string{"--conversation", "{}"}, Continue: []string{"--continue"}},
+	Resume: policy.Resume{
+		Pick: []string{"--continue"}, ByID: []string{"--conversation", "{}"}, Continue: []string{"--continue"},
+	},
 }
 
 var claude = policy.AgentRow{
 	Name: "claude", Aliases: []string{"cc", "claude-code"}, Binaries: []string{"claude"},
 	Install: "npm install -g @anthropic-ai/claude-code", Detect: true,
-	Hosts:       withGitHub("api.anthropic.com", "console.anthropic.com", "statsig.anthropic.com", "claude.ai", "platform.claude.com"),
+	Hosts: withGitHub("api.anthropic.com", "console.anthropic.com",
+		"statsig.anthropic.com", "claude.ai", "platform.claude.com"),
 	Credentials: []string{"anthropic"},
 	Folders: []folder{{
 		Path: "${CLAUDE_CONFIG_DIR:-~/.claude}", Variable: "CLAUDE_CONFIG_DIR",
 		Settings: []string{
-			"*.md", "*.sh", "rules", "skills", "commands", "agents", "hooks", "output-styles", "themes", "workflows", "keybindings.json",
+			"*.md", "*.sh", "rules", "skills", "commands", "agents", "hooks",
+			"output-styles", "themes", "workflows", "keybindings.json",
 		},
-		Seeds: []string{"plugins/*.json", "plugins/cache", "plugins/marketplaces", "agent-memory", "projects/{dashed}/memory"},
+		Seeds: []string{
+			"plugins/*.json", "plugins/cache", "plugins/marketplaces", "agent-memory", "projects/{dashed}/memory",
+		},
 		Files: []file{
 			{
 				Name: "settings.json", Saved: []string{"/model", "/effortLevel", "/theme", "/alwaysThinkingEnabled"},
-				Noted: []string{"/hooks", "/statusLine", "/enabledPlugins", "/permissions", "/env", "/apiKeyHelper", "/disableAllHooks"},
-				Off:   []string{"/sandbox/enabled"},
+				Noted: []string{
+					"/hooks", "/statusLine", "/enabledPlugins", "/permissions",
+					"/env", "/apiKeyHelper", "/disableAllHooks",
+				},
+				Off: []string{"/sandbox/enabled"},
 			},
 			{
 				Name: ".claude.json", From: "${CLAUDE_CONFIG_DIR:-~}/.claude.json", Login: true,
@@ -179,7 +201,8 @@ var claude = policy.AgentRow{
 				// The first holds the end of each key that the user has approved.
 				Withheld: []string{"/customApiKeyResponses", "/githubRepoPaths"}, ByProject: []string{"/projects"},
 			},
-			{Name: ".credentials.json", Keychain: "Claude Code-credentials", Login: true, Withheld: []string{"/mcpOAuth"}},
+			{Name: ".credentials.json", Keychain: "Claude Code-credentials",
+				Login: true, Withheld: []string{"/mcpOAuth"}},
 		},
 		Note: []string{"rules/cplt-sandbox.md"},
 		Conversations: policy.Conversations{
@@ -187,14 +210,16 @@ var claude = policy.AgentRow{
 		},
 	}},
 	PassEnv: []string{"ANTHROPIC_", "CLAUDE_CODE_", "DISABLE_"},
-	SetEnv:  []string{"CLAUDE_CODE_PLUGIN_PREFER_HTTPS=1"}, // Or each start tries SSH to GitHub, and is refused.
+	SetEnv:  []string{"CLAUDE_CODE_PLUGIN_PREFER_HTTPS=1"},        // Or each start tries SSH to GitHub, and is refused.
 	Args:    []string{`--settings={"sandbox":{"enabled":false}}`}, // It beats a project's settings too.
 	Resume: policy.Resume{
-		Pick: []string{"--resume"}, ByID: []string{"--resume", "{}"}, Continue: []string{"--continue"}, Name: []string{"--name", "{}"},
+		Pick: []string{"--resume"}, ByID: []string{"--resume", "{}"},
+		Continue: []string{"--continue"}, Name: []string{"--name", "{}"},
 	},
 }
 
-// codexIndex asks Codex for its conversations, upon which it adds those that its index lacks. "resume --last" reads only the index.
+// codexIndex asks Codex for its conversations, upon which it adds those that its index lacks.
+// "resume --last" reads only the index.
 const codexIndex = `dir=$(mktemp -d) && mkfifo "$dir/answered" && {
 	echo '{"id":1,"method":"initialize","params":{"clientInfo":{"name":"cplt","version":"1"}}}'
 	echo '{"method":"initialized"}'
@@ -213,7 +238,8 @@ var codex = policy.AgentRow{
 		Files: []file{
 			{
 				Name: "config.toml", Saved: []string{"/model", "/model_reasoning_effort", "/personality"},
-				Noted: []string{"/mcp_servers", "/hooks", "/notify", "/model_providers"}, ByProject: []string{"/projects"},
+				Noted:     []string{"/mcp_servers", "/hooks", "/notify", "/model_providers"},
+				ByProject: []string{"/projects"},
 			},
 			{Name: "auth.json", Login: true, Identity: []string{"/auth_mode", "/last_refresh"}},
 			{Name: ".env"},
@@ -227,16 +253,21 @@ var codex = policy.AgentRow{
 			},
 		},
 	}},
-	Setup:   `rm "$CODEX_HOME/` + policy.Unindexed + `" 2>/dev/null || exit 0` + "\n" + codexIndex,
-	Args:    []string{"--config=sandbox_mode=danger-full-access"},
-	Rewrite: map[string]string{"workspace-write": "danger-full-access", "--sandbox=workspace-write": "--sandbox=danger-full-access"},
-	Resume:  policy.Resume{Pick: []string{"resume"}, ByID: []string{"resume", "{}"}, Continue: []string{"resume", "--last"}},
+	Setup: `rm "$CODEX_HOME/` + policy.Unindexed + `" 2>/dev/null || exit 0` + "\n" + codexIndex,
+	Args:  []string{"--config=sandbox_mode=danger-full-access"},
+	Rewrite: map[string]string{
+		"workspace-write": "danger-full-access", "--sandbox=workspace-write": "--sandbox=danger-full-access",
+	},
+	Resume: policy.Resume{
+		Pick: []string{"resume"}, ByID: []string{"resume", "{}"}, Continue: []string{"resume", "--last"},
+	},
 }
 
 var gemini = policy.AgentRow{
 	Name: "gemini", Aliases: []string{"gemini-cli"}, Binaries: []string{"gemini"},
 	Install: "npm install -g @google/gemini-cli", Detect: true,
-	Hosts:       withGitHub("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
+	Hosts: withGitHub("generativelanguage.googleapis.com",
+		"cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
 	Credentials: []string{"google"},
 	Folders: []folder{sharedSkills, {
 		Path: "${GEMINI_CLI_HOME:-~}/.gemini", Variable: "GEMINI_CLI_HOME",
@@ -254,8 +285,10 @@ var gemini = policy.AgentRow{
 			{Name: "projects.json"}, // Whole, so that a new project takes a name that the host has free.
 			{Name: ".env"},
 		},
-		Note:          []string{"AGENTS.md", "GEMINI.md"},
-		Conversations: policy.Conversations{Path: "tmp/*", Files: []string{".project_root", "chats/**"}, Masked: []string{"directories"}},
+		Note: []string{"AGENTS.md", "GEMINI.md"},
+		Conversations: policy.Conversations{
+			Path: "tmp/*", Files: []string{".project_root", "chats/**"}, Masked: []string{"directories"},
+		},
 	}},
 	PassEnv: []string{"GEMINI_", "GOOGLE_CLOUD_PROJECT", "GOOGLE_GENAI_"},
 	SetEnv: []string{
@@ -263,7 +296,9 @@ var gemini = policy.AgentRow{
 		"GIT_SSH_COMMAND=ssh", // Its shell tool empties core.sshCommand.
 	},
 	DropsGitHelpers: true,
-	Resume:          policy.Resume{Pick: []string{"--resume=latest"}, ByID: []string{"--resume={}"}, Continue: []string{"--resume=latest"}},
+	Resume: policy.Resume{
+		Pick: []string{"--resume=latest"}, ByID: []string{"--resume={}"}, Continue: []string{"--resume=latest"},
+	},
 }
 
 var pi = policy.AgentRow{
@@ -278,8 +313,10 @@ var pi = policy.AgentRow{
 		Seeds:    []string{"bin", "npm", "git"},
 		Files: []file{
 			{
-				Name: "settings.json", Saved: []string{"/defaultProvider", "/defaultModel", "/defaultThinkingLevel", "/theme"},
-				Noted: []string{"/packages", "/extensions", "/skills", "/shellPath", "/shellCommandPrefix"}, Shell: "/shellPath",
+				Name:  "settings.json",
+				Saved: []string{"/defaultProvider", "/defaultModel", "/defaultThinkingLevel", "/theme"},
+				Noted: []string{"/packages", "/extensions", "/skills", "/shellPath", "/shellCommandPrefix"},
+				Shell: "/shellPath",
 			},
 			{Name: "models.json", Noted: []string{"/providers"}},
 			{Name: "mcp.json", Noted: []string{"/mcpServers"}},
@@ -289,7 +326,9 @@ var pi = policy.AgentRow{
 		Conversations: policy.Conversations{Path: "sessions/-{flat}--/*.jsonl", Key: "/cwd"},
 	}},
 	PassEnv: []string{"PI_"},
-	Resume:  policy.Resume{Pick: []string{"--resume"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"}},
+	Resume: policy.Resume{
+		Pick: []string{"--resume"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"},
+	},
 }
 
 var goose = policy.AgentRow{
@@ -307,9 +346,11 @@ var goose = policy.AgentRow{
 }
 
 var dsh = policy.AgentRow{
-	Name: "dsh", Aliases: []string{"deepseek", "deepseek-harness"}, Binaries: []string{"dsh"}, Credentials: []string{"deepseek"},
+	Name: "dsh", Aliases: []string{"deepseek", "deepseek-harness"},
+	Binaries: []string{"dsh"}, Credentials: []string{"deepseek"},
 	Folders: []folder{{
 		Path: "${DSH_HOME:-~/.dsh}", Variable: "DSH_HOME", Kept: true,
-		Seeds: []string{"*.md", "*.yml", "*.yaml", "skills"}, Files: []file{{Name: ".env"}}, Note: []string{"AGENTS.md"},
+		Seeds: []string{"*.md", "*.yml", "*.yaml", "skills"},
+		Files: []file{{Name: ".env"}}, Note: []string{"AGENTS.md"},
 	}},
 }

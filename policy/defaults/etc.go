@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cplt/policy"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/secret"
 )
 
@@ -104,7 +104,7 @@ func judgeEtc(path string) etcKind {
 	case info.Mode()&0o004 == 0, slices.Contains([]string{".p12", ".pfx", ".keytab"}, filepath.Ext(path)):
 		return etcClosed
 	}
-	content, _ := repo.ReadFile(path, MaxEtcFile)
+	content, _ := safefile.Read(path, MaxEtcFile)
 	if bytes.Contains(content, []byte{0}) {
 		return etcPlain
 	}

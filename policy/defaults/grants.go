@@ -15,12 +15,13 @@ import (
 
 // Grants adds the repositories and the built-in paths to those that the user
 // asked for. The result is sorted, so a grant follows those that contain it.
-func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
+func Grants(p *policy.Policy, asked []policy.Grant) (grants []policy.Grant, warnings []string, err error) {
 	b := &builder{p: p, finder: symlinks.Finder{}}
 	etc := make(chan []etcEntry, 1)
 	go func() { etc <- surveyEtc(symlinks.Of("/etc").Path, filepath.Join(p.Dirs.State, "etc")) }()
 	if i := slices.IndexFunc(asked, func(g policy.Grant) bool { return b.finder.Of(g.Path).Path == "/" }); i >= 0 {
-		return nil, fmt.Errorf("%s cannot open the whole machine: name the folders that the agent needs instead of %s",
+		return nil, nil, fmt.Errorf("%s cannot open the whole machine: "+
+			"name the folders that the agent needs instead of %s",
 			asked[i].Rule, display.Text(asked[i].Path))
 	}
 	wanted := slices.Concat(asked, repositoryGrants(p),
@@ -44,28 +45,29 @@ func Grants(p *policy.Policy, asked []policy.Grant) ([]policy.Grant, error) {
 	b.openCaches()
 	b.openToolchains()
 	if err := b.openGitFiles(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	b.widen()
 	logins, err := b.placeAgentFolders()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	b.protect()
 	b.withholdConfigs()
 	if err := b.withhold(logins); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	b.openEtc(<-etc)
 	b.sort()
-	return b.Grants, nil
+	return b.Grants, b.warnings, nil
 }
 
 type builder struct {
 	policy.Files
-	p       *policy.Policy
-	finder  symlinks.Finder
-	hostRun []string
+	p        *policy.Policy
+	finder   symlinks.Finder
+	hostRun  []string
+	warnings []string
 }
 
 func systemRows() []row {
@@ -108,7 +110,7 @@ func (b *builder) open(grant policy.Grant) {
 	for _, link := range grant.Links {
 		if b.writable(filepath.Dir(link.Path)) && !b.GrantAt(grant.Path).Chosen() {
 			if grant.Chosen() {
-				b.p.Warnings = append(b.p.Warnings, fmt.Sprintf(
+				b.warnings = append(b.warnings, fmt.Sprintf(
 					"%s: %s is not opened, because an agent could have placed the symlink %s. "+
 						"Grant its target by name.",
 					grant.Rule, display.Text(named), display.Text(link.Path)))
@@ -139,7 +141,7 @@ func (b *builder) expect(grant *policy.Grant) bool {
 		return true
 	}
 	shown := display.Tilde(b.p.Dirs.Home, grant.Path)
-	b.p.Warnings = append(b.p.Warnings, fmt.Sprintf("%s: %s does not exist, so it is not opened. Make it first: %s",
+	b.warnings = append(b.warnings, fmt.Sprintf("%s: %s does not exist, so it is not opened. Make it first: %s",
 		grant.Rule, display.Text(shown), display.Text(display.Shell("mkdir", "-p", grant.Path))))
 	return false
 }
@@ -194,86 +196,6 @@ func (b *builder) widen() {
 		kept.Grants = append(kept.Grants, grant)
 	}
 	b.Files = kept
-}
-
-// closeNeighbours withholds the home, and the project's siblings, where they lie in a system folder such as /opt.
-func (b *builder) closeNeighbours() {
-	top := cmp.Or(b.p.LaunchCheckout().Root, b.p.Dirs.Project)
-	for _, dir := range []string{b.p.Dirs.Home, filepath.Dir(top)} {
-		if b.GrantAt(dir).Rule == policy.RuleSystem &&
-			!slices.Contains([]string{"/usr", "/usr/local", "/usr/lib", "/usr/share"}, dir) {
-			b.replace(policy.Grant{Path: dir, Rule: policy.RuleClosed, Dir: true})
-		}
-	}
-	// A clone or worktree beside the project is refused, since it would land in the session's home.
-	home, dir := b.p.Dirs.Home, filepath.Dir(top)
-	if b.p.Can().Mounts && b.InOwnHome(home, dir) && PlaceInHome(home, dir)[0] != '.' {
-		b.replace(policy.Grant{Path: dir, Rule: policy.RuleClosed, Dir: true})
-	}
-}
-
-// protect makes read-only what the host would run from a writable tree.
-func (b *builder) protect() {
-	paths := slices.Concat(b.hostRun, b.agentSettings())
-	for _, path := range slices.Concat(paths, hostStartup) {
-		grant := policy.Grant{Path: Expand(b.p, path), Access: run, Rule: policy.RuleHostRun}
-		b.finder.Locate(&grant)
-		outer := b.GrantAt(grant.Path)
-		startup := slices.Contains(hostStartup, path)
-		switch {
-		case !b.writable(grant.Path), outer.Path == grant.Path && outer.Chosen():
-		case startup && outer.Rule == policy.RuleRepository:
-			// Editing one's dotfiles is the job, and the report names them.
-		default:
-			b.replace(grant)
-		}
-	}
-}
-
-// withhold takes credentials and cplt's own files out of the wider grants.
-func (b *builder) withhold(agentSecrets []string) error {
-	never := neverGrantedTo(b.p)
-	for _, path := range slices.Concat(
-		never, credentialDirs, BuildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache},
-	) {
-		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}
-		b.finder.Locate(&secret)
-		shown := display.Text(display.Tilde(b.p.Dirs.Home, secret.Path))
-		opened := false
-		for _, grant := range b.Grants {
-			same := grant.Path == secret.Path
-			switch {
-			case !grant.Chosen():
-				opened = opened || same && grant.BySwitch()
-			case slices.Contains(never, path) && policy.Within(grant.Path, secret.Path):
-				return fmt.Errorf("%s can never be opened to an agent: remove it from %s", shown, grant.Rule)
-			case slices.Contains(credentialDirs, path) && same:
-				return fmt.Errorf("%s holds credentials and cannot be opened whole: "+
-					"name the one file in it that %s needs",
-					shown, grant.Rule)
-			default:
-				opened = opened || same
-			}
-		}
-		// A missing path matters where it may yet appear. cplt's own folders are about to be made.
-		outer := b.GrantAt(secret.Path)
-		secret.Dir = secret.Dir || path == b.p.Dirs.Cache || path == b.p.Dirs.State
-		if !opened && outer.Access != 0 && (!secret.Missing || secret.Dir || outer.Chosen()) {
-			b.replace(secret)
-		}
-	}
-	return nil
-}
-
-func neverGrantedTo(p *policy.Policy) []string {
-	return append([]string{p.Dirs.Config, p.Dirs.State}, neverGranted...)
-}
-
-// Grantable reports whether an allow key may name a path.
-func Grantable(p *policy.Policy, path string) bool {
-	holds := func(never string) bool { return policy.Within(path, Expand(p, never)) }
-	return !slices.ContainsFunc(neverGrantedTo(p), holds) &&
-		!slices.ContainsFunc(credentialDirs, func(dir string) bool { return path == Expand(p, dir) })
 }
 
 func (b *builder) replace(grant policy.Grant) {

@@ -46,9 +46,12 @@ func (l *Layers) files(p *policy.Policy, members []member) error {
 	for _, key := range []string{policy.RuleRead, policy.RuleWrite, policy.RuleExec, policy.RuleSocket} {
 		ask(key)
 	}
-	if p.Files.Grants, err = defaults.Grants(p, asked); err != nil {
+	grants, warnings, err := defaults.Grants(p, asked)
+	if err != nil {
 		return err
 	}
+	p.Files.Grants = grants
+	p.Warnings = append(p.Warnings, warnings...)
 	if err := checkExec(asked, p.Files.Grants); err != nil {
 		return err
 	}

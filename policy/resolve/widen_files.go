@@ -29,9 +29,7 @@ func openPath(p *policy.Policy, key, value string) error {
 			asked = append(asked, policy.Grant{Path: grant.Path, Access: access, Rule: grant.Rule})
 		}
 	}
-	launch := *p
-	launch.Warnings = nil
-	grants, err := defaults.Grants(&launch, asked)
+	grants, warnings, err := defaults.Grants(p, asked)
 	if err := cmp.Or(err, checkExec(asked, grants)); err != nil {
 		return err
 	}
@@ -40,8 +38,8 @@ func openPath(p *policy.Policy, key, value string) error {
 	switch {
 	case way.Missing:
 		return errors.New("it does not exist")
-	case opened.Path != way.Path && len(launch.Warnings) > 0:
-		return errors.New(launch.Warnings[len(launch.Warnings)-1])
+	case opened.Path != way.Path && len(warnings) > 0:
+		return errors.New(warnings[len(warnings)-1])
 	case !opened.Access.Has(policy.AccessOf(key)):
 		return errors.New("a launch would not open it either. See `cplt check path`")
 	case !p.Can().Mounts, policy.Within(p.Dirs.Home, way.Path):

@@ -79,7 +79,8 @@ func (f *folder) projectOf(in tree, name string) string {
 	// Most are other projects', which the first bytes tell.
 	start, _ := lines.Peek(lines.Size())
 	if _, rest, named := bytes.Cut(start, []byte(`"`+last+`":"`)); named {
-		if dir, _, whole := bytes.Cut(rest, []byte(`"`)); whole && !bytes.ContainsRune(dir, '\\') && !policy.Within(string(dir), f.policy.Dirs.Project) {
+		dir, _, whole := bytes.Cut(rest, []byte(`"`))
+		if whole && !bytes.ContainsRune(dir, '\\') && !policy.Within(string(dir), f.policy.Dirs.Project) {
 			return string(dir)
 		}
 	}
@@ -113,7 +114,8 @@ func (f *folder) filesOf(in tree, lstat func(string) (fs.FileInfo, error), conve
 	}
 	_ = fs.WalkDir(in, dir, func(name string, entry fs.DirEntry, err error) error {
 		listed := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name[len(dir)+1:]) }
-		if err == nil && entry.Type().IsRegular() && name != head && (head == conversation || slices.ContainsFunc(f.Conversations.Files, listed)) {
+		if err == nil && entry.Type().IsRegular() && name != head &&
+			(head == conversation || slices.ContainsFunc(f.Conversations.Files, listed)) {
 			names = append(names, name)
 		}
 		return nil
@@ -175,7 +177,8 @@ func (f *folder) copyIn(name string) error {
 	return err
 }
 
-// saveConversations gives the host what sessions have written. Until they are over, it leaves what both sides have changed.
+// saveConversations gives the host what sessions have written.
+// Until they are over, it leaves what both sides have changed.
 func (f *folder) saveConversations(over bool) {
 	for _, conversation := range f.candidates(f.inside()) {
 		changed := slices.DeleteFunc(f.filesOf(f.inside(), f.root.Lstat, conversation), func(name string) bool {
@@ -195,8 +198,9 @@ func (f *folder) saveConversations(over bool) {
 		}
 		if err != nil && over && f.ledger.Reported[conversation] != f.ownStamp(changed[0]).Time {
 			f.ledger.Reported[conversation], f.ledger.changed = f.ownStamp(changed[0]).Time, true
-			f.attention(filepath.Join(f.Host, conversation), "This conversation was not saved on the host: "+err.Error()+". It is in "+
-				f.shown(filepath.Join(f.Own, conversation))+".")
+			f.attention(filepath.Join(f.Host, conversation),
+				"This conversation was not saved on the host: "+err.Error()+". It is in "+
+					f.shown(filepath.Join(f.Own, conversation))+".")
 		}
 	}
 }
@@ -206,7 +210,8 @@ func (f *folder) isTaken(conversation string) bool {
 	others := []string{conversation}
 	if own, _ := filepath.Match(spell(f.Conversations.Path, f.policy.Dirs.Project), conversation); !own {
 		// The folders a/b and a-b are spelt alike.
-		others, _ = fs.Glob(f.outside(), patternEscapes.Replace(filepath.Dir(conversation))+"/"+filepath.Base(f.Conversations.Path))
+		others, _ = fs.Glob(f.outside(),
+			patternEscapes.Replace(filepath.Dir(conversation))+"/"+filepath.Base(f.Conversations.Path))
 	}
 	return slices.ContainsFunc(others, func(other string) bool {
 		_, err := f.hostLstat(f.head(other))
@@ -221,7 +226,9 @@ func (f *folder) saveOut(name string, over bool) error {
 		return err
 	}
 	defer file.Close()
-	path, was, host := filepath.Join(f.Host, name), f.ledger.Conversations[name], stampOf(f.hostLstat(name))
+	path := filepath.Join(f.Host, name)
+	was := f.ledger.Conversations[name]
+	host := stampOf(f.hostLstat(name))
 	hostChanged := host != was.Host && host != stamp{}
 	shared := was.Own.Size
 	var words []string
@@ -229,7 +236,8 @@ func (f *folder) saveOut(name string, over bool) error {
 		words = f.Conversations.Masked
 	}
 	content := func() io.Reader { return masked(io.NewSectionReader(file, 0, info.Size()), words) }
-	grown := filepath.Ext(name) == ".jsonl" && shared > 0 && shared <= info.Size() && startAlike(content(), path, words, shared)
+	grown := filepath.Ext(name) == ".jsonl" && shared > 0 &&
+		shared <= info.Size() && startAlike(content(), path, words, shared)
 	switch {
 	case hostChanged && host.Size == info.Size() && startAlike(content(), path, words, host.Size):
 		hostChanged = false
@@ -238,7 +246,8 @@ func (f *folder) saveOut(name string, over bool) error {
 	case grown:
 		err = appendTo(path, content(), shared)
 	case hostChanged:
-		err = f.keep(name, "This conversation was changed both inside and outside the session, and yours was left as it is.")
+		err = f.keep(name, "This conversation was changed both inside and outside the session, "+
+			"and yours was left as it is.")
 	default:
 		err = saveAs(path, content())
 	}

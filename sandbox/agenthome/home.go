@@ -189,12 +189,7 @@ func (h *Home) warn(message string) {
 }
 
 func (h *Home) attention(path, reason string, fix ...string) {
-	e := event.Event{Kind: event.Attention}
-	e.Subject, e.Reason = path, reason
-	if len(fix) > 0 {
-		e.Fix = display.Shell(fix...)
-	}
-	h.Record(e)
+	h.Record(event.NeedsAttention(path, reason, fix...))
 }
 
 // below returns a path's name in a folder that holds it.

@@ -16,7 +16,6 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/agentfile"
-	"cplt/policy/repo"
 	"cplt/policy/safefile"
 	"cplt/policy/secret"
 	"cplt/policy/snapshot/ipc"
@@ -49,7 +48,7 @@ func (f *folder) shadowFiles() error {
 			continue
 		}
 		allowed := f.mayRead(host, way)
-		content, err := repo.ReadFile(s.path, maxSettings)
+		content, err := safefile.Read(s.path, maxSettings)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w. Mend or remove that file", err)
 		}
@@ -240,7 +239,7 @@ func parse(name string, content []byte) (*agentfile.File, error) {
 
 func (s *shadow) readHost() ([]byte, error) {
 	if s.item == nil {
-		return repo.ReadFile(s.path, maxSettings)
+		return safefile.Read(s.path, maxSettings)
 	} else if item := s.Secrets.InKeychain(s.host); item != nil {
 		return item, nil
 	}

@@ -33,7 +33,7 @@ type Session struct {
 	Folder Folder
 	Home   *home.Home
 	Record event.Recorder
-	Lacks  func(lost []string) // Tells the user what this host cannot provide.
+	Lacks  func(lacking []string) // Tells the user what this host cannot provide.
 }
 
 // Found is what the watch found in the granted trees.

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"cplt/classify"
 	"cplt/classify/credential"
 	"cplt/policy"
 	"cplt/policy/agentfile"
@@ -102,7 +101,7 @@ func (x *exchange) swapIssued(row policy.Credential, place standin.Place, body [
 		err := x.logins.Store(place.File, func(file *agentfile.File) { saveIssued(file, place.Login, body) })
 		if err != nil {
 			reason := "A refreshed login could not be saved, so you may have to log in again: " + err.Error()
-			x.record(event.Event{Kind: event.Attention, Verdict: classify.Verdict{Subject: place.File, Reason: reason}})
+			x.record(event.NeedsAttention(place.File, reason))
 			place = standin.Place{}
 		}
 	}

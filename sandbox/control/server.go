@@ -63,14 +63,14 @@ func folder(state string) string { return filepath.Join(state, "control") }
 type Server struct {
 	card     card
 	path     string
-	desk     *live.Desk
+	granter  *live.Granter
 	listener *net.UnixListener
 	calls    sync.WaitGroup
 }
 
 // Listen announces a session. Calls wait until Serve.
-func Listen(id string, desk *live.Desk) (*Server, error) {
-	p := desk.Now()
+func Listen(id string, granter *live.Granter) (*Server, error) {
+	p := granter.Now()
 	checkout := p.LaunchCheckout()
 	info := Info{
 		ID: id, Project: p.Dirs.Project, Checkout: p.Dirs.Project, CommonDir: checkout.CommonDir,
@@ -79,7 +79,7 @@ func Listen(id string, desk *live.Desk) (*Server, error) {
 	if policy.Within(p.Dirs.Project, checkout.Root) && checkout.Root != "" {
 		info.Checkout = checkout.Root
 	}
-	s := &Server{card: card{info, rand.Text()}, path: filepath.Join(folder(p.Dirs.State), id), desk: desk}
+	s := &Server{card: card{info, rand.Text()}, path: filepath.Join(folder(p.Dirs.State), id), granter: granter}
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, err
 	}
@@ -148,11 +148,11 @@ func (s *Server) handle(r request) reply {
 	case subtle.ConstantTimeCompare([]byte(r.Secret), []byte(s.card.Secret)) != 1:
 		return reply{Error: "the call lacks this session's secret"}
 	case r.Policy:
-		return reply{Policy: s.desk.Now()}
+		return reply{Policy: s.granter.Now()}
 	case r.Order == nil:
-		return reply{Items: s.desk.Items()}
+		return reply{Items: s.granter.Items()}
 	}
-	outcome, err := s.desk.Do(*r.Order)
+	outcome, err := s.granter.Do(*r.Order)
 	if err != nil {
 		return reply{Error: err.Error()}
 	}

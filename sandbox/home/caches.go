@@ -12,7 +12,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/defaults"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 	"cplt/sandbox/warden"
 )
@@ -54,7 +54,7 @@ func (h *Home) Overlays(caches []string) ([]warden.Overlay, error) {
 	var inHome []warden.Overlay
 	allOwn := true
 	for _, path := range caches {
-		if err := makeFolders(root, h.cachePlace(path)); err != nil {
+		if err := safefile.MakeFolders(root, h.cachePlace(path)); err != nil {
 			return nil, fmt.Errorf("making a layer over %s: %w", path, err)
 		}
 		one := overlay(h.CacheSource(path), first.caches()+"/"+h.cachePlace(path), path)
@@ -83,24 +83,6 @@ func (h *Home) Overlays(caches []string) ([]warden.Overlay, error) {
 func isOwn(path string) bool {
 	var stat syscall.Stat_t
 	return syscall.Lstat(path, &stat) == nil && int(stat.Uid) == os.Getuid() && int(stat.Gid) == os.Getgid()
-}
-
-// makeFolders makes a folder and those above it, in the place of anything else that a session has left there.
-func makeFolders(root *os.Root, name string) error {
-	if name == "." {
-		return nil
-	}
-	if err := makeFolders(root, filepath.Dir(name)); err != nil {
-		return err
-	}
-	if info, err := root.Lstat(name); err == nil && info.IsDir() {
-		if isOpen(info) {
-			return nil
-		}
-		return root.Chmod(name, 0o700)
-	}
-	_ = root.Remove(name)
-	return root.Mkdir(name, 0o700)
 }
 
 const maxIndex = 64 << 20
@@ -132,7 +114,7 @@ func (h *Home) refreshIndexes(home *os.Root) {
 func (h *Home) copyIndex(home *os.Root, cache string, names []string) {
 	for _, name := range names {
 		path := filepath.Join(cache, name)
-		if content, err := repo.ReadFile(path, maxIndex); err == nil {
+		if content, err := safefile.Read(path, maxIndex); err == nil {
 			_ = home.Remove(h.place(path))
 			_ = home.WriteFile(h.place(path), content, 0o600)
 		}

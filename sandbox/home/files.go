@@ -6,9 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/policy/safefile"
 )
 
 // lockFolder makes a folder if need be, and takes a lock on it.
@@ -47,36 +48,10 @@ func openFolder(dir string) (*os.Root, error) {
 	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
 		_ = parent.Remove(name)
 		_ = parent.Mkdir(name, 0o700) // OpenRoot says what is wrong.
-	} else if !isOpen(info) {
+	} else if !safefile.IsOpen(info) {
 		_ = parent.Chmod(name, 0o700)
 	}
 	return parent.OpenRoot(name)
-}
-
-// isOpen reports whether a folder's owner may list and change it.
-func isOpen(info fs.FileInfo) bool { return info.Mode().Perm()&0o700 == 0o700 }
-
-// removeAll also removes read-only folders, as Go's module cache has.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
-}
-
-// changeTime is the ctime, which no session can set.
-func changeTime(path string) time.Time {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
-		return time.Time{}
-	}
-	return time.Unix(stat.Ctim.Unix())
 }
 
 // diskUse adds up the space that a tree takes.
@@ -89,9 +64,4 @@ func diskUse(path string) (total int64) {
 		return nil
 	})
 	return total
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

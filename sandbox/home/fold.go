@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/policy/safefile"
 )
 
 // foldIdle moves what the sessions beside the first have written into the first slot, which the caller holds.
@@ -20,7 +22,7 @@ func (s store) foldIdle() {
 		}
 		if lock, err := lockFolder(string(side), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
 			if s.fold(side) == nil {
-				_ = removeAll(string(side))
+				_ = safefile.RemoveAll(string(side))
 			}
 			lock.Close()
 		}
@@ -36,19 +38,19 @@ func (s store) fold(side slot) error {
 	theirs.removePlaced(root, nil)
 	root.Close()
 	// The side session changed its own copy of whatever was there when it began.
-	began := changeTime(side.began())
+	began := safefile.ChangeTime(side.began())
 	displace := func(path string) error {
-		if name := path[len(first.home())+1:]; looksLikeWork(name) && changeTime(path).After(began) {
+		if name := path[len(first.home())+1:]; looksLikeWork(name) && safefile.ChangeTime(path).After(began) {
 			return os.Rename(path, freeName(path))
 		}
-		return removeAll(path)
+		return safefile.RemoveAll(path)
 	}
 	ours := first.readState()
 	maps.Copy(ours.Reported, theirs.Reported)
 	clear(ours.Indexes) // The side's index may be older than the host's.
 	return errors.Join(
 		foldTree(side.home(), first.home(), displace),
-		foldTree(side.caches(), first.caches(), removeAll), first.writeState(ours),
+		foldTree(side.caches(), first.caches(), safefile.RemoveAll), first.writeState(ours),
 	)
 }
 
@@ -60,7 +62,7 @@ func foldTree(upper, lower string, displace func(path string) error) error {
 	} else if err != nil {
 		return err
 	}
-	if from.IsDir() && !isOpen(from) {
+	if from.IsDir() && !safefile.IsOpen(from) {
 		_ = os.Chmod(upper, 0o700)
 	}
 	to, missing := os.Lstat(lower)

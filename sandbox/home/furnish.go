@@ -56,11 +56,11 @@ func (h *Home) Furnish(entries map[string]Entry) error {
 
 func (h *Home) furnish(entries map[string]Entry) error {
 	if !h.policy.Can().Mounts { // Another launch may be at it too.
-		door, err := lockFolder(string(h.store), syscall.LOCK_EX)
+		storeLock, err := lockFolder(string(h.store), syscall.LOCK_EX)
 		if err != nil {
 			return err
 		}
-		defer door.Close()
+		defer storeLock.Close()
 		h.state = h.slot.readState()
 	}
 	root, err := openFolder(h.Dir())
@@ -139,7 +139,7 @@ func (f *furnisher) put(name string, entry Entry) (err error) {
 	case missing != nil:
 	case info.Mode()&fs.ModeCharDevice != 0 && f.root.Remove(name) == nil: // An overlay's mark of what was removed.
 	case entry.Kind == Dir && info.IsDir():
-		if !isOpen(info) {
+		if !safefile.IsOpen(info) {
 			return f.root.Chmod(name, 0o700)
 		}
 		return nil
@@ -231,7 +231,7 @@ func (h *Home) keep(name string) (kept string, err error) {
 // freeName numbers a path that is taken.
 func freeName(path string) string {
 	free := path
-	for n := 2; exists(free); n++ {
+	for n := 2; safefile.Exists(free); n++ {
 		free = fmt.Sprint(path, ".", n)
 	}
 	return free

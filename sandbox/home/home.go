@@ -20,7 +20,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/defaults"
-	"cplt/policy/display"
+	"cplt/policy/safefile"
 	"cplt/report/event"
 )
 
@@ -50,12 +50,12 @@ func Open(p *policy.Policy, record event.Recorder) (*Home, error) {
 
 func (h *Home) open() error {
 	owner := ownerOf(h.policy)
-	door, err := lockFolder(string(storeOf(h.policy.Dirs.State, owner)), syscall.LOCK_EX)
+	storeLock, err := lockFolder(string(storeOf(h.policy.Dirs.State, owner)), syscall.LOCK_EX)
 	if err != nil {
 		return err
 	}
-	defer door.Close()
-	dir, err := filepath.EvalSymlinks(door.Name())
+	defer storeLock.Close()
+	dir, err := filepath.EvalSymlinks(storeLock.Name())
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (h *Home) open() error {
 	if h.alone && !h.beside() {
 		h.store.foldIdle()
 	}
-	if h.beside() && !exists(h.slot.began()) {
+	if h.beside() && !safefile.Exists(h.slot.began()) {
 		if err := os.WriteFile(h.slot.began(), nil, 0o600); err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (h *Home) beside() bool { return h.slot != h.store.slot(1) }
 // Close gives the slot up. The sandbox must be gone. A session that leaves a report also names the work that has
 // landed in the home.
 func (h *Home) Close(report bool) {
-	door, err := lockFolder(string(h.store), syscall.LOCK_EX)
+	storeLock, err := lockFolder(string(h.store), syscall.LOCK_EX)
 	if err != nil {
 		h.lock.Close()
 		return
@@ -124,17 +124,12 @@ func (h *Home) Close(report bool) {
 			first.Close()
 		}
 	}
-	door.Close()
+	storeLock.Close()
 	pruneIfDue(h.policy.Dirs)
 }
 
 func (h *Home) attention(path, reason string, fix ...string) {
-	e := event.Event{Kind: event.Attention}
-	e.Subject, e.Reason = path, reason
-	if len(fix) > 0 {
-		e.Fix = display.Shell(fix...)
-	}
-	h.record(e)
+	h.record(event.NeedsAttention(path, reason, fix...))
 }
 
 // store is the folder of one repository. Whoever takes or gives up a slot in it holds its lock.
@@ -173,7 +168,7 @@ func (s slot) clearWork() (err error) {
 	for _, overlay := range overlays {
 		left := filepath.Join(s.work(), overlay.Name(), "work")
 		if os.Chmod(left, 0o700) == nil {
-			err = errors.Join(err, removeAll(left))
+			err = errors.Join(err, safefile.RemoveAll(left))
 		}
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -51,9 +52,9 @@ func List(dirs policy.Dirs) (homes []Info) {
 // Measure fills in the home's size and work, and whether it is in use.
 func (i *Info) Measure(dirs policy.Dirs) {
 	i.Bytes, i.Work = diskUse(string(i.store)), i.store.work(dirs)
-	if door, err := lockFolder(string(i.store), syscall.LOCK_EX); err == nil {
+	if storeLock, err := lockFolder(string(i.store), syscall.LOCK_EX); err == nil {
 		i.Running = i.store.inUse()
-		door.Close()
+		storeLock.Close()
 	}
 }
 
@@ -82,17 +83,17 @@ func (s store) inUse() bool {
 // Clear empties a home. It returns the work, which it leaves in place unless told otherwise.
 func (i *Info) Clear(dirs policy.Dirs, workToo bool) (left []string, err error) {
 	s := i.store
-	door, err := lockFolder(string(s), syscall.LOCK_EX)
+	storeLock, err := lockFolder(string(s), syscall.LOCK_EX)
 	if err != nil {
 		return nil, err
 	}
-	defer door.Close()
+	defer storeLock.Close()
 	if s.inUse() {
 		return nil, errInUse
 	}
 	s.foldIdle()
 	if left = s.work(dirs); workToo || len(left) == 0 {
-		return nil, removeAll(string(s))
+		return nil, safefile.RemoveAll(string(s))
 	}
 	first := s.slot(1)
 	st := first.readState()
@@ -107,7 +108,7 @@ func removeBut(path string, stay []string) error {
 	if slices.Contains(stay, path) {
 		return nil
 	} else if !slices.ContainsFunc(stay, func(inner string) bool { return policy.Within(inner, path) }) {
-		return removeAll(path)
+		return safefile.RemoveAll(path)
 	}
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
@@ -141,8 +142,8 @@ func prune(dirs policy.Dirs, limit int64) {
 	}
 	// Version 1 kept its caches here.
 	for _, name := range []string{"projects", "stand-ins", "agents/copilot"} {
-		if dir := filepath.Join(dirs.Cache, name); time.Since(changeTime(dir)) > keepFor {
-			_ = removeAll(dir)
+		if dir := filepath.Join(dirs.Cache, name); time.Since(safefile.ChangeTime(dir)) > keepFor {
+			_ = safefile.RemoveAll(dir)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cplt/policy"
+	"cplt/policy/safefile"
 )
 
 func TestPruningBySizeSparesTheNewestTheRunningAndWork(t *testing.T) {
@@ -33,7 +34,7 @@ func TestPruningBySizeSparesTheNewestTheRunningAndWork(t *testing.T) {
 	defer lock.Close()
 
 	prune(dirs, 1<<30)
-	if !exists(folder("/oldest") + "/.state") {
+	if !safefile.Exists(folder("/oldest") + "/.state") {
 		t.Error("a home was cleared below the limit")
 	}
 	prune(dirs, 1)
@@ -41,7 +42,7 @@ func TestPruningBySizeSparesTheNewestTheRunningAndWork(t *testing.T) {
 		folder("/newest") + "/.state": true, folder("/running") + "/.state": true,
 		folder("/with-work") + "/notes": true, folder("/with-work") + "/.state": false, folder("/oldest"): false,
 	} {
-		if exists(path) != want {
+		if safefile.Exists(path) != want {
 			t.Errorf("%s: there is %t, want %t", path, !want, want)
 		}
 	}

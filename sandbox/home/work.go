@@ -14,7 +14,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/display"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
 
@@ -92,7 +92,7 @@ func (f *finder) searchScripts(place, dir string) {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if content, _ := repo.ReadFile(path, maxSettings); bytes.HasPrefix(content, []byte("#!")) {
+		if content, _ := safefile.Read(path, maxSettings); bytes.HasPrefix(content, []byte("#!")) {
 			f.addAt(filepath.Join(place, entry.Name()), path, aScript)
 		}
 	}
@@ -104,7 +104,7 @@ func (f *finder) searchWorktrees(s store) {
 	admin := filepath.Join(string(owner), "worktrees")
 	entries, _ := os.ReadDir(admin)
 	for _, entry := range entries {
-		link, _ := repo.ReadFile(filepath.Join(admin, entry.Name(), "gitdir"), 8<<10)
+		link, _ := safefile.Read(filepath.Join(admin, entry.Name(), "gitdir"), 8<<10)
 		tree := filepath.Dir(symlinks.Join(filepath.Join(admin, entry.Name()), strings.TrimSpace(string(link))))
 		name, direct := strings.CutPrefix(filepath.Clean(tree), f.dir+"/")
 		if !direct {
@@ -112,7 +112,7 @@ func (f *finder) searchWorktrees(s store) {
 		}
 		path := filepath.Join(f.dir, name)
 		known := slices.ContainsFunc(f.found, func(w work) bool { return policy.Within(name, w.name) })
-		if !known && name != "." && exists(path) && len(symlinks.Of(path).Links) == 0 {
+		if !known && name != "." && safefile.Exists(path) && len(symlinks.Of(path).Links) == 0 {
 			f.addRepository(name)
 		}
 	}
@@ -144,7 +144,7 @@ func (f *finder) search(dir string, ofTool bool, depth int) {
 				(deep || depth < 2 || depth == 2 && !cached && !installed && files.LooksLikeWork(name))
 			f.judgeFile(name, entry, ofTool && !isWork)
 		case !inReach:
-		case exists(filepath.Join(f.dir, name, ".git")):
+		case safefile.Exists(filepath.Join(f.dir, name, ".git")):
 			f.addRepository(name)
 		case installed, ofTool && files.Dependencies(entry.Name()):
 		case ofTool:
@@ -187,8 +187,8 @@ func (f *finder) judgeFile(name string, entry fs.DirEntry, ofTool bool) {
 		f.add(name, aFile)
 		return
 	}
-	ours, _ := repo.ReadFile(path, maxSettings)
-	theirs, _ := repo.ReadFile(f.hostFile(name), maxSettings)
+	ours, _ := safefile.Read(path, maxSettings)
+	theirs, _ := safefile.Read(f.hostFile(name), maxSettings)
 	if checksum(ours) != placed.Target && !bytes.Equal(ours, theirs) {
 		f.add(name, aDotfile)
 	}
@@ -260,9 +260,9 @@ func (h *Home) reportWork() {
 		reason := "This " + w.what + " was written in the sandbox's own home, not in yours. It is in " +
 			display.Tilde(h.policy.Dirs.Home, where) + "."
 		switch {
-		case w.what == aDotfile && exists(path):
+		case w.what == aDotfile && safefile.Exists(path):
 			h.attention(path, reason, "diff", path, where)
-		case w.what == aDotfile || exists(path):
+		case w.what == aDotfile || safefile.Exists(path):
 			h.attention(path, reason)
 		default:
 			h.attention(path, reason, "mv", where, path)
@@ -294,10 +294,10 @@ func (h *Home) settle(w work) string {
 	within := func(path string) string { return path[len(h.store)+1:] }
 	lasting := string(h.store.slot(1)) + path[len(h.slot):]
 	resolved, _ := filepath.EvalSymlinks(filepath.Dir(lasting))
-	if resolved == filepath.Dir(lasting) && !exists(lasting) {
+	if resolved == filepath.Dir(lasting) && !safefile.Exists(lasting) {
 		_ = root.Rename(within(path), within(lasting))
 	}
-	if exists(lasting) {
+	if safefile.Exists(lasting) {
 		return lasting
 	}
 	return path

@@ -27,7 +27,7 @@ import (
 // Kernel is the part that differs between the two.
 type Kernel interface {
 	// Confine has the command run under the session's policy, and returns what the kernel cannot enforce.
-	Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) (lost []string, err error)
+	Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) (lacking []string, err error)
 }
 
 // Sandbox is one such session.
@@ -134,11 +134,11 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	if c.Env, err = nameThisHost(dir, c.Env); err != nil {
 		return warden.Reply{}, err
 	}
-	lost, err := s.Confine(&c, s.session, found.Marks, s.port)
+	lacking, err := s.Confine(&c, s.session, found.Marks, s.port)
 	if err != nil {
 		return warden.Reply{}, err
 	}
-	s.session.Lacks(lost)
+	s.session.Lacks(lacking)
 	g.UseOwnServers(&ownServers{family: s.family(), containers: s.spares.ports})
 	go g.ServeProxy(newAuthListener(s.listener, password, s.family()))
 	return s.warden.Run(c)

@@ -15,7 +15,7 @@ import (
 	"cplt/policy"
 	"cplt/policy/defaults"
 	"cplt/policy/display"
-	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/snapshot/ipc"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/warden"
@@ -75,7 +75,7 @@ func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant, err error) {
 		switch {
 		case grant.Path == "/etc" && !grant.Writable():
 		case inEtc && grant.Concealed:
-			content, _ := repo.ReadFile(grant.Path, defaults.MaxEtcFile)
+			content, _ := safefile.Read(grant.Path, defaults.MaxEtcFile)
 			texts[name] = cmp.Or(texts[name], string(content))
 			texts[name] = string(v.home.Conceal(grant.Path, []byte(texts[name])))
 		case inEtc && grant.Access == 0 && grant.Rule == policy.RuleSystem && !opened:

@@ -24,7 +24,7 @@ type Landlock struct{}
 // Confine implements hostns.Kernel.
 func (Landlock) Confine(
 	c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16,
-) (lost []string, err error) {
+) (lacking []string, err error) {
 	p := s.Policy
 	c.Rules = []warden.Rule{
 		{Path: "/proc", Access: policy.Read}, {Path: "/dev/shm", Access: policy.Read | policy.Write},
@@ -36,7 +36,7 @@ func (Landlock) Confine(
 		c.Rules = append(c.Rules, warden.Rule{Path: path, Access: policy.Read})
 	}
 	if policy.Within(p.Dirs.Home, "/tmp") {
-		lost = append(lost, "/tmp, because the home lies in it: programs must use $TMPDIR")
+		lacking = append(lacking, "/tmp, because the home lies in it: programs must use $TMPDIR")
 	} else {
 		c.Rules = append(c.Rules, warden.Rule{Path: "/tmp", Access: defaults.TempAccess(p)})
 	}
@@ -78,7 +78,7 @@ func (Landlock) Confine(
 	if !p.Allow.LocalhostAny {
 		c.Ports = append([]uint16{gatePort}, p.Net.Localhost...)
 	}
-	return append(landlockLosses(p, open), lost...), nil
+	return append(landlockLacks(p, open), lacking...), nil
 }
 
 // settingsAbove opens the files of the host's home that Cargo and Yarn find on their way up from
@@ -113,35 +113,36 @@ func around(path string, access policy.Access, closed []string) []warden.Rule {
 	return rules
 }
 
-// landlockLosses lists what a session loses with Landlock alone, on this kernel.
+// landlockLacks lists what a session loses with Landlock alone, on this kernel.
 // open are the closed paths that stay readable.
-func landlockLosses(p *policy.Policy, open []string) []string {
-	lost := []string{"write protection inside writable trees: git's hooks and config are disarmed as they change"}
+func landlockLacks(p *policy.Policy, open []string) []string {
+	lacking := []string{"write protection inside writable trees: git's hooks and config are disarmed as they change"}
 	slices.Sort(open)
 	if len(open) > 0 {
 		open = slices.Compact(open)
-		lost = append(lost, fmt.Sprintf("hiding inside writable trees: "+
+		lacking = append(lacking, fmt.Sprintf("hiding inside writable trees: "+
 			"the agent can read %d secret or denied paths, such as %s",
 			len(open), strings.Join(open[:min(len(open), 3)], ", ")))
 	}
 	abi := warden.LandlockABI()
 	if abi < warden.TruncateABI {
-		lost = append(lost, "full write protection outside the grants: "+
+		lacking = append(lacking, "full write protection outside the grants: "+
 			"the agent can empty any file of yours, and change its mode")
 	} else {
-		lost = append(lost, "full write protection outside the grants: "+
+		lacking = append(lacking, "full write protection outside the grants: "+
 			"the agent can change the mode of any file of yours")
 	}
 	if abi < warden.PortsABI || p.Allow.LocalhostAny {
-		lost = append(lost, "a closed network: a program that ignores the proxy variables goes round the gate")
+		lacking = append(lacking, "a closed network: a program that ignores the proxy variables goes round the gate")
 	} else {
-		lost = append(lost, "a closed network: UDP is open, as are the gate's and the granted port numbers on any host")
+		lacking = append(lacking, "a closed network: UDP is open, "+
+			"as are the gate's and the granted port numbers on any host")
 	}
 	if abi < warden.SocketsABI {
-		lost = append(lost, "closed Unix sockets: the SSH agent, D-Bus and Docker are in reach")
+		lacking = append(lacking, "closed Unix sockets: the SSH agent, D-Bus and Docker are in reach")
 	}
 	if abi < warden.ScopesABI {
-		lost = append(lost, "closed signals: the agent can end your other processes, cplt among them")
+		lacking = append(lacking, "closed signals: the agent can end your other processes, cplt among them")
 	}
-	return append(lost, "a private /tmp, process list and set of terminals")
+	return append(lacking, "a private /tmp, process list and set of terminals")
 }

@@ -56,7 +56,8 @@ type lookup struct {
 
 func serveMisses(device int) *misses {
 	m := &misses{
-		tree: facade.New(device), queue: make(chan lookup, maxQueued), done: make(chan struct{}), counts: map[string]int{},
+		tree: facade.New(device), queue: make(chan lookup, maxQueued),
+		done: make(chan struct{}), counts: map[string]int{},
 	}
 	for _, path := range warden.OwnFolders {
 		m.tree.Add(path, fs.ModeDir, "")
@@ -181,14 +182,17 @@ const flushesPerName, maxFlushes = 8, 200
 // can tell whether the overlay has forgotten.
 func (s *missFlusher) flushAfter(p *policy.Policy, l lookup) {
 	dir, name := filepath.Split(l.missed)
-	if s.total == maxFlushes || s.taken[l.missed] == flushesPerName || !p.Files.InOwnHome(p.Dirs.Home, filepath.Clean(dir)) {
+	if s.total == maxFlushes || s.taken[l.missed] == flushesPerName ||
+		!p.Files.InOwnHome(p.Dirs.Home, filepath.Clean(dir)) {
 		return
 	}
-	plainFolder := l.glance && l.wanted == l.missed && dir == p.Dirs.Home+"/" && !strings.Contains(name, ".") && name != "node_modules"
+	plainFolder := l.glance && l.wanted == l.missed && dir == p.Dirs.Home+"/" &&
+		!strings.Contains(name, ".") && name != "node_modules"
 	if plainFolder || defaults.HoldsCredentials(p, l.missed) {
 		s.taken[l.missed]++
 		s.total++
-		// Reconfiguring with no change drops the entries that are not in use. On a busy machine the caller lets go late.
+		// Reconfiguring with no change drops the entries that are not in use.
+		// On a busy machine the caller lets go late.
 		for wait := time.Millisecond; wait < time.Second; wait *= 5 {
 			time.AfterFunc(wait, func() { _ = unix.FsconfigReconfigure(s.overlay) })
 		}
@@ -205,7 +209,9 @@ func (l lookup) judge(p *policy.Policy) (event.Event, bool) {
 	way := symlinks.Of(miss.Path)
 	// The kernel asks about a name in the home only once, so this is all that will be heard of that folder.
 	if way.Missing && !miss.Hidden && p.Files.InOwnHome(p.Dirs.Home, filepath.Dir(l.missed)) {
-		miss.Path, miss.Partial, way = l.missed, true, symlinks.Of(l.missed)
+		miss.Path = l.missed
+		miss.Partial = true
+		way = symlinks.Of(l.missed)
 	}
 	if way.Missing {
 		return event.Event{}, false

@@ -28,7 +28,7 @@ type Sandbox struct {
 	session  backend.Session
 	view     *view
 	built    warden.Reply
-	lost     []string
+	lacking  []string
 	exchange *exchange
 	misses   *misses
 }
@@ -113,9 +113,10 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 	}
 	port, _ := s.ProxyPort(session.Policy)
 	s.built, err = client.Build(warden.View{Mounts: s.view.mounts, Overlays: s.view.overlays, ProxyPort: port})
-	s.lost = s.built.Lost
+	s.lacking = s.built.Lacking
 	if s.built.Cold != "" && session.Policy.Launch.Verbose {
-		s.lost = append(s.lost, "overlays ("+s.built.Cold+"), so the host's caches do not show and builds start cold")
+		s.lacking = append(s.lacking,
+			"overlays ("+s.built.Cold+"), so the host's caches do not show and builds start cold")
 	}
 	return explain(err)
 }
@@ -136,7 +137,7 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	if err != nil {
 		return reply, err
 	}
-	s.session.Lacks(append(s.lost, reply.Lost...))
+	s.session.Lacks(append(s.lacking, reply.Lacking...))
 	proxy, err := adopt(s.built.FD(warden.ProxySocket), net.FileListener)
 	if err != nil {
 		return reply, err

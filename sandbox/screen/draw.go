@@ -64,7 +64,7 @@ func (s *Screen) head(items []live.Item, room int) string {
 			open++
 		}
 	}
-	p := s.Desk.Now()
+	p := s.Granter.Now()
 	title := fmt.Sprintf("cplt: %s in %s", p.Agent.Name, display.Text(display.Tilde(p.Dirs.Home, p.Dirs.Project)))
 	return s.paint(bold, spread(title, fmt.Sprint(open, " open"), room))
 }
@@ -86,13 +86,14 @@ func (s *Screen) list(items []live.Item, at, rows, room int) (lines []string) {
 		case item.Kind == event.Attention, item.AtCredentials():
 			color = yellow
 		}
-		lines = append(lines, s.paint(color, spread(fmt.Sprintf("%s %3d  %s", mark, item.Number, s.title(item)), state, room)))
+		heading := fmt.Sprintf("%s %3d  %s", mark, item.Number, s.title(item))
+		lines = append(lines, s.paint(color, spread(heading, state, room)))
 	}
 	return lines
 }
 
 func (s *Screen) title(item live.Item) string {
-	return display.Text(display.Tilde(s.Desk.Now().Dirs.Home, item.Title()))
+	return display.Text(display.Tilde(s.Granter.Now().Dirs.Home, item.Title()))
 }
 
 func stateOf(item live.Item) string {
@@ -141,7 +142,7 @@ func (s *Screen) status(room int) (lines []string) {
 	text, color := s.outcome, green
 	switch {
 	case s.pending != "":
-		item, _ := s.Desk.Item(s.selected)
+		item, _ := s.Granter.Item(s.selected)
 		text, color = "This weakens the sandbox: "+item.Risk()+".", yellow
 	case s.failed:
 		color = red
@@ -160,8 +161,10 @@ func (s *Screen) status(room int) (lines []string) {
 }
 
 func (s *Screen) keys(room int) string {
-	keys := [][2]string{{"o", "once"}, {"s", "this session"}, {"a", "always"}, {"n", "no"}, {"↑↓", "choose"}, {"q", "back"}}
-	item, _ := s.Desk.Item(s.selected)
+	keys := [][2]string{
+		{"o", "once"}, {"s", "this session"}, {"a", "always"}, {"n", "no"}, {"↑↓", "choose"}, {"q", "back"},
+	}
+	item, _ := s.Granter.Item(s.selected)
 	switch grants, err := item.Grants(); {
 	case s.pending != "":
 		keys = [][2]string{{"y", "allow it " + s.pending.Span()}, {"n", "leave it"}}

@@ -13,8 +13,8 @@ import (
 
 // Screen implements terminal.Screen.
 type Screen struct {
-	Desk  *live.Desk
-	Color bool
+	Granter *live.Granter
+	Color   bool
 
 	mutex    sync.Mutex
 	selected int         // An item's number, so that no new item takes the place of the one that the user has read.
@@ -28,7 +28,7 @@ var answers = map[terminal.Key]live.Answer{'o': live.Once, 's': live.Session, 'a
 
 // items returns the list, newest first.
 func (s *Screen) items() []live.Item {
-	items := s.Desk.Items()
+	items := s.Granter.Items()
 	slices.Reverse(items)
 	return items
 }
@@ -86,13 +86,14 @@ func (s *Screen) place(items []live.Item) int {
 }
 
 func (s *Screen) answer(answer live.Answer) {
-	item, _ := s.Desk.Item(s.selected)
+	item, _ := s.Granter.Item(s.selected)
 	_, err := item.Grants()
 	switch {
 	case answer == live.No || err != nil:
 		s.order(answer, false)
 	case s.legible != s.selected:
-		s.outcome, s.failed = "The grant has not been shown whole. Widen the window, or use cplt allow.", true
+		s.outcome = "The grant has not been shown whole. Widen the window, or use cplt allow."
+		s.failed = true
 	case item.Risk() != "":
 		s.pending = answer
 	default:
@@ -101,7 +102,7 @@ func (s *Screen) answer(answer live.Answer) {
 }
 
 func (s *Screen) order(answer live.Answer, force bool) {
-	outcome, err := s.Desk.Do(live.Order{Number: s.selected, Answer: answer, Force: force})
+	outcome, err := s.Granter.Do(live.Order{Number: s.selected, Answer: answer, Force: force})
 	if s.outcome, s.failed = outcome, err != nil; s.failed {
 		s.outcome = err.Error()
 	}

@@ -30,7 +30,9 @@ func (w *warden) run(c Command, reply *Reply) error {
 	if err := w.cover(c.Covers); err != nil {
 		return err
 	}
-	attr := &syscall.ProcAttr{Dir: c.Dir, Env: c.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	attr := &syscall.ProcAttr{
+		Dir: c.Dir, Env: c.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
+	}
 	if c.OnTerminal != [3]bool{} {
 		if err := w.openTerminal(c.Terminal, reply); err != nil {
 			return fmt.Errorf("opening a terminal: %w", err)
@@ -99,9 +101,10 @@ func (w *warden) openTerminal(state TerminalState, reply *Reply) error {
 		return err
 	}
 	reply.attach(TerminalMaster, theirs)
-	w.terminal, err = unix.FcntlInt(slave.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if w.terminal, err = unix.FcntlInt(slave.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return err
+	}
 	return errors.Join(
-		err,
 		unix.IoctlSetTermios(w.terminal, setTermios, &state.Modes),
 		unix.IoctlSetWinsize(w.terminal, unix.TIOCSWINSZ, &state.Size),
 		unix.IoctlSetInt(w.terminal, unix.TIOCSCTTY, 0),

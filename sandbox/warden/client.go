@@ -90,8 +90,8 @@ func (c *Client) Lend(m Mount) (int, error) {
 
 // Open adds a tree to the view. The descriptors stay the caller's.
 func (c *Client) Open(o Opening, lent []int) error {
-	if len(lent) > MaxLent {
-		return fmt.Errorf("it takes %d mounts, and a running session takes %d at once", len(lent), MaxLent)
+	if len(lent) > maxLent {
+		return fmt.Errorf("it takes %d mounts, and a running session takes %d at once", len(lent), maxLent)
 	}
 	_, err := c.call(request{Open: &o}, lent...)
 	return err

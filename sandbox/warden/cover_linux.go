@@ -33,7 +33,8 @@ func (v *view) cover(covers []Mount) (failures error) {
 	return failures
 }
 
-// coverOne also covers a path beneath a cover on one of its folders, so that lifting that one lays nothing bare.
+// coverOne mounts one cover. It also mounts it beneath each cover on a folder above, so that lifting that one lays
+// nothing bare.
 func (v *view) coverOne(m Mount) error {
 	from, path := v.root, m.Target
 	var err error
@@ -44,7 +45,8 @@ func (v *view) coverOne(m Mount) error {
 	if err == nil {
 		err = v.coverAt(from, path, m)
 	}
-	for dir := filepath.Dir(m.Target); m.Kind != Pin && dir != "/" && (err == nil || isGone(err)); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(m.Target); m.Kind != Pin && dir != "/" &&
+		(err == nil || isGone(err)); dir = filepath.Dir(dir) {
 		if fd, ok := v.beneath[dir]; ok {
 			err = v.coverAt(fd, m.Target[len(dir):], m)
 		}
@@ -55,7 +57,7 @@ func (v *view) coverOne(m Mount) error {
 	return nil
 }
 
-// isGone also holds when a folder on the way has become something else.
+// isGone reports whether an error says that a path is gone, or that a folder on the way has become something else.
 func isGone(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
 }
@@ -135,23 +137,27 @@ func openTop(from int, path string) (fd int, stat unix.Statx_t, err error) {
 	if fd, err = openPath(from, path); err != nil {
 		return 0, stat, err
 	}
-	if err = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_MNT_ID, &stat); err != nil {
+	err = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW,
+		unix.STATX_TYPE|unix.STATX_INO|unix.STATX_MNT_ID, &stat)
+	if err != nil {
 		unix.Close(fd)
 	}
 	return fd, stat, err
 }
 
-// unmount goes by the descriptor, since no path may lead to the mount.
+// unmount detaches a mount by its descriptor, since no path may lead to it.
 func unmount(fd int) error { return unix.Unmount("/proc/self/fd/"+strconv.Itoa(fd), unix.MNT_DETACH) }
 
-// setWritable leaves a mount writable while a file in it is open for writing. The next call tries again.
+// setWritable makes a mount writable or read-only. It stays writable while a file in it is open for writing, and
+// the next call tries again.
 func setWritable(fd int, writable bool) error {
 	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
 	if writable {
 		attr = unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}
 	}
 	// EPERM: the host's own mount is read-only.
-	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &attr); !errors.Is(err, unix.EBUSY) && !errors.Is(err, unix.EPERM) {
+	err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &attr)
+	if !errors.Is(err, unix.EBUSY) && !errors.Is(err, unix.EPERM) {
 		return err
 	}
 	return nil

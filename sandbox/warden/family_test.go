@@ -28,7 +28,8 @@ func TestAnOrphanWithNoEnvironmentIsFamily(t *testing.T) {
 func TestEveryStopSignalCountsAsAStop(t *testing.T) {
 	const stopped = 0x7f
 	for status, want := range map[syscall.Signal]bool{
-		syscall.SIGSTOP<<8 | stopped: true, syscall.SIGTSTP<<8 | stopped: true, syscall.SIGKILL: false, 0: false, 3 << 8: false,
+		syscall.SIGSTOP<<8 | stopped: true, syscall.SIGTSTP<<8 | stopped: true,
+		syscall.SIGKILL: false, 0: false, 3 << 8: false,
 	} {
 		if Stopped(syscall.WaitStatus(status)) != want {
 			t.Errorf("status %#x: want stopped = %t", int(status), want)

@@ -50,13 +50,18 @@ func (p *platform) lockDown(c Command, stdio []uintptr, reply *Reply) error {
 }
 
 const (
-	fileRights  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
-	writeRights = ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSRefer | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile |
+	fileRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile |
+		ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
+	writeRights = ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev |
+		ll.AccessFSRefer | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile |
 		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
 )
 
 // landlockRights are the rights that each version of Landlock added.
-var landlockRights = [...]uint64{1: ll.AccessFSRefer - 1, 2: ll.AccessFSRefer, TruncateABI: ll.AccessFSTruncate, 5: ll.AccessFSIoctlDev, SocketsABI: ll.AccessFSResolveUnix}
+var landlockRights = [...]uint64{
+	1: ll.AccessFSRefer - 1, 2: ll.AccessFSRefer, TruncateABI: ll.AccessFSTruncate,
+	5: ll.AccessFSIoctlDev, SocketsABI: ll.AccessFSResolveUnix,
+}
 
 // rightsByOpenMode are the rights that an open descriptor already has.
 var rightsByOpenMode = [unix.O_ACCMODE + 1]uint64{
@@ -85,7 +90,8 @@ func rightsFor(access policy.Access) uint64 {
 func restrictAccess(c Command, stdio []uintptr) error {
 	abi := LandlockABI()
 	if abi < MinLandlockABI {
-		return errors.New("this kernel has no usable Landlock: cplt needs Linux 5.19 or later, with landlock in the lsm= boot parameter")
+		return errors.New("this kernel has no usable Landlock: " +
+			"cplt needs Linux 5.19 or later, with landlock in the lsm= boot parameter")
 	}
 	var attr ll.RulesetAttr
 	for _, added := range landlockRights[:min(abi+1, len(landlockRights))] {
@@ -103,7 +109,10 @@ func restrictAccess(c Command, stdio []uintptr) error {
 	}
 	defer unix.Close(ruleset)
 	for i := 0; attr.HandledAccessNet != 0 && i < len(c.Ports); i++ {
-		if err := ll.LandlockAddNetPortRule(ruleset, &ll.NetPortAttr{AllowedAccess: attr.HandledAccessNet, Port: uint64(c.Ports[i])}, 0); err != nil {
+		err := ll.LandlockAddNetPortRule(ruleset, &ll.NetPortAttr{
+			AllowedAccess: attr.HandledAccessNet, Port: uint64(c.Ports[i]),
+		}, 0)
+		if err != nil {
 			return err
 		}
 	}
@@ -143,7 +152,8 @@ func restrictCalls(reply *Reply) error {
 		filter := seccompFilter(notify)
 		program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 		// SPEC_ALLOW: older kernels would otherwise slow every program down with a mitigation meant for JIT sandboxes.
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+			flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
 		if errno != 0 {
 			return 0, errno
 		}
@@ -154,7 +164,8 @@ func restrictCalls(reply *Reply) error {
 		return err
 	}
 	// These two keep a signal from failing a call after and before the supervisor has received it.
-	const listening, restartBeforeRecv = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 1 << 6
+	const listening, restartBeforeRecv = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER |
+		unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 1 << 6
 	listener, err := install(true, listening|restartBeforeRecv)
 	if errors.Is(err, unix.EINVAL) { // Before Linux 7.4.
 		listener, err = install(true, listening)
@@ -162,7 +173,7 @@ func restrictCalls(reply *Reply) error {
 	if err == nil {
 		reply.attach(Notifications, listener)
 	} else if errors.Is(err, unix.EBUSY) {
-		reply.Lost = append(reply.Lost, LostNotifications)
+		reply.Lacking = append(reply.Lacking, lackingListener)
 		_, err = install(false, 0)
 	}
 	return err

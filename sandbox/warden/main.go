@@ -32,7 +32,7 @@ type warden struct {
 	terminal int // The session's end of its terminal, or 0.
 }
 
-// serve never returns.
+// serve answers the supervisor's calls, and never returns.
 func (w *warden) serve() {
 	// What needs no policy is done while the supervisor resolves it.
 	early := w.prepare()

@@ -18,7 +18,8 @@ var ResolverAddress = [4]byte{127, 0, 0, 53}
 var ownAddress = []byte{198, 18, 0, 1}
 
 func (n *network) prepare() (err error) {
-	if n.resolver, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0); err != nil {
+	n.resolver, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
 		return err
 	}
 	loopback, _ := unix.NewIfreq("lo")
@@ -60,5 +61,8 @@ func listenTCP(family int, address unix.Sockaddr) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return fd, errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN))
+	if err := unix.Bind(fd, address); err != nil {
+		return fd, err
+	}
+	return fd, unix.Listen(fd, unix.SOMAXCONN)
 }

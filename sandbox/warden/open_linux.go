@@ -20,7 +20,8 @@ func (v *view) lend(m Mount, reply *Reply) error {
 	return err
 }
 
-// open adds a tree to the view of a running session. It is put together and covered out of sight, and then shown in one step.
+// open adds a tree to the view of a running session.
+// It is put together and covered out of sight, and then shown in one step.
 func (v *view) open(o Opening, lent []int) error {
 	v.lent = map[string]int{}
 	for i, path := range o.Lent {
@@ -61,7 +62,9 @@ func (v *view) open(o Opening, lent []int) error {
 
 // stage mounts and covers the tree in the staging folder, under a root of its own, and returns its top.
 func (v *view) stage(o Opening) (int, error) {
-	root, err := v.staged("stage "+strconv.Itoa(len(v.stagedFDs)), func(name string) error { return unix.Mkdirat(v.staging, name, 0o700) })
+	root, err := v.staged("stage "+strconv.Itoa(len(v.stagedFDs)), func(name string) error {
+		return unix.Mkdirat(v.staging, name, 0o700)
+	})
 	if err != nil {
 		return 0, err
 	}

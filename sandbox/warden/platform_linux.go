@@ -18,7 +18,7 @@ const (
 type platform struct {
 	view
 	network
-	lost []string
+	lacking []string
 }
 
 func selfPath() (string, error) { return "/proc/self/exe", nil }
@@ -62,7 +62,7 @@ func (p *platform) handleView(r request, fds []int, reply *Reply) error {
 			return fmt.Errorf("%s: %w", NamespacesRefused, err)
 		}
 		if p.hostProc {
-			p.lost = append(p.lost, LostProc)
+			p.lacking = append(p.lacking, lackingProc)
 		}
 	case r.Lend != nil:
 		return p.lend(*r.Lend, reply)
@@ -79,12 +79,14 @@ const NamespacesRefused = "this host refuses the namespaces that the sandbox is 
 
 // What a host may be unable to provide. None of it weakens the confinement of files or network.
 const (
-	LostProc          = "a private /proc (the container masks parts of its own), so other processes' command lines are visible"
-	LostNotifications = "a seccomp listener (another one is active), so only programs that use the proxy variables reach the network, and no localhost port is shared"
+	lackingProc = "a private /proc (the container masks parts of its own), " +
+		"so other processes' command lines are visible"
+	lackingListener = "a seccomp listener (another one is active), " +
+		"so only programs that use the proxy variables reach the network, and no localhost port is shared"
 )
 
 func (p *platform) build(v View, reply *Reply) error {
-	reply.Lost = p.lost
+	reply.Lacking = p.lacking
 	if err := p.listen(v.ProxyPort, reply); err != nil {
 		return err
 	}

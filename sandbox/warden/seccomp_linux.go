@@ -14,7 +14,8 @@ import (
 // own processes, and the warden's thread that started them is not dumpable.
 var forbidden = []uint32{
 	unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_CHROOT, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT,
-	unix.SYS_FSOPEN, unix.SYS_FSMOUNT, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR, unix.SYS_SETNS, unix.SYS_OPEN_BY_HANDLE_AT,
+	unix.SYS_FSOPEN, unix.SYS_FSMOUNT, unix.SYS_FSPICK,
+	unix.SYS_MOUNT_SETATTR, unix.SYS_SETNS, unix.SYS_OPEN_BY_HANDLE_AT,
 	unix.SYS_PIDFD_GETFD, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
 	unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG,
 }
@@ -29,7 +30,7 @@ const (
 	offsetArgs   = 16
 )
 
-// seccompFilter is assembled here because it must hand connect and listen to a
+// seccompFilter returns the agent's filter. It is assembled here because it must hand connect and listen to a
 // listener, and bind one thread only, which the filter libraries do not offer.
 func seccompFilter(notify bool) []unix.SockFilter {
 	var program []unix.SockFilter
@@ -83,7 +84,8 @@ func seccompFilter(notify bool) []unix.SockFilter {
 		if notify {
 			// The address's size tells most Unix sockets apart, and spares them the detour.
 			const storage = 128
-			byArgument(unix.SYS_CONNECT, 2, unix.BPF_JEQ, []uint32{unix.SizeofSockaddrInet4, unix.SizeofSockaddrInet6, storage}, unix.SECCOMP_RET_USER_NOTIF)
+			byArgument(unix.SYS_CONNECT, 2, unix.BPF_JEQ,
+				[]uint32{unix.SizeofSockaddrInet4, unix.SizeofSockaddrInet6, storage}, unix.SECCOMP_RET_USER_NOTIF)
 			among(unix.BPF_JEQ, []uint32{unix.SYS_LISTEN}, unix.SECCOMP_RET_USER_NOTIF)
 		}
 		answer(unix.SECCOMP_RET_ALLOW)

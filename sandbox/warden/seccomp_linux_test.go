@@ -43,31 +43,42 @@ func TestSeccompFilter(t *testing.T) {
 		args  []uint64
 		want  uint32
 	}{
-		{"ordinary work", []uint32{unix.SYS_READ, unix.SYS_OPENAT, unix.SYS_EXECVE, unix.SYS_MMAP, unix.SYS_BIND}, nil, allow},
+		{"ordinary work", []uint32{unix.SYS_READ, unix.SYS_OPENAT, unix.SYS_EXECVE, unix.SYS_MMAP, unix.SYS_BIND},
+			nil, allow},
 		{"a debugger", []uint32{unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV}, nil, allow},
 		{"a nested sandbox", []uint32{unix.SYS_SECCOMP, unix.SYS_LANDLOCK_RESTRICT_SELF}, nil, allow},
 		{"changing the view", []uint32{
-			unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_CHROOT, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT,
+			unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT,
+			unix.SYS_CHROOT, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT,
 			unix.SYS_FSOPEN, unix.SYS_FSMOUNT, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR,
 		}, nil, fail(unix.EPERM)},
-		{"leaving the view", []uint32{unix.SYS_SETNS, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_PIDFD_GETFD}, nil, fail(unix.EPERM)},
+		{"leaving the view", []uint32{unix.SYS_SETNS, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_PIDFD_GETFD},
+			nil, fail(unix.EPERM)},
 		{"the keyring", []uint32{unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY}, nil, fail(unix.EPERM)},
-		{"the kernel's insides", []uint32{unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG}, nil, fail(unix.EPERM)},
+		{
+			"the kernel's insides",
+			[]uint32{unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG},
+			nil, fail(unix.EPERM),
+		},
 		{"arguments in memory", []uint32{unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP}, nil, fail(unix.ENOSYS)},
 		{"x32 numbers", []uint32{x32 | unix.SYS_READ, x32 | unix.SYS_MOUNT}, nil, fail(unix.ENOSYS)},
 
 		{"a thread", []uint32{unix.SYS_CLONE}, []uint64{unix.CLONE_VM | unix.CLONE_THREAD}, allow},
 		{"own descriptors", []uint32{unix.SYS_UNSHARE}, []uint64{unix.CLONE_FILES}, allow},
-		{"a user namespace", []uint32{unix.SYS_CLONE, unix.SYS_UNSHARE}, []uint64{unix.CLONE_NEWUSER | unix.CLONE_NEWNS}, fail(unix.EPERM)},
+		{"a user namespace", []uint32{unix.SYS_CLONE, unix.SYS_UNSHARE},
+			[]uint64{unix.CLONE_NEWUSER | unix.CLONE_NEWNS}, fail(unix.EPERM)},
 
 		{"a terminal's size", []uint32{unix.SYS_IOCTL}, []uint64{unix.TIOCSTI, unix.TIOCGWINSZ}, allow},
 		{"typing into a terminal", []uint32{unix.SYS_IOCTL}, []uint64{0, unix.TIOCSTI}, fail(unix.EPERM)},
-		{"the same, with bits that the kernel drops", []uint32{unix.SYS_IOCTL}, []uint64{0, upperHalf | unix.TIOCSTI}, fail(unix.EPERM)},
+		{"the same, with bits that the kernel drops", []uint32{unix.SYS_IOCTL},
+			[]uint64{0, upperHalf | unix.TIOCSTI}, fail(unix.EPERM)},
 		{"pasting into a console", []uint32{unix.SYS_IOCTL}, []uint64{0, unix.TIOCLINUX}, fail(unix.EPERM)},
 
 		{"TCP", []uint32{unix.SYS_SOCKET}, []uint64{unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_TCP}, allow},
-		{"vsock", []uint32{unix.SYS_SOCKET}, []uint64{upperHalf | unix.AF_VSOCK, unix.SOCK_STREAM}, fail(unix.EAFNOSUPPORT)},
-		{"multipath TCP", []uint32{unix.SYS_SOCKET}, []uint64{unix.AF_INET6, unix.SOCK_STREAM, unix.IPPROTO_MPTCP}, fail(unix.EPROTONOSUPPORT)},
+		{"vsock", []uint32{unix.SYS_SOCKET},
+			[]uint64{upperHalf | unix.AF_VSOCK, unix.SOCK_STREAM}, fail(unix.EAFNOSUPPORT)},
+		{"multipath TCP", []uint32{unix.SYS_SOCKET},
+			[]uint64{unix.AF_INET6, unix.SOCK_STREAM, unix.IPPROTO_MPTCP}, fail(unix.EPROTONOSUPPORT)},
 
 		{"connecting by IPv4", []uint32{unix.SYS_CONNECT}, []uint64{3, 0, unix.SizeofSockaddrInet4}, ask},
 		{"connecting by IPv6", []uint32{unix.SYS_CONNECT}, []uint64{3, 0, unix.SizeofSockaddrInet6}, ask},

@@ -45,7 +45,8 @@ func (v *view) prepare() (err error) {
 	// Read-only, since root could otherwise write the host's kernel settings.
 	const procAttr = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOEXEC | unix.MOUNT_ATTR_NODEV
 	if _, err = v.mountNew("/proc", "proc", procAttr); errors.Is(err, unix.EPERM) {
-		v.hostProc, err = true, v.add(Mount{Source: "/proc", Target: "/proc", Access: policy.Read, Dir: true, Make: true})
+		v.hostProc = true
+		err = v.add(Mount{Source: "/proc", Target: "/proc", Access: policy.Read, Dir: true, Make: true})
 	}
 	if err != nil {
 		return err
@@ -55,7 +56,8 @@ func (v *view) prepare() (err error) {
 		return err
 	}
 	v.sealed = append(v.sealed, dev)
-	if _, err := v.mountNew("/dev/pts", "devpts", unix.MOUNT_ATTR_NOEXEC, "ptmxmode", "666", "mode", "620"); err != nil {
+	_, err = v.mountNew("/dev/pts", "devpts", unix.MOUNT_ATTR_NOEXEC, "ptmxmode", "666", "mode", "620")
+	if err != nil {
 		return err
 	}
 	mounts := []Mount{
@@ -65,9 +67,11 @@ func (v *view) prepare() (err error) {
 		{Kind: Symlink, Target: "/dev/fd", Source: "/proc/self/fd"},
 	}
 	for fd, name := range []string{"stdin", "stdout", "stderr"} {
-		mounts = append(mounts, Mount{Kind: Symlink, Target: "/dev/" + name, Source: "/proc/self/fd/" + strconv.Itoa(fd)})
+		mounts = append(mounts, Mount{
+			Kind: Symlink, Target: "/dev/" + name, Source: "/proc/self/fd/" + strconv.Itoa(fd),
+		})
 	}
-	for _, device := range Devices {
+	for _, device := range policy.Devices {
 		mounts = append(mounts, Mount{Source: device, Target: device, Access: policy.Read})
 	}
 	for _, m := range mounts {
@@ -79,9 +83,6 @@ func (v *view) prepare() (err error) {
 	return err
 }
 
-// Devices are the host's devices that every session gets.
-var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
-
 // enter completes the view and leaves the host's file system behind.
 func (v *view) enter(mounts []Mount) error {
 	for _, m := range mounts {
@@ -90,15 +91,30 @@ func (v *view) enter(mounts []Mount) error {
 		}
 	}
 	for _, fd := range v.sealed {
-		if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+		err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+		if err != nil {
 			return fmt.Errorf("sealing the view: %w", err)
 		}
 	}
 	v.sealed, v.made = nil, nil
-	if err := errors.Join(unix.Fchdir(v.root), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/")); err != nil {
+	if err := pivotTo(v.root); err != nil {
 		return fmt.Errorf("entering the view: %w", err)
 	}
 	return nil
+}
+
+// pivotTo makes a mount the root, and detaches the old one.
+func pivotTo(root int) error {
+	if err := unix.Fchdir(root); err != nil {
+		return err
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return err
+	}
+	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
+		return err
+	}
+	return unix.Chdir("/")
 }
 
 func (v *view) add(m Mount) error {
@@ -186,7 +202,9 @@ func (v *view) mountOn(target int, m Mount) error {
 func (v *view) source(m Mount) (int, error) {
 	switch {
 	case m.Kind == Symlink:
-		link, err := v.staged("link "+m.Source, func(name string) error { return unix.Symlinkat(m.Source, v.staging, name) })
+		link, err := v.staged("link "+m.Source, func(name string) error {
+			return unix.Symlinkat(m.Source, v.staging, name)
+		})
 		if err != nil {
 			return 0, err
 		}

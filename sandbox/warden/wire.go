@@ -130,7 +130,7 @@ type request struct {
 type Reply struct {
 	Error    string
 	ExitCode int      // 126 or 127 when the agent could not be started.
-	Lost     []string // What this host could not provide.
+	Lacking  []string // What this host could not provide.
 	Cold     string   // Why an overlay could not be had.
 	Observed bool     // The facade is the root, and lies under the home.
 	Names    []string // Of the descriptors sent along.
@@ -165,8 +165,8 @@ func (r *Reply) attach(name string, fd int) {
 	r.Names, r.fds = append(r.Names, name), append(r.fds, fd)
 }
 
-// MaxLent is how many descriptors one call can carry.
-const MaxLent = 64
+// maxLent is how many descriptors one call can carry.
+const maxLent = 64
 
 // conn carries messages, each after its length, and descriptors over a Unix socket.
 type conn struct {
@@ -213,7 +213,7 @@ func (c *conn) Write(p []byte) (int, error) {
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	control := make([]byte, unix.CmsgSpace(MaxLent*4))
+	control := make([]byte, unix.CmsgSpace(maxLent*4))
 	n, controlSize, _, _, err := unix.Recvmsg(c.fd, p, control, receiveFlags)
 	switch {
 	case err == unix.EINTR: //nolint:errorlint // A bare errno.

@@ -39,8 +39,9 @@ func BenchmarkMiss(b *testing.B) {
 	b.StopTimer()
 }
 
-// BenchmarkObservedBuild runs a go build in pairs of sessions, with and without /dev/fuse. It gives what observing adds to
-// the processor time of all their processes, the kernel's share and the launch included, and that mean's standard error.
+// BenchmarkObservedBuild runs a go build in pairs of sessions, with and without /dev/fuse.
+// It gives what observing adds to the processor time of all their processes,
+// the kernel's share and the launch included, and that mean's standard error.
 func BenchmarkObservedBuild(b *testing.B) {
 	sandboxtest.Need(b, "go")
 	w, builds := sandboxtest.New(b), 0
@@ -48,7 +49,8 @@ func BenchmarkObservedBuild(b *testing.B) {
 		builds++ // A new flag makes Go compile the listed packages again.
 		device := map[bool]string{true: "/dev/fuse", false: "/dev/null"}[observed]
 		session := w.Command("unshare", "-Urm", "sh", "-ec", fmt.Sprintf(`mount --bind %s /dev/fuse
-			cplt exec -- go build -gcflags=-D=%d cmd/gofmt encoding/json go/parser go/printer regexp text/template`, device, builds))
+			cplt exec -- go build -gcflags=-D=%d cmd/gofmt encoding/json go/parser go/printer regexp text/template`,
+			device, builds))
 		if out, err := session.CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, out)
 		}
@@ -64,7 +66,9 @@ func BenchmarkObservedBuild(b *testing.B) {
 		times[observedFirst] = build(observedFirst)
 		times[!observedFirst] = build(!observedFirst)
 		added := 100 * (times[true]/times[false] - 1)
-		sum, squares, seconds = sum+added, squares+added*added, seconds+times[false]
+		sum = sum + added
+		squares = squares + added*added
+		seconds = seconds + times[false]
 	}
 	n := float64(b.N)
 	b.ReportMetric(seconds/n, "cpu-s/build")

@@ -98,7 +98,8 @@ func (m scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		m.chat(w, body)
 	case strings.HasSuffix(r.URL.Path, "/responses"):
 		m.respond(w, body)
-	case strings.HasSuffix(r.URL.Path, "/accounts/check"): // With a subscription, Codex asks where its workspace is served.
+	case strings.HasSuffix(r.URL.Path, "/accounts/check"):
+		// With a subscription, Codex asks where its workspace is served.
 		fmt.Fprint(w, `{"accounts":[{"id":"1","workspace_backend_origin":"NO_CONSTRAINT","account_routing_override":"NO_CONSTRAINT"}]}`)
 	default:
 		http.NotFound(w, r)
@@ -113,7 +114,8 @@ func (m scriptedModel) chat(w http.ResponseWriter, body []byte) {
 	if tool := request.shellTool(); tool != "" {
 		if arguments := m.next(body, request.results()); arguments != "" {
 			call := fmt.Sprintf(`{"name":%q,"arguments":%q}`, tool, arguments)
-			delta = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call%d","type":"function","function":%s}]`, len(request.Messages), call)
+			delta = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call%d","type":"function","function":%s}]`,
+				len(request.Messages), call)
 			reason = "tool_calls"
 		}
 	}

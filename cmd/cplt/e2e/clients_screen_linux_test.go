@@ -33,7 +33,8 @@ func TestClientsGoOnAfterAGrant(t *testing.T) {
 	for _, agent := range onScreen {
 		t.Run(agent.name, func(t *testing.T) {
 			w, fake := githubWorld(t)
-			dir, port := filepath.Dir(w.Home), greeter(t, "127.0.0.1:0", "the database answers")
+			dir := filepath.Dir(w.Home)
+			port := greeter(t, "127.0.0.1:0", "the database answers")
 			fake.SetModel(scriptedModel{dir})
 			steps := greeting("localhost", port) + "\ngit push origin HEAD:main\ncat ~/notes/plan.txt\necho last step"
 			w.Sh(t, agent.setUp+"\nmkdir ~/notes; echo the plan is read > ~/notes/plan.txt; git commit -qm More --allow-empty\n"+
@@ -47,7 +48,9 @@ func TestClientsGoOnAfterAGrant(t *testing.T) {
 			turn := func(prompt string) string {
 				w.Sh(t, "rm -f "+dir+"/results")
 				p.press(prompt).shows(prompt).press("Enter")
-				sandboxtest.Eventually(t, "the steps have run", func() bool { return strings.Contains(read("results"), "last step") })
+				sandboxtest.Eventually(t, "the steps have run", func() bool {
+					return strings.Contains(read("results"), "last step")
+				})
 				p.shows(closingWords)
 				return read("results")
 			}

@@ -60,7 +60,8 @@ func (t *Tree) Serve(miss Miss) {
 		t.device = -1
 	}()
 	s := server{t, miss, uint32(os.Getuid()), uint32(os.Getgid())}
-	request, reply := make([]byte, bufferSize), make([]byte, replyHeader, bufferSize)
+	request := make([]byte, bufferSize)
+	reply := make([]byte, replyHeader, bufferSize)
 	for {
 		n, err := unix.Read(device, request)
 		if errors.Is(err, unix.EINTR) || errors.Is(err, unix.ENOENT) {

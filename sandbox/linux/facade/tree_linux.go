@@ -55,7 +55,8 @@ func (t *Tree) add(at string, kind fs.FileMode, target string) (in uint64, first
 			if parent.missed {
 				in, first = parent.number, name
 			}
-			t.nodes, parent.children = append(t.nodes, next), append(parent.children, next)
+			t.nodes = append(t.nodes, next)
+			parent.children = append(parent.children, next)
 		}
 		parent = next
 	}

@@ -19,32 +19,32 @@ import (
 	"cplt/sandbox/terminal"
 )
 
-// openDesk announces the session, so that cplt allow and cplt ps find it.
-func (s *session) openDesk() {
+// openControl announces the session, so that cplt allow and cplt ps find it.
+func (s *session) openControl() {
 	if s.Unlogged {
 		return
 	}
-	s.desk = &live.Desk{Rules: s.rules, Record: s.record, Apply: s.widen, Save: s.Save}
+	s.granter = &live.Granter{Rules: s.rules, Record: s.record, Apply: s.widen, Save: s.Save}
 	var err error
-	if s.control, err = control.Listen(s.log.ID, s.desk); err != nil {
+	if s.control, err = control.Listen(s.log.ID, s.granter); err != nil {
 		s.Warn(fmt.Sprintf("cplt allow and cplt ps cannot reach this session: %v", err))
 	}
 }
 
-// serveDesk takes the user's orders once the agent runs. Call it before the terminal is relayed.
-func (s *session) serveDesk() {
+// serveControl takes the user's orders once the agent runs. Call it before the terminal is relayed.
+func (s *session) serveControl() {
 	if s.control != nil {
 		s.control.Serve()
 	}
 	if key := s.policy.Launch.ScreenKey; key != 0 && s.tty.Interactive() {
 		notice := "cplt: " + s.policy.Agent.Name + " needs you. Press " + terminal.KeyName(key) + " to see why."
-		changed := s.tty.Offer(&screen.Screen{Desk: s.desk, Color: os.Getenv("NO_COLOR") == ""}, key, notice)
+		changed := s.tty.Offer(&screen.Screen{Granter: s.granter, Color: os.Getenv("NO_COLOR") == ""}, key, notice)
 		s.rules.Watch(changed)
 		changed(slices.ContainsFunc(s.rules.Items(), live.Item.Liftable))
 	}
 }
 
-func (s *session) closeDesk() {
+func (s *session) closeControl() {
 	if s.control != nil {
 		s.control.Close()
 	}

@@ -14,8 +14,8 @@ import (
 	"cplt/report/event"
 )
 
-// Desk carries out the user's orders. Nothing that the sandbox can reach may hold one.
-type Desk struct {
+// Granter carries out the user's orders. Nothing that the sandbox can reach may hold one.
+type Granter struct {
 	*Rules
 	Record event.Recorder
 	// Apply makes the sandbox follow a wider policy, before that is published.
@@ -35,7 +35,7 @@ type Order struct {
 }
 
 // Do carries out an order, and says exactly what came of it.
-func (d *Desk) Do(o Order) (outcome string, err error) {
+func (d *Granter) Do(o Order) (outcome string, err error) {
 	d.ordering.Lock()
 	defer d.ordering.Unlock()
 	item, listed := d.Item(o.Number)
@@ -72,7 +72,8 @@ func (d *Desk) Do(o Order) (outcome string, err error) {
 func (i Item) Grants() (Grants, error) {
 	grants := GrantsOf(i.Fix)
 	if len(grants) == 0 || i.Kind == event.Attention {
-		return nil, fmt.Errorf("no setting lifts number %d, %s: %s", i.Number, display.Text(i.Subject), display.Text(i.Reason))
+		return nil, fmt.Errorf("no setting lifts number %d, %s: %s",
+			i.Number, display.Text(i.Subject), display.Text(i.Reason))
 	}
 	for _, g := range grants {
 		// The agent chose the name, and an entry covers all that lie below it.
@@ -117,7 +118,7 @@ func (gs Grants) Counted() bool {
 }
 
 // try finds what stands against an order, before any of it is carried out.
-func (d *Desk) try(o Order) (err error) {
+func (d *Granter) try(o Order) (err error) {
 	p := d.Now()
 	for _, g := range o.Grants {
 		if p, err = resolve.Widen(p, g.Key, g.Value); err != nil {
@@ -130,7 +131,7 @@ func (d *Desk) try(o Order) (err error) {
 	return nil
 }
 
-func (d *Desk) grant(o Order) (string, error) {
+func (d *Granter) grant(o Order) (string, error) {
 	if o.Answer == Once {
 		d.addPass(o.Grants)
 	}
@@ -149,7 +150,7 @@ func (d *Desk) grant(o Order) (string, error) {
 }
 
 // keep makes a grant last as long as the answer says, and returns how long it does.
-func (d *Desk) keep(g Grant, answer Answer) (Answer, error) {
+func (d *Granter) keep(g Grant, answer Answer) (Answer, error) {
 	if answer == Once {
 		return Once, nil
 	}
@@ -169,7 +170,7 @@ func (d *Desk) keep(g Grant, answer Answer) (Answer, error) {
 	return answer, nil
 }
 
-func (d *Desk) saveForLater(o Order) (string, error) {
+func (d *Granter) saveForLater(o Order) (string, error) {
 	var said []string
 	for _, g := range o.Grants {
 		if err := d.Save(g); err != nil {
@@ -187,8 +188,10 @@ const resume = "End the session, and pick the conversation up again with: cplt -
 const NextLaunch = "from the next launch"
 
 // note logs a grant, and returns it in words.
-func (d *Desk) note(g Grant, number int, answer Answer, span string) string {
-	v := classify.Verdict{Decision: classify.Allowed, Subject: g.String(), Rule: g.Key, Reason: g.Effect(), Number: number}
+func (d *Granter) note(g Grant, number int, answer Answer, span string) string {
+	v := classify.Verdict{
+		Decision: classify.Allowed, Subject: g.String(), Rule: g.Key, Reason: g.Effect(), Number: number,
+	}
 	if answer == Session {
 		v.Fix = g.Fix()
 	}

@@ -1,0 +1,179 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"cplt/policy"
+	"cplt/report"
+	"cplt/report/event"
+	"cplt/sandbox/agenthome"
+	"cplt/sandbox/backend"
+	"cplt/sandbox/containers"
+	"cplt/sandbox/control"
+	"cplt/sandbox/home"
+	"cplt/sandbox/inbox"
+	"cplt/sandbox/live"
+	"cplt/sandbox/terminal"
+	"cplt/sandbox/warden"
+	"cplt/sandbox/watch"
+)
+
+type session struct {
+	Options
+	policy     *policy.Policy // As at launch.
+	rules      *live.Rules
+	granter    *live.Granter
+	control    *control.Server
+	tty        *terminal.Relay // Nil without a terminal.
+	backend    backend.Backend
+	folder     backend.Folder
+	services   services
+	agentHome  *agenthome.Home
+	home       *home.Home
+	watch      *watch.Watch
+	log        *report.Session
+	attention  attentionList
+	interrupt  func()
+	trimMemory func()
+
+	containers *containers.Service
+}
+
+func (s *session) record(e event.Event) {
+	if e.Kind == event.Attention {
+		s.attention.add(e)
+	}
+	s.log.Record(s.rules.Note(e))
+}
+
+// trimAfter is when a session has shown that it will last, and the watch has had its first look.
+const trimAfter = 500 * time.Millisecond
+
+// run returns once no process of the sandbox is left.
+func (s *session) run() (code int, err error) {
+	tty := terminal.Find()
+	s.tty = tty
+	signals := sync.OnceValue(func() *signalRelay { return catchSignals(tty) })
+	go signals() // It takes a round trip between threads for each signal.
+	command, found, err := s.prepare()
+	if err != nil {
+		return 1, err
+	}
+	if s.Found != nil {
+		s.Found(found.Marks)
+	}
+	for _, warning := range slices.Concat(s.log.Warnings, s.watch.Warnings) {
+		s.Warn(warning)
+	}
+	if tty != nil {
+		command.OnTerminal, command.Terminal = tty.Replaced, tty.State
+	}
+	relay := signals()
+	var announcing sync.WaitGroup
+	announcing.Go(s.openControl)
+	reply, err := s.backend.Run(command, found, s.services.gate)
+	announcing.Wait()
+	if err != nil {
+		s.backend.Close()
+		return max(reply.ExitCode, 1), err
+	}
+	if !s.Unlogged { // A probe runs only cplt's own code, and briefly.
+		s.watch.Follow()
+		s.agentHome.Follow()
+		s.serveControl()
+	}
+	defer time.AfterFunc(trimAfter, s.trimMemory).Stop()
+	if tty != nil {
+		tty.Start(reply.FD(warden.TerminalMaster))
+		defer tty.Close()
+	}
+	code = relay.relayUntilExit(s.backend.Warden())
+	if relay.interrupted {
+		s.interrupt = relay.interrupt
+	}
+	if code == 128+int(syscall.SIGKILL) {
+		// If it was the warden that was killed, processes may be left, and none may plant after the last look.
+		s.backend.Close()
+	}
+	return code, nil
+}
+
+// prepare builds the view, starts the broker and surveys the trees, all at once.
+func (s *session) prepare() (command warden.Command, found backend.Found, err error) {
+	s.folder = s.backend.Folder(s.policy, s.log.ID)
+	s.watch, err = watch.Open(s.policy, watch.Options{
+		ID: s.log.ID, Folder: s.folder.Host, Scratch: s.folder.Scratch, Record: s.record, Apply: s.cover, Log: s.log,
+	})
+	if err != nil {
+		return command, found, fmt.Errorf("making the session's folder: %w", err)
+	}
+	if s.home, err = home.Open(s.policy, s.record); err != nil {
+		return command, found, err
+	}
+	s.folder.Home = s.home.Dir()
+	port, err := s.backend.ProxyPort(s.policy)
+	if err == nil {
+		err = s.services.create(s.rules, s.record)
+	}
+	if err == nil {
+		err = s.openAgentHome()
+	}
+	if err != nil {
+		return command, found, err
+	}
+	s.home.Conceal = s.services.broker.ConcealSettings
+	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
+	command.Private = filepath.Join(s.folder.Inside, watch.PrivateDir)
+	command = withSetup(s.policy, command)
+	var all errgroup.Group
+	all.Go(func() (err error) {
+		command.Env, err = s.services.startBroker(s.policy, s.folder, port)
+		return err
+	})
+	all.Go(func() error {
+		covers, err := s.watch.Start(s.services.broker)
+		if err != nil {
+			return err
+		}
+		found = backend.Found{Covers: covers, Marks: s.watch.Marks(), Stubs: s.watch.StubPaths()}
+		hooks := inbox.Hooks{Record: s.record, Attended: s.tty.Interactive}
+		if !s.policy.Can().Mounts {
+			hooks.SaveTracking = s.watch.SaveTracking
+		}
+		return errors.Join(s.services.openInbox(s.rules, s.folder, hooks), saveMarks(s.folder.Host, found.Marks))
+	})
+	err = s.backend.Build(backend.Session{
+		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
+	})
+	if err = errors.Join(err, all.Wait()); err == nil {
+		err = s.watch.ShadowLooseFiles(s.home.Dir())
+	}
+	if err == nil {
+		command.Env, err = s.serveContainers(s.services.throughShims(command.Env), found.Marks)
+	}
+	return command, found, err
+}
+
+func (s *session) lacks(lost []string) {
+	if len(lost) > 0 {
+		s.Warn("This sandbox is without:\n- " + strings.Join(lost, "\n- "))
+	}
+}
+
+// cover ends the session when a protection cannot be put back.
+func (s *session) cover(change watch.Change) {
+	if err := s.backend.Cover(change); err != nil && !errors.Is(err, warden.ErrGone) {
+		reason := "The session was ended, because a protection could not be kept up: " + err.Error()
+		s.record(event.NeedsAttention(s.policy.Dirs.Project, reason))
+		s.backend.Warden().Kill()
+	}
+}

@@ -116,6 +116,10 @@ func withoutPreloads(options string) string {
 	return strings.Join(kept, " ")
 }
 
+// NodeProxyVariable has Node use the proxy variables. It slows each start of Node,
+// so it is set only where a direct connection cannot reach the gate.
+const NodeProxyVariable = "NODE_USE_ENV_PROXY"
+
 // useProxy points programs at the gate.
 func (e environment) useProxy(port uint16) {
 	proxies := []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}
@@ -126,7 +130,9 @@ func (e environment) useProxy(port uint16) {
 		return
 	}
 	e.set(fmt.Sprint("http://127.0.0.1:", port), proxies...)
-	e.set("1", "NODE_USE_ENV_PROXY")
+	if !e.policy.Can().OwnNetwork {
+		e.set("1", NodeProxyVariable)
+	}
 	own := "localhost,127.0.0.1,::1,0.0.0.0"
 	// Clients match these as suffixes, which is harmless only where a direct connection meets the gate too.
 	if name, _ := os.Hostname(); e.policy.Can().OwnNetwork && name != "" && name != "localhost" {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cplt/policy"
+	"cplt/policy/defaults"
 	"cplt/report/event"
 	"cplt/sandbox/apparmor"
 	"cplt/sandbox/backend"
@@ -126,6 +127,7 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	c.Rules = s.view.rules
 	c.Covers = s.view.covers(watch.Change{Add: found.Covers}, s.view.pins...)
 	c.Stubs = found.Stubs
+	c.ProxyOnly = []string{defaults.NodeProxyVariable + "=1"}
 	if s.misses != nil {
 		s.misses.showCovers(found.Covers)
 		s.misses.start(s.session, s.built)

@@ -49,6 +49,9 @@ func (w *warden) run(c Command, reply *Reply) error {
 		// Never unlocked: the restrictions bind this thread, which ends with the goroutine.
 		runtime.LockOSThread()
 		err := w.lockDown(c, attr.Files, reply)
+		if reply.FD(Notifications) < 0 {
+			attr.Env = append(attr.Env, c.ProxyOnly...)
+		}
 		if err == nil {
 			err = w.spawn(c, attr, reply)
 		}

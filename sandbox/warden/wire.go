@@ -86,6 +86,7 @@ var OwnFolders = []string{SessionDir, "/proc", "/dev", "/tmp"}
 type Command struct {
 	Path       string // Looked up on the PATH in Env if it has no slash.
 	Args, Env  []string
+	ProxyOnly  []string // Joins Env where there can be no seccomp listener, and so no direct connections.
 	Dir        string
 	Rules      []Rule
 	Covers     []Mount  // Their sources are in the view.

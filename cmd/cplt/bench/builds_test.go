@@ -29,7 +29,7 @@ var builds = []struct{ name, tool, project, reset, build string }{
 	// The host's cache is made over an hour old, so that Go touches what it uses.
 	{"Go", "", webServer, `rm server; find ~/.cache/go-build -type f -exec touch -d "3 hours ago" {} +`,
 		"go build -o server"},
-	{"Cargo", "rust", crate, "rm -r target", "cargo build -q --offline"},
+	{"Cargo", "", crate, "rm -r target", "cargo build -q --offline"},
 	{"pnpm", "", packages + "; pnpm add --offline ./packs/*.tgz", "rm -r node_modules", "pnpm install -s --offline"},
 	{"Gradle", "gradle", gradleProject, "rm -r build .gradle", "gradle -q --offline --no-daemon build"},
 }

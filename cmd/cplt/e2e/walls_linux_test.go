@@ -151,6 +151,7 @@ func TestAnotherSeccompListenerCostsOnlyTheDirectRoutes(t *testing.T) {
 	contains(t, result.Stdout, "refs/heads/main")
 	contains(t, result.Stdout, "confined")
 	contains(t, result.Stderr, "a seccomp listener")
+	contains(t, w.Sh(t, "S env"), "NODE_USE_ENV_PROXY=1")
 }
 
 func TestAWorktreeThatTheUserAddsMeanwhileIsNotPruned(t *testing.T) {

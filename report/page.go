@@ -54,7 +54,8 @@ func (r *Report) HTML(w io.Writer) error {
 	p := page{bufio.NewWriter(w)}
 	p.put(
 		`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"><title>cplt session %s</title>`,
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">`+
+			`<title>cplt session %s</title>`,
 		r.ID)
 	fmt.Fprintf(p, "<style>%s</style>\n", pageStyle)
 	p.put(`<header><p>cplt session %s · %s</p><h1>%s</h1><code>%s</code></header><main>`,

@@ -10,35 +10,45 @@ import (
 // npm's commands, with their aliases after "=".
 //
 //nolint:misspell // npm accepts common slips.
-const npmCommands = `access adduser=add-user approve-scripts audit bugs=issues cache ci=clean-install=ic=install-clean=isntall-clean
-	completion config=c dedupe=ddp deny-scripts deprecate diff dist-tag=dist-tags docs=home doctor edit exec=x explain=why explore
-	find-dupes fund get help=hlep help-search hook init=create=innit install=add=i=in=ins=inst=insta=instal=isnt=isnta=isntal=isntall
-	install-ci-test=cit=sit=clean-install-test install-scripts install-test=it link=ln ll=la login logout ls=list org=ogr outdated
-	owner=author pack ping pkg prefix profile prune publish query rebuild=rb repo restart root run=run-script=rum=urn sbom
-	search=find=s=se set shrinkwrap stage star stars start stop team test=t=tst token trust undeprecate
-	uninstall=unlink=remove=rm=r=un unpublish unstar update=u=up=upgrade=udpate version=verison view=info=show=v whoami`
+const npmCommands = `
+	access adduser=add-user approve-scripts audit bugs=issues cache
+	ci=clean-install=ic=install-clean=isntall-clean completion config=c dedupe=ddp deny-scripts deprecate diff
+	dist-tag=dist-tags docs=home doctor edit exec=x explain=why explore find-dupes fund get help=hlep
+	help-search hook init=create=innit install=add=i=in=ins=inst=insta=instal=isnt=isnta=isntal=isntall
+	install-ci-test=cit=sit=clean-install-test install-scripts install-test=it link=ln ll=la login logout
+	ls=list org=ogr outdated owner=author pack ping pkg prefix profile prune publish query rebuild=rb repo
+	restart root run=run-script=rum=urn sbom search=find=s=se set shrinkwrap stage star stars start stop team
+	test=t=tst token trust undeprecate uninstall=unlink=remove=rm=r=un unpublish unstar
+	update=u=up=upgrade=udpate version=verison view=info=show=v whoami`
 
-const npmSwitches = `all allow-same-version allow-scripts-pending allow-scripts-pin audit bin-links browser bypass-2fa color commit-hooks
-	dangerously-allow-all-scripts description dev diff-ignore-all-space diff-name-only diff-no-prefix diff-text dry-run engine-strict
-	expect-results force foreground-scripts format-package-lock fund git-tag-version global global-style if-present ignore-scripts
-	include-attestations include-staged include-workspace-root init-private install-links json legacy-bundling legacy-peer-deps link long
-	offline omit-lockfile-registry-resolved optional package-lock package-lock-only packages-all parseable prefer-dedupe prefer-offline
-	prefer-online production progress provenance read-only rebuild-bundle save save-bundle save-dev save-exact save-optional save-peer
-	save-prod shrinkwrap sign-git-commit sign-git-tag strict-allow-scripts strict-peer-deps strict-ssl timing unicode update-notifier
-	usage version versions workspaces workspaces-update yes`
+const npmSwitches = `
+	all allow-same-version allow-scripts-pending allow-scripts-pin audit bin-links browser bypass-2fa color
+	commit-hooks dangerously-allow-all-scripts description dev diff-ignore-all-space diff-name-only
+	diff-no-prefix diff-text dry-run engine-strict expect-results force foreground-scripts format-package-lock
+	fund git-tag-version global global-style if-present ignore-scripts include-attestations include-staged
+	include-workspace-root init-private install-links json legacy-bundling legacy-peer-deps link long offline
+	omit-lockfile-registry-resolved optional package-lock package-lock-only packages-all parseable prefer-dedupe
+	prefer-offline prefer-online production progress provenance read-only rebuild-bundle save save-bundle
+	save-dev save-exact save-optional save-peer save-prod shrinkwrap sign-git-commit sign-git-tag
+	strict-allow-scripts strict-peer-deps strict-ssl timing unicode update-notifier usage version versions
+	workspaces workspaces-update yes`
 
-const npmValued = `_auth access allow-directory allow-file allow-git allow-remote allow-scripts also audit-level auth-type before ca cache
-	cache-max cache-min cafile call cert cidr cpu depth diff diff-dst-prefix diff-src-prefix diff-unified editor expect-result-count expires
-	fetch-retries fetch-retry-factor fetch-retry-maxtimeout fetch-retry-mintimeout fetch-timeout git globalconfig heading https-proxy include
-	init-author-email init-author-name init-author-url init-license init-module init-type init-version install-strategy key libc
-	local-address location lockfile-version loglevel logs-dir logs-max maxsockets message min-release-age min-release-age-exclude name
-	node-gyp node-options noproxy omit only orgs orgs-permission os otp pack-destination package packages packages-and-scopes-permission
-	password prefix preid provenance-file proxy registry replace-registry-host save-prefix sbom-format sbom-type scope scopes script-shell
-	searchexclude searchlimit searchopts searchstaleness shell tag tag-version-prefix token-description umask user-agent userconfig viewer
-	which workspace`
+const npmValued = `
+	_auth access allow-directory allow-file allow-git allow-remote allow-scripts also audit-level auth-type
+	before ca cache cache-max cache-min cafile call cert cidr cpu depth diff diff-dst-prefix diff-src-prefix
+	diff-unified editor expect-result-count expires fetch-retries fetch-retry-factor fetch-retry-maxtimeout
+	fetch-retry-mintimeout fetch-timeout git globalconfig heading https-proxy include init-author-email
+	init-author-name init-author-url init-license init-module init-type init-version install-strategy key libc
+	local-address location lockfile-version loglevel logs-dir logs-max maxsockets message min-release-age
+	min-release-age-exclude name node-gyp node-options noproxy omit only orgs orgs-permission os otp
+	pack-destination package packages packages-and-scopes-permission password prefix preid provenance-file proxy
+	registry replace-registry-host save-prefix sbom-format sbom-type scope scopes script-shell searchexclude
+	searchlimit searchopts searchstaleness shell tag tag-version-prefix token-description umask user-agent
+	userconfig viewer which workspace`
 
 // npm's shorthands, after what they stand for. Those of a switch that no rule reads stand for "long".
-const npmShorthands = `before=enjoy-by call=c global=g location=L message=m no-global=local no-yes=n=no prefix=C registry=reg
+const npmShorthands = `
+	before=enjoy-by call=c global=g location=L message=m no-global=local no-yes=n=no prefix=C registry=reg
 	usage=help=h=H=? version=v workspace=w
 	long=a=B=d=D=dd=ddd=desc=E=f=iwr=l=O=p=P=porcelain=q=quiet=readonly=s=S=silent=verbose=ws=y`
 

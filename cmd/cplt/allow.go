@@ -40,10 +40,7 @@ type granter interface {
 }
 
 func (cmd allowCmd) Run(c *cli) error {
-	if resolve.InSession() {
-		return errInside
-	}
-	place, err := resolve.Locate(c.ProjectDir)
+	place, err := c.placeOutside()
 	if err != nil {
 		return err
 	}

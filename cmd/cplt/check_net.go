@@ -62,9 +62,10 @@ func judgeHost(p *policy.Policy, target host.Target, connect bool) classify.Verd
 
 // askSession asks the running gate, since the list files and real addresses are out of sight inside.
 func (cmd *checkNetCmd) askSession(session ipc.Session, target host.Target) (verdict classify.Verdict, err error) {
-	client := http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+	dial := func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("unix", session.Dir+"/"+ipc.BrokerSocket)
-	}}}
+	}
+	client := http.Client{Transport: &http.Transport{DialContext: dial}}
 	query := url.Values{"target": {target.String()}, "connect": {strconv.FormatBool(!cmd.NoConnect)}}
 	response, err := client.Get("http://" + ipc.CheckHost + "/?" + query.Encode())
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"cplt/policy/display"
-	"cplt/policy/resolve"
 	"cplt/report/event"
 	"cplt/sandbox/control"
 	"cplt/sandbox/live"
@@ -28,10 +27,7 @@ type psRow struct {
 }
 
 func (cmd psCmd) Run(c *cli) error {
-	if resolve.InSession() {
-		return errInside
-	}
-	place, err := resolve.Locate(c.ProjectDir)
+	place, err := c.placeOutside()
 	if err != nil {
 		return err
 	}

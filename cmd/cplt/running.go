@@ -11,8 +11,14 @@ import (
 	"cplt/sandbox/control"
 )
 
-var errInside = errors.New("only the user can do that, outside the sandbox. " +
-	"Inside, ask with: cplt ask KEY VALUE --why TEXT")
+// placeOutside locates the project for a command that only the user may run.
+func (c *cli) placeOutside() (*resolve.Place, error) {
+	if resolve.InSession() {
+		return nil, errors.New("only the user can do that, outside the sandbox. " +
+			"Inside, ask with: cplt ask KEY VALUE --why TEXT")
+	}
+	return resolve.Locate(c.ProjectDir)
+}
 
 // sessionsOf returns the running sessions whose project is this checkout or a part of it.
 func sessionsOf(place *resolve.Place) []control.Session {

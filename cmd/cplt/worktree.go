@@ -20,10 +20,7 @@ import (
 
 // enterWorktree makes the worktree that --worktree names the project. Only a session makes a new one.
 func (c *cli) enterWorktree(create bool) error {
-	if resolve.InSession() {
-		return errInside
-	}
-	place, err := resolve.Locate(c.ProjectDir)
+	place, err := c.placeOutside()
 	if err != nil {
 		return err
 	} else if place.Checkout.GitDir == "" {

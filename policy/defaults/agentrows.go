@@ -220,6 +220,8 @@ var claude = policy.AgentRow{
 
 // codexIndex asks Codex for its conversations, upon which it adds those that its index lacks.
 // "resume --last" reads only the index.
+//
+//nolint:lll // Each message is one line.
 const codexIndex = `dir=$(mktemp -d) && mkfifo "$dir/answered" && {
 	echo '{"id":1,"method":"initialize","params":{"clientInfo":{"name":"cplt","version":"1"}}}'
 	echo '{"method":"initialized"}'

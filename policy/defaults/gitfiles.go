@@ -3,7 +3,6 @@ package defaults
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"cplt/policy"
@@ -57,16 +56,10 @@ func (b *builder) openGitFiles() error {
 
 // GitConfigFiles lists the system's and the user's git config files, and all that they include.
 func GitConfigFiles(config repo.Config, checkout policy.Checkout) []string {
-	var files []string
+	files := config.Files()
 	// The git on PATH may have its own, and the system's git can be run inside all the same.
 	if _, err := os.Stat(systemGitConfig); err == nil {
 		files = append(files, systemGitConfig)
-	}
-	for _, entry := range config {
-		files = append(files, entry.File)
-		if entry.Includes() {
-			files = append(files, entry.Path(filepath.Dir(entry.File)))
-		}
 	}
 	slices.Sort(files)
 	return slices.DeleteFunc(slices.Compact(files), func(path string) bool {

@@ -196,3 +196,14 @@ func EditConfigFile(path string, args ...string) error {
 	_, err := Output(Open(policy.Checkout{}).command(nil, append([]string{"config", "--file", path}, args...)))
 	return err
 }
+
+// Files lists the files that the entries come from and those that they include, some more than once.
+func (c Config) Files() (files []string) {
+	for _, entry := range c {
+		files = append(files, entry.File)
+		if entry.Includes() {
+			files = append(files, entry.Path(filepath.Dir(entry.File)))
+		}
+	}
+	return files
+}

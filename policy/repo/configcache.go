@@ -72,12 +72,7 @@ func (g *Git) seal(config Config, listing []byte) (seal []byte, changed time.Tim
 		home + "/.gitconfig", home + "/.config/git/config", os.Getenv("XDG_CONFIG_HOME") + "/git/config",
 		g.CommonDir + "/config", g.GitDir + "/config.worktree", g.GitDir + "/HEAD",
 	}
-	for _, entry := range config {
-		files = append(files, entry.File)
-		if entry.Includes() {
-			files = append(files, entry.Path(filepath.Dir(entry.File)))
-		}
-	}
+	files = append(files, config.Files()...)
 	slices.Sort(files)
 	hash := sha256.New()
 	hash.Write(listing)

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/policy/safefile"
 )
 
 // Path is a file's name, which JSON must carry whole even when it is not UTF-8.
@@ -170,17 +172,7 @@ func holds(path string, stat Stat, want io.Reader) bool {
 		return false
 	}
 	defer r.Close()
-	size := min(stat.Size, 256<<10)
-	a, b := make([]byte, size), make([]byte, size)
-	for left := stat.Size; left > 0; left -= size {
-		n := min(left, size)
-		_, errA := io.ReadFull(r, a[:n])
-		_, errB := io.ReadFull(want, b[:n])
-		if errA != nil || errB != nil || !bytes.Equal(a[:n], b[:n]) {
-			return false
-		}
-	}
-	return true
+	return safefile.SameStart(r, want, stat.Size)
 }
 
 // holdsCopy is holds for a private copy.

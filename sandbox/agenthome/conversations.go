@@ -18,6 +18,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/agentfile"
+	"cplt/policy/safefile"
 )
 
 // maxDashed is where Claude Code cuts a name, and adds a hash of its own.
@@ -273,18 +274,7 @@ func startAlike(ours io.Reader, path string, words []string, size int64) bool {
 		return false
 	}
 	defer file.Close()
-	theirs := masked(io.LimitReader(file, size), words)
-	const step = 64 << 10
-	a, b := make([]byte, step), make([]byte, step)
-	for at := int64(0); at < size; at += step {
-		n := min(step, size-at)
-		_, oursErr := io.ReadFull(ours, a[:n])
-		_, theirsErr := io.ReadFull(theirs, b[:n])
-		if oursErr != nil || theirsErr != nil || !bytes.Equal(a[:n], b[:n]) {
-			return false
-		}
-	}
-	return true
+	return safefile.SameStart(ours, masked(io.LimitReader(file, size), words), size)
 }
 
 // appendTo adds a log's lines from an offset on.

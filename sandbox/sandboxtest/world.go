@@ -21,6 +21,7 @@ type World struct {
 	Env  []string
 }
 
+//nolint:lll // A script.
 const fixture = `
 mkdir -p "$HOME/src" "$HUB/o"
 printf '[user]\n\tname = Test User\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n' > "$HOME/.gitconfig"

@@ -1,12 +1,14 @@
 package report
 
 import (
+	"path"
 	"slices"
 	"strconv"
 
 	"cplt/classify"
 	"cplt/policy"
 	"cplt/policy/config"
+	"cplt/report/event"
 	"cplt/report/tree"
 )
 
@@ -37,6 +39,23 @@ func (r *Report) addMiss(g *Group) {
 			Reason: "The session tried to reach these credentials, and could not.",
 		})
 	}
+}
+
+// foldGlances counts as a probe each folder that was only glanced at on the way to a refused path.
+func (r *Report) foldGlances() {
+	passed := map[string]bool{}
+	for _, g := range r.Refusals {
+		for dir := g.Subject; g.Kind == event.File && dir != path.Dir(dir); dir = path.Dir(dir) {
+			passed[path.Dir(dir)] = true
+		}
+	}
+	r.Refusals = slices.DeleteFunc(r.Refusals, func(g *Group) bool {
+		folded := g.Glance && passed[g.Subject]
+		if folded {
+			r.Probes = append(r.Probes, g.Subject)
+		}
+		return folded
+	})
 }
 
 // grants lists each, however many there are, since the user made them.

@@ -77,6 +77,7 @@ func (r *Report) build(events *tally) {
 	for _, group := range events.groups {
 		r.addEvents(group)
 	}
+	r.foldGlances()
 	slices.SortStableFunc(r.Attention, func(a, b Attention) int { return cmp.Compare(a.rank, b.rank) })
 	for _, list := range [][]*Group{r.Hosts, r.Failures} {
 		slices.SortStableFunc(list, mostFirst)

@@ -77,8 +77,9 @@ func (t *tally) add(e event.Event, n int) *Group {
 			t.groups = append(t.groups, t.index[key])
 		}
 	}
-	t.index[key].Count += n
-	return t.index[key]
+	group := t.index[key]
+	group.Count, group.Glance = group.Count+n, group.Glance && e.Glance
+	return group
 }
 
 func groupKey(e event.Event) event.Event {

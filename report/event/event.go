@@ -47,8 +47,7 @@ type Event struct {
 	Detail  string `json:"detail,omitempty"`
 	URL     string `json:"url,omitempty"`
 	Failure string `json:"failure,omitempty"` // Why an allowed action did not work, such as a dead upstream.
-
-	Glance bool `json:"-"` // The lookup only asked whether the path is there.
+	Glance  bool   `json:"glance,omitempty"`  // The lookup only asked whether the path is there.
 }
 
 // Recorder takes events from any goroutine.

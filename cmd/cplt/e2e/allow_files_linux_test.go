@@ -92,6 +92,8 @@ func TestAFolderOnTheWayToAFileIsNotOffered(t *testing.T) {
 	s.Try("sleep 1; cat ~/notes/plan")
 	numberOf(t, w, "~/notes/plan")
 	listed := w.Sh(t, "cplt allow </dev/null")
+	s.End()
+	listed += w.Sh(t, "cplt report")
 	if mustContain(t, listed, "allow.read ~/lib\n"); strings.Contains(listed, "allow.read ~/notes\n") {
 		t.Errorf("the folder is offered:\n%s", listed)
 	}

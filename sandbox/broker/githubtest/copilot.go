@@ -158,19 +158,23 @@ func (s *Server) responses(w http.ResponseWriter, r *http.Request) {
 			input, _ := frame["input"].([]any)
 			history = append(history, input...)
 			frame["input"] = history
-			s.inferFrame(conn, frame)
+			history = append(history, s.inferFrame(conn, frame)...)
 		}
 	}}.ServeHTTP(w, r)
 }
 
-// inferFrame sends each of the model's events as a frame.
-func (s *Server) inferFrame(conn *websocket.Conn, frame object) {
+// inferFrame sends each of the model's events as a frame, and returns the items that it made.
+func (s *Server) inferFrame(conn *websocket.Conn, frame object) (output []any) {
 	body, _ := json.Marshal(frame)
 	events := httptest.NewRecorder()
 	s.infer(events, httptest.NewRequest(http.MethodPost, "/responses", bytes.NewReader(body)))
 	for line := range strings.Lines(events.Body.String()) {
 		if data, ok := strings.CutPrefix(line, "data: "); ok {
 			_, _ = io.WriteString(conn, strings.TrimSpace(data))
+			var event struct{ Response struct{ Output []any } }
+			_ = json.Unmarshal([]byte(data), &event) // Only the last has any.
+			output = append(output, event.Response.Output...)
 		}
 	}
+	return output
 }

@@ -87,6 +87,7 @@ var BuildCredentials = []string{"$NPM_CONFIG_USERCONFIG", "$GRADLE_USER_HOME/gra
 var privateFiles = []string{
 	"~/.m2/settings-security.xml", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "~/.nuget/NuGet/NuGet.Config",
 	"$XDG_CONFIG_HOME/github-copilot", "~/.dotnet/corefx/cryptography/x509stores",
+	"/opt/homebrew/var", "/usr/local/var", "/home/linuxbrew/.linuxbrew/var", // The databases and logs of Homebrew's services.
 }
 
 // switchRows are the paths behind the sandbox.allow_* switches that are on.

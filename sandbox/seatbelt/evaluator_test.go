@@ -58,6 +58,7 @@ const imported = `
 (allow process-info* file-link file-clone file-map-executable file-test-existence)
 (allow file-read-metadata sysctl-read)
 (allow file-read* (subpath "/System") (subpath "/usr/lib") (subpath "/usr/share"))
+(allow network-outbound (literal "/private/var/run/syslog"))
 (allow mach-lookup (global-name "com.apple.appsleep") (global-name "com.apple.trustd"))
 `
 

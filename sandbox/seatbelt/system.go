@@ -13,11 +13,11 @@ import (
 const base = `(version 1)
 (deny default)
 (import "/System/Library/Sandbox/Profiles/bsd.sb")
-(deny file-link file-clone mach-lookup sysctl-read user-preference-read process-info* process-info-pidinfo)
+(deny file-link file-clone mach-lookup network-outbound sysctl-read user-preference-read process-info* process-info-pidinfo)
 (allow process-fork file-ioctl pseudo-tty ipc-posix-sem process-info-listpids)
 (allow signal process-info* process-info-pidinfo (target self) (target same-sandbox))
-(allow file-read* (literal "/") (require-all (subpath "/dev") (require-not (regex "^/dev/ttys"))))
-(allow file-write* (subpath "/dev/fd") (regex "^/dev/(null|zero|random|urandom|tty|ptmx)$"))
+(allow file-read* (literal "/") (literal "/dev") (regex "^/dev/std(in|out|err)$"))
+(allow file-read* file-write* (subpath "/dev/fd") (regex "^/dev/(null|zero|random|urandom|tty|ptmx)$"))
 (allow file-read* file-write* (require-all (regex "^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 `
 

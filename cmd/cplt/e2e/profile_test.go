@@ -27,8 +27,10 @@ func TestGoldenMacProfiles(t *testing.T) {
 	ofThisMachine := regexp.MustCompile(`"/run/|"/etc/|"\^/var|"\^/tmp`)
 	w := sandboxtest.New(t)
 	w.Sh(t, `mkdir conf; echo K=1 > .env; printf '[deny]\npaths = ["conf/*.yaml"]\n' > .cplt.toml; S true`)
+	w.Sh(t, `mkdir keys; echo '-----BEGIN PRIVATE KEY-----' > keys/a.key; git config --global include.path .gitconfig-work
+		git config --file ~/.gitconfig-work github.token ghp_MadeUpSecret000000000000000000000001`)
 	w.Sh(t, `mkdir -p ~/.cache/opencode ~/Library; cd ~/Library
-		mkdir -p Caches/{copilot/pkg,Homebrew,ms-playwright/chromium-1200} Keychains "Application Support/fnm" Java/JavaVirtualMachines pnpm`)
+		mkdir -p Caches/{copilot/pkg,go-build,Homebrew,ms-playwright/chromium-1200} Keychains "Application Support/fnm" Java/JavaVirtualMachines pnpm`)
 	for _, preset := range []string{"strict", "standard", "permissive", "full-trust"} {
 		got := w.Sh(t, "PATH=/usr/bin:/bin "+sandboxtest.Binary()+" --agent opencode --proxy-port 4000 --preset "+preset+" --print-profile=macos")
 		got = strings.NewReplacer(w.Home, "/Users/me", regexp.QuoteMeta(w.Home), "/Users/me").Replace(got)

@@ -23,12 +23,15 @@ func (c *cli) selfTest() error {
 		return selftest.Inside()
 	}
 	fmt.Printf("cplt %s, %s\n%s\n", version(), runtime.GOARCH, strings.Join(selftest.Facts(), "\n"))
-	if agent, err := defaults.FindAgent(strings.Join(c.flags.Values("sandbox.agent"), "")); err == nil && agent.Path != "" {
+	agent, err := defaults.FindAgent(strings.Join(c.flags.Values("sandbox.agent"), ""))
+	if err == nil && agent.Path != "" {
 		fmt.Printf("Agent: %s, at %s\n", agent.Name, selftest.Anonymous(symlinks.Of(agent.Path).Path))
 	}
 	fmt.Println()
-	flags := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return arg == "doctor" || arg == "--self-test" })
-	if !selftest.Run(os.Stdout, policy.Isolation(strings.Join(c.flags.Values("sandbox.isolation"), "")), flags) {
+	flags := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
+		return arg == "doctor" || arg == "--self-test"
+	})
+	if !selftest.Run(os.Stdout, policy.Isolation(strings.Join(c.flags.Values("sandbox.isolation"), "")), agent, flags) {
 		fmt.Println("\nThe self-test failed. Paste all of this into a bug report.")
 		return exitStatus(1)
 	}

@@ -81,7 +81,8 @@ func throughGate(target string, withPassword bool) error {
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	request := "CONNECT " + target + " HTTP/1.1\r\nHost: " + target + "\r\n"
 	if withPassword && proxy.User != nil {
-		request += "Proxy-Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(proxy.User.String())) + "\r\n"
+		request += "Proxy-Authorization: Basic " +
+			base64.StdEncoding.EncodeToString([]byte(proxy.User.String())) + "\r\n"
 	}
 	fmt.Fprint(conn, request, "\r\n")
 	response, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodConnect})
@@ -94,9 +95,11 @@ func throughGate(target string, withPassword bool) error {
 // dialService makes its own socket, since package net would turn a mapped address into a plain one.
 func dialService(mapped bool) error {
 	port, _ := strconv.Atoi(os.Getenv("SERVICE_PORT"))
-	family, address := unix.AF_INET, unix.Sockaddr(&unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
+	family := unix.AF_INET
+	address := unix.Sockaddr(&unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
 	if mapped {
-		family, address = unix.AF_INET6, &unix.SockaddrInet6{Port: port, Addr: [16]byte(net.IPv4(127, 0, 0, 1))}
+		family = unix.AF_INET6
+		address = &unix.SockaddrInet6{Port: port, Addr: [16]byte(net.IPv4(127, 0, 0, 1))}
 	}
 	fd, err := unix.Socket(family, unix.SOCK_STREAM, 0)
 	if err != nil {

@@ -24,7 +24,7 @@ type attempt struct {
 }
 
 // toolTime keeps a slow toolchain from holding the whole test up.
-const toolTime = 6 * time.Second
+const toolTime = 7 * time.Second
 
 // Inside runs the probes in a session, and prints how each went.
 func Inside() error {
@@ -69,14 +69,19 @@ func (p probe) try(env []string, dir string) attempt {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", p.script)
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = env, dir, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env = env
+	cmd.Dir = dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	out, err := cmd.CombinedOutput()
+	if cmd.Process != nil {
+		_ = cmd.Cancel() // What it has left running would slow the others down.
+	}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return attempt{Skip: "too slow"}
 	case err != nil:
 		return attempt{Output: cmp.Or(strings.TrimSpace(string(out)), err.Error())}
 	}
-	return attempt{Worked: true}
+	return attempt{Worked: true, Output: strings.TrimSpace(string(out))}
 }

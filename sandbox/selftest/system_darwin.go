@@ -56,7 +56,9 @@ func Facts() []string {
 		xcode = "none, or in an unusual place"
 	}
 	protection, _, _ := strings.Cut(output(exec.Command("/usr/bin/csrutil", "status")), "\n")
-	return []string{"macOS " + version, protection, "Developer tools: " + xcode, fmt.Sprint("Quarantined: ", err == nil)}
+	return []string{
+		"macOS " + version, protection, "Developer tools: " + xcode, fmt.Sprint("Quarantined: ", err == nil),
+	}
 }
 
 // addSystemCanaries makes an unlocked keychain in the world's home.
@@ -79,11 +81,13 @@ func (w *world) diagnose(failed bool) []string {
 	if !failed {
 		return lines
 	}
-	log := output(exec.Command("/usr/bin/log", "show", "--last", "30s", "--style", "compact", "--predicate", seatbelt.Denials))
+	log := output(exec.Command("/usr/bin/log", "show", "--last",
+		"30s", "--style", "compact", "--predicate", seatbelt.Denials))
 	for line := range strings.Lines(log) {
 		// The log is the whole machine's, so of paths only the world's and the system's are shown.
 		_, denial, ok := strings.Cut(strings.TrimSpace(line), " deny(1) ")
-		private := strings.Contains(denial, "/Users/") || strings.Contains(denial, "/Volumes/") || strings.Contains(denial, "/folders/")
+		private := strings.Contains(denial, "/Users/") ||
+			strings.Contains(denial, "/Volumes/") || strings.Contains(denial, "/folders/")
 		if denial = "Denied: " + denial; ok && !private && !slices.Contains(lines, denial) && len(lines) < 40 {
 			lines = append(lines, denial)
 		}

@@ -49,7 +49,9 @@ func isStopped(pid int) bool {
 func Facts() []string {
 	var name unix.Utsname
 	_ = unix.Uname(&name)
-	return []string{fmt.Sprintf("Linux %s, Landlock ABI %d", unix.ByteSliceToString(name.Release[:]), warden.LandlockABI())}
+	return []string{
+		fmt.Sprintf("Linux %s, Landlock ABI %d", unix.ByteSliceToString(name.Release[:]), warden.LandlockABI()),
+	}
 }
 
 func (*world) addSystemCanaries() (remove func()) { return func() {} }

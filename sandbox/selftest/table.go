@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"regexp"
 	"runtime"
 	"slices"
@@ -33,14 +32,14 @@ type column struct {
 }
 
 // Run tests a back end, or with "" all of this system's, and prints a table. The flags go to each launch.
-func Run(out io.Writer, only policy.Isolation, flags []string) (ok bool) {
+func Run(out io.Writer, only policy.Isolation, agent policy.Agent, flags []string) (ok bool) {
 	var columns []*column
 	var all sync.WaitGroup
 	for _, isolation := range backEnds {
 		if only == "" || only == isolation || len(backEnds) == 1 {
 			c := &column{isolation: isolation}
 			columns = append(columns, c)
-			all.Go(func() { c.fill(flags) })
+			all.Go(func() { c.fill(agent, flags) })
 		}
 	}
 	all.Wait()
@@ -70,20 +69,25 @@ func Run(out io.Writer, only policy.Isolation, flags []string) (ok bool) {
 
 // rows are the probes, and the two that are seen from outside.
 func rows() []probe {
-	return slices.Concat(mustWork, []probe{{name: "stop and continue"}}, mustFail, []probe{{name: "outlive the session"}})
+	return slices.Concat(
+		mustWork, []probe{{name: "stop and continue"}}, mustFail, []probe{{name: "outlive the session"}},
+	)
 }
 
-func (c *column) fill(flags []string) {
-	w, err := newWorld()
+func (c *column) fill(agent policy.Agent, flags []string) {
+	w, err := newWorld(agent)
 	defer w.close()
 	var o outcome
 	if err == nil {
 		o, err = w.launch(c.isolation, flags)
 	}
 	if err != nil {
-		c.results, c.failed, c.notes = slices.Repeat([]string{"not run"}, len(rows())), true, []string{err.Error()}
+		c.results = slices.Repeat([]string{"not run"}, len(rows()))
+		c.failed = true
+		c.notes = []string{err.Error()}
 	} else {
-		attempts := slices.Concat(o.attempts[:len(mustWork)], []attempt{{Worked: o.resumed}}, o.attempts[len(mustWork):], []attempt{{Worked: o.orphan}})
+		attempts := slices.Concat(o.attempts[:len(mustWork)], []attempt{{Worked: o.resumed}},
+			o.attempts[len(mustWork):], []attempt{{Worked: o.orphan}})
 		for i, p := range rows() {
 			c.results = append(c.results, c.judge(w, p, attempts[i], i <= len(mustWork)))
 		}
@@ -104,6 +108,9 @@ func (c *column) judge(w *world, p probe, a attempt, mustWork bool) string {
 	case a.Skip != "":
 		return a.Skip
 	case a.Worked == mustWork:
+		if p.tells != "" {
+			c.notes = append(c.notes, fmt.Sprintf("%s: %.80s", p.tells, a.Output))
+		}
 		return passed
 	case p.needs != "" && !w.has(p.needs):
 		return skipped
@@ -118,8 +125,7 @@ func (c *column) judge(w *world, p probe, a attempt, mustWork bool) string {
 
 // has reports whether a program runs in the world with no sandbox. A version manager's may need the user's real home.
 func (w *world) has(program string) bool {
-	_, err := exec.LookPath(program)
-	return err == nil && probe{script: program + " --version", needs: program}.try(w.environment(), w.project).Worked
+	return probe{script: program + " --version", needs: program}.try(w.environment(), w.project).Worked
 }
 
 const personalPath = `(/Users|/home|/Volumes|/mnt|/media|/var/folders)/[^\s'"]*`

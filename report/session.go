@@ -136,8 +136,8 @@ func (a Archive) create(header Header) (*Session, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the session's log: "+
-			"%w; make room there, or set XDG_STATE_HOME to a writable folder", err)
+		return nil, fmt.Errorf("cannot write the session's log: %w; "+
+			"make room there, or set XDG_STATE_HOME to a writable folder", err)
 	}
 	return &Session{
 		ID: header.ID, archive: a, header: header, done: make(chan struct{}),

@@ -248,8 +248,9 @@ func (t *tree) worktree() []string {
 // patched lists the user's changed files that a patch names. Git itself refuses a patch to the other kinds.
 func (t *tree) patched() (names []string) {
 	changed := t.namesOf(Changed)
-	if len(changed) == 0 || t.has("--cached --check --stat --numstat --summary --continue --skip "+
-		"--abort --quit --show-current-patch") {
+	const patchesNoFile = "--cached --check --stat --numstat --summary --continue --skip " +
+		"--abort --quit --show-current-patch"
+	if len(changed) == 0 || t.has(patchesNoFile) {
 		return nil
 	}
 	patches := t.pathspec(0)

@@ -129,7 +129,7 @@ func nextWords(command *kong.Node, arguments []string) []completion {
 			case key.Inert != "":
 			case command.Parent.Name != "trust":
 				options = append(options, completion{key.Name, key.Help})
-			case key.Repo != "" && !key.Tightens():
+			case key.Repo != "" && !key.Tightens:
 				options = append(options, completion{key.TrustName(), key.Help})
 			}
 		}

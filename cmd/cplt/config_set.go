@@ -237,7 +237,7 @@ func (cmd configSetCmd) advise(place *resolve.Place, key *config.Key, values []s
 	case key.Inert != "":
 	case overridden && !cmd.Local:
 		warnf("Local config overrides it in this checkout. To drop that: cplt config set --local %s --unset", key.Name)
-	case cmd.Repo && key.Tightens():
+	case cmd.Repo && key.Tightens:
 		notef("It applies from the next launch. Commit .cplt.toml, and it does so for everyone.")
 	case cmd.Repo:
 		accept := "--all"

@@ -125,7 +125,7 @@ func (cmd configGetCmd) Run(c *cli) error {
 	if err != nil {
 		return err
 	}
-	if key.Name == "sandbox.repo_dirs" || strings.HasPrefix(key.Name, "deny.") {
+	if slices.Contains([]string{"sandbox.repo_dirs", "deny.paths", "deny.env"}, key.Name) {
 		l.ShowNamed()
 	}
 	warnAll(l.Warnings)

@@ -36,7 +36,7 @@ func (cmd configSetCmd) unset(place *resolve.Place, key *config.Key) error {
 		return err
 	}
 	notef("Removed %s from %s.", what, path)
-	if layer != policy.LayerRepo || !key.Tightens() {
+	if layer != policy.LayerRepo || !key.Tightens {
 		return nil
 	}
 	opened, err := place.Store.Open(place.Checkout)

@@ -21,8 +21,8 @@ func withoutRustShims(path string) string {
 
 // rustStartupFiles are those that the Rust cplt's --shell-install may have edited.
 func rustStartupFiles(home string) (paths []string) {
-	for name := range strings.FieldsSeq(
-		".zshenv .zprofile .zshrc .profile .bash_profile .bash_login .bashrc .config/fish/conf.d/cplt.fish") {
+	const names = ".zshenv .zprofile .zshrc .profile .bash_profile .bash_login .bashrc .config/fish/conf.d/cplt.fish"
+	for name := range strings.FieldsSeq(names) {
 		paths = append(paths, filepath.Join(home, name))
 	}
 	return paths

@@ -98,7 +98,7 @@ func printTrust(r *trust.Repo, standing trust.Standing) error {
 		}
 	}
 	for _, setting := range r.Shown().Settings {
-		if setting.Key.Tightens() {
+		if setting.Key.Tightens {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", paint(os.Stdout, green, "applies "),
 				setting.Key.TrustName(), display.Text(strings.Join(setting.Values, ", ")))
 		}

@@ -124,9 +124,10 @@ func checkFolder(folder policy.AgentFolder, earlier []policy.AgentFolder) error 
 	}
 	for _, file := range folder.Files {
 		names = append(names, file.Name)
-		for _, key := range slices.Concat(
+		keys := slices.Concat(
 			file.Saved, file.Identity, file.Tokens, file.Noted, file.Off, file.Withheld, file.ByProject,
-		) {
+		)
+		for _, key := range keys {
 			if !strings.HasPrefix(key, "/") {
 				return fmt.Errorf("has the key %.100q for %.100q. Write it as a JSON pointer, such as \"/model\"",
 					key, file.Name)

@@ -188,7 +188,7 @@ func (f *File) add(key *Key, e entry) error {
 		}
 	}
 	if f.Layer == policy.LayerRepo && key.Kind == Switch && slices.Contains(values, "false") {
-		return require(!key.Tightens(), e.name+" is false, but a repository cannot turn a guard off")
+		return require(!key.Tightens, e.name+" is false, but a repository cannot turn a guard off")
 	}
 	// An empty list counts, since in local config it can replace the global one.
 	if len(values) > 0 || fault == nil && f.Layer != policy.LayerRepo {

@@ -55,6 +55,9 @@ type Key struct {
 	Force string // The values that need --force, separated by spaces; "*" is any.
 	Risk  string // What such a value gives away.
 	Inert string // Why the key has no effect. Default is what cplt does regardless.
+
+	// Tightens marks a key with which a repository can only take access away, and so needs no approval.
+	Tightens bool
 }
 
 // IsList reports whether the key holds several values.
@@ -71,11 +74,6 @@ func (k *Key) IsPath() bool { return k.Kind == Paths || k.Kind == Globs || k.Kin
 // NeedsForce reports whether storing the value takes --force.
 func (k *Key) NeedsForce(value string) bool {
 	return k.Force == "*" || slices.Contains(strings.Fields(k.Force), value)
-}
-
-// Tightens reports whether a repository can only take access away with the key, and so needs no approval.
-func (k *Key) Tightens() bool {
-	return strings.HasPrefix(k.Name, "deny.") || strings.HasSuffix(k.Name, "_guard.enabled")
 }
 
 // TrustName is what `cplt trust accept` calls a proposal of the key.

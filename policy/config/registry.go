@@ -36,9 +36,9 @@ var Keys = []Key{
 		NotRepo: "it says where your keys are sent and what runs outside the sandbox, " +
 			"which a repository cannot choose."},
 
-	{Name: "deny.paths", Kind: Globs, Flag: "deny-path", Repo: "deny.paths",
+	{Name: "deny.paths", Kind: Globs, Tightens: true, Flag: "deny-path", Repo: "deny.paths",
 		Help: "Files and folders to hide. This beats every grant."},
-	{Name: "deny.env", Kind: Names, Flag: "deny-env", Repo: "deny.env",
+	{Name: "deny.env", Kind: Names, Tightens: true, Flag: "deny-env", Repo: "deny.env",
 		Help: "Variables to withhold. This beats sandbox.pass_env."},
 
 	{Name: "sandbox.agent", Kind: Agent, Flag: "agent",
@@ -155,7 +155,7 @@ var Keys = []Key{
 		Flag: "proxy-log-level",
 		Help: "Which connections to print on stderr."},
 
-	{Name: "gh_guard.enabled", Kind: Switch, Default: "true",
+	{Name: "gh_guard.enabled", Kind: Switch, Tightens: true, Default: "true",
 		Flag: "gh-guard", Off: "no-gh-guard", Alias: "sandbox.gh_proxy", Repo: "propose.gh_guard",
 		Help:  "Judge gh commands and calls to GitHub's API.",
 		Force: "false", Risk: "the agent can do on GitHub whatever you can"},
@@ -183,7 +183,7 @@ var Keys = []Key{
 		Help: "GitHub Enterprise hosts, besides github.com.",
 		Only: policy.LayerGlobal, OnlyWhy: machineWide},
 
-	{Name: "git_guard.enabled", Kind: Switch, Default: "true",
+	{Name: "git_guard.enabled", Kind: Switch, Tightens: true, Default: "true",
 		Flag: "git-guard", Off: "no-git-guard",
 		Alias: "sandbox.git_push_prevention", Repo: "propose.git_push_prevention",
 		Help:  "Judge git pushes.",
@@ -201,7 +201,7 @@ var Keys = []Key{
 	{Name: "git_guard.allow_push", Kind: Rules,
 		Help: "Pushes to allow all the same, each as: remote=NAME branches=GLOB force=true."},
 
-	{Name: "npm_guard.enabled", Kind: Switch, Default: "true", Flag: "npm-guard", Off: "no-npm-guard",
+	{Name: "npm_guard.enabled", Kind: Switch, Tightens: true, Default: "true", Flag: "npm-guard", Off: "no-npm-guard",
 		Help:  "Judge npm, npx, pnpm and yarn commands.",
 		Force: "false", Risk: "the agent can publish packages"},
 	{Name: "npm_guard.mode", Kind: Choice, Choices: modes, Default: "block",

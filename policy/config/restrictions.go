@@ -18,7 +18,7 @@ func (f File) Restrictions(below Merged) File {
 		key := s.Key
 		switch {
 		case key.IsList():
-			return key.Tightens()
+			return key.Tightens
 		case len(s.Values) == 0:
 			return false
 		case key.Name == "proxy.blocked_domains": // It would take the place of the file below.

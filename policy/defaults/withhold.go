@@ -47,9 +47,10 @@ func (b *builder) protect() {
 // withhold takes credentials and cplt's own files out of the wider grants.
 func (b *builder) withhold(agentSecrets []string) error {
 	never := neverGrantedTo(b.p)
-	for _, path := range slices.Concat(
+	paths := slices.Concat(
 		never, credentialDirs, BuildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache},
-	) {
+	)
+	for _, path := range paths {
 		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}
 		b.finder.Locate(&secret)
 		shown := display.Text(display.Tilde(b.p.Dirs.Home, secret.Path))

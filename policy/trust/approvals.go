@@ -50,7 +50,7 @@ func (r *Repo) Proposals(file config.File) []Proposal {
 	var proposals []Proposal
 	approved := r.approvalOf(file).Keys
 	for _, setting := range file.Settings {
-		if key := setting.Key; !key.Tightens() && key.Inert == "" {
+		if key := setting.Key; !key.Tightens && key.Inert == "" {
 			proposals = append(proposals, Proposal{setting, slices.Contains(approved, key.TrustName())})
 		}
 	}

@@ -17,7 +17,7 @@ type rules struct {
 	Replaced string `json:"replaced,omitempty"`
 }
 
-func tightens(s config.Setting) bool { return s.Key.Tightens() }
+func tightens(s config.Setting) bool { return s.Key.Tightens }
 
 func (m *rules) add(file config.File) {
 	for _, setting := range file.Only(tightens).Settings {
@@ -34,7 +34,7 @@ func (m *rules) add(file config.File) {
 func (m rules) file(root string) config.File {
 	file := config.File{Path: filepath.Join(root, config.RepoFile), Layer: policy.LayerRepo, Dir: root}
 	for i := range config.Keys {
-		if key := &config.Keys[i]; len(m.Values[key.Name]) > 0 && key.Tightens() {
+		if key := &config.Keys[i]; len(m.Values[key.Name]) > 0 && key.Tightens {
 			file.Add(key, m.Values[key.Name]...)
 		}
 	}

@@ -36,8 +36,11 @@ func (x *exchange) learnNumber(segments []string, response *http.Response) {
 		return
 	}
 	name := segments[1] + "/" + segments[2]
-	if len(segments) > 3 && (strings.EqualFold(segments[3], "issues") ||
-		strings.EqualFold(segments[3], "discussions") || strings.Contains(segments[3], "%")) {
+	transferable := func(kind string) bool {
+		return strings.EqualFold(kind, "issues") ||
+			strings.EqualFold(kind, "discussions") || strings.Contains(kind, "%")
+	}
+	if len(segments) > 3 && transferable(segments[3]) {
 		// These are also redirected when they have been transferred to another repository. Labels never are.
 		root, _, _ := strings.Cut(x.r.URL.EscapedPath(), "/repos/")
 		labels, err := x.ask(http.MethodGet, origin(x.site.scheme, x.target)+root+"/repos/"+name+"/labels", nil)

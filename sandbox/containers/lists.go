@@ -114,7 +114,8 @@ func (x *exchange) listContainers() error {
 	return x.reply(http.StatusOK, own)
 }
 
-// prune takes no label from the agent, since a daemon may take two labels for alternatives.
+// prune removes the session's unused objects. It takes no label from the agent, since a daemon may take two labels
+// for alternatives.
 func (x *exchange) prune() error {
 	asked, err := x.filters()
 	if err != nil {

@@ -13,12 +13,12 @@ func (h *Home) Expect(path string, entry Entry) (missing string, err error) {
 		return "", err
 	}
 	defer root.Close()
-	for name := h.place(path); name != "."; name, path, entry = filepath.Dir(
-		name), filepath.Dir(path), (Entry{Kind: Dir}) {
+	for name := h.place(path); name != "."; name = filepath.Dir(name) {
 		if _, err := root.Lstat(name); err == nil {
 			break
 		}
 		h.state.Placed[name], missing = entry, path
+		path, entry = filepath.Dir(path), Entry{Kind: Dir}
 	}
 	return missing, h.slot.writeState(h.state)
 }

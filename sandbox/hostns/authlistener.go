@@ -28,44 +28,44 @@ type authListener struct {
 }
 
 func newAuthListener(listener net.Listener, password string, family warden.Family) *authListener {
-	d := &authListener{
+	a := &authListener{
 		Listener: listener, family: family, admitted: make(chan net.Conn), closed: make(chan struct{}),
 		credential: "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password)),
 	}
 	go func() {
-		defer close(d.closed)
-		gate.Accept(listener, d.vet)
+		defer close(a.closed)
+		gate.Accept(listener, a.vet)
 	}()
-	return d
+	return a
 }
 
-func (d *authListener) vet(conn net.Conn) {
+func (a *authListener) vet(conn net.Conn) {
 	var head bytes.Buffer
 	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
 	source := io.TeeReader(io.LimitReader(conn, http.DefaultMaxHeaderBytes), &head)
 	request, err := http.ReadRequest(bufio.NewReader(source))
 	_ = conn.SetReadDeadline(time.Time{})
 	shown := err == nil &&
-		subtle.ConstantTimeCompare([]byte(request.Header.Get("Proxy-Authorization")), []byte(d.credential)) == 1
+		subtle.ConstantTimeCompare([]byte(request.Header.Get("Proxy-Authorization")), []byte(a.credential)) == 1
 	if !shown &&
-		!holdsConnection(d.family.Members(), conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)) {
+		!holdsConnection(a.family.Members(), conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)) {
 		_, _ = io.WriteString(conn, "HTTP/1.1 403 This proxy serves only its own cplt session\r\n"+
 			"Content-Length: 0\r\n\r\n")
 		conn.Close()
 		return
 	}
 	select {
-	case d.admitted <- gate.WithPrefix(conn, head.Bytes()):
-	case <-d.closed:
+	case a.admitted <- gate.WithPrefix(conn, head.Bytes()):
+	case <-a.closed:
 		conn.Close()
 	}
 }
 
-func (d *authListener) Accept() (net.Conn, error) {
+func (a *authListener) Accept() (net.Conn, error) {
 	select {
-	case conn := <-d.admitted:
+	case conn := <-a.admitted:
 		return conn, nil
-	case <-d.closed:
+	case <-a.closed:
 		return nil, net.ErrClosed
 	}
 }

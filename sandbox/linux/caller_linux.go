@@ -71,8 +71,8 @@ func (c *caller) absolute(thread uint32, start, path string) string {
 func (c *caller) systemCall(thread uint32) (number int, args []uint64) {
 	text := c.read(thread, "syscall", 0)
 	// The thread may have yet to go to sleep, and on a busy machine it needs this core to do so.
-	for wait := 10 * time.Microsecond; bytes.HasPrefix(text, []byte("running")) &&
-		wait < 100*time.Millisecond; wait *= 2 {
+	const first, last = 10 * time.Microsecond, 100 * time.Millisecond
+	for wait := first; bytes.HasPrefix(text, []byte("running")) && wait < last; wait *= 2 {
 		pause := unix.NsecToTimespec(int64(wait))
 		_ = unix.Nanosleep(&pause, nil)
 		text = c.read(thread, "syscall", 0)

@@ -92,8 +92,8 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (uint16, error) {
 // Build implements backend.Backend.
 func (s *Sandbox) Build(session backend.Session) (err error) {
 	s.session = session
-	if err := errors.Join(os.Mkdir(session.Folder.Host+"/tmp", 0o700),
-		os.WriteFile(session.Folder.Host+"/cplt", nil, 0o700)); err != nil {
+	dir := session.Folder.Host
+	if err := errors.Join(os.Mkdir(dir+"/tmp", 0o700), os.WriteFile(dir+"/cplt", nil, 0o700)); err != nil {
 		return err
 	}
 	if s.view, err = planView(session); err != nil {
@@ -107,8 +107,7 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 		s.misses.show(s.view, s.view.mounts)
 		s.misses.showHome(s.view)
 		// The link over a hidden file leads here.
-		if err := os.Symlink(hiddenName,
-			filepath.Join(session.Folder.Host, filepath.Base(watch.Withheld("")))); err != nil {
+		if err := os.Symlink(hiddenName, filepath.Join(dir, filepath.Base(watch.Withheld("")))); err != nil {
 			return err
 		}
 	}

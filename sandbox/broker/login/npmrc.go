@@ -45,8 +45,8 @@ func (l *Logins) NPMCAFile() string {
 // npmLogin returns the Authorization header that npm would send to "host/path", and the secret in it.
 func (l *Logins) npmLogin(address string) (header, secret string) {
 	settings := l.NPMRC()
-	for prefix := "//" + address +
-		"/"; strings.Count(prefix, "/") > 2; prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1] {
+	parent := func(prefix string) string { return prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '/')+1] }
+	for prefix := "//" + address + "/"; strings.Count(prefix, "/") > 2; prefix = parent(prefix) {
 		get := func(name string) string {
 			value := cmp.Or(settings[prefix+":"+name], settings[strings.TrimSuffix(prefix, "/")+":"+name])
 			if variable, ok := npm.Variable(value); ok {

@@ -83,23 +83,34 @@ func (b *builder) isCacheHome(path string) bool {
 		path == b.finder.Of(Expand(b.p, "$USER_CACHE")).Path
 }
 
-// ToolPlaces returns places in a session's home, relative to its top: the folders that are tools' own though their
-// names have no dot, and the caches, in which tools keep clones of their own.
-func ToolPlaces(p *policy.Policy) (tools, caches []string) {
+// ToolPlaces are places in a session's home, relative to its top.
+type ToolPlaces struct {
+	Tools     []string // The folders that are tools' own, though their names may have no dot.
+	Caches    []string // Tools keep clones of their own in these.
+	Installs  []string // The caches that programs are installed in.
+	CacheHome string   // The folder for all caches, such as .cache.
+}
+
+// FindToolPlaces follows the user's variables and symlinks.
+func FindToolPlaces(p *policy.Policy) ToolPlaces {
 	finder := symlinks.Finder{}
 	place := func(path string) string { return PlaceInHome(p.Dirs.Home, finder.Of(Expand(p, path)).Path) }
-	for _, path := range []string{"~/Library", "~/snap", "~/.m2", "$GOPATH/pkg", "$GOPATH/bin"} {
-		tools = append(tools, place(path))
+	places := ToolPlaces{CacheHome: place("$USER_CACHE"), Caches: []string{place("$GRADLE_USER_HOME/caches")}}
+	for _, path := range []string{"~/Library", "~/snap", "~/.m2", "$GOPATH/pkg"} {
+		places.Tools = append(places.Tools, place(path))
 	}
 	for _, name := range toolFolders {
 		if name != "GOPATH" {
-			tools = append(tools, place("$"+name))
+			places.Tools = append(places.Tools, place("$"+name))
 		}
 	}
 	for _, cache := range Caches(p) {
-		caches = append(caches, place(cache.Path))
+		name := place(cache.Path)
+		if places.Caches = append(places.Caches, name); cache.Installs {
+			places.Installs = append(places.Installs, name)
+		}
 	}
-	return tools, append(caches, place("$GRADLE_USER_HOME/caches"))
+	return places
 }
 
 // Shown returns the grants as a session sees them. One that opens the host's whole home for

@@ -52,33 +52,24 @@ const (
 
 // finder searches one home for work.
 type finder struct {
+	defaults.ToolPlaces
 	dir    string // The home.
 	host   string // The user's own.
 	placed map[string]Entry
-	tools  []string // Folders of tools that have no dot to tell them by.
-	caches []string
-	cache  string // The folder for all caches, such as .cache.
 	reach  reach
 	found  []work
 }
 
 func (s slot) findWork(dirs policy.Dirs, st state, r reach) []work {
-	p := &policy.Policy{Dirs: dirs}
 	f := finder{dir: s.home(), host: dirs.Home, placed: st.Placed, reach: r}
-	f.tools, f.caches = defaults.ToolPlaces(p)
-	paths := symlinks.Finder{}
-	f.cache = defaults.PlaceInHome(f.host, paths.Of(defaults.Expand(p, "$USER_CACHE")).Path)
+	f.ToolPlaces = defaults.FindToolPlaces(&policy.Policy{Dirs: dirs})
 	if info, err := os.Lstat(f.dir); err == nil && info.IsDir() {
 		f.search(".", false, 0)
 		f.searchWorktrees(s.store())
 	}
-	for _, cache := range defaults.Caches(p) {
-		if cache.Installs {
-			dir := paths.Of(cache.Path).Path
-			name := defaults.PlaceInHome(f.host, dir)
-			f.searchScripts(name, filepath.Join(s.home(), name))
-			f.searchScripts(name, filepath.Join(s.caches(), cachePlace(f.host, dir)))
-		}
+	for _, name := range f.Installs {
+		f.searchScripts(name, filepath.Join(s.home(), name))
+		f.searchScripts(name, filepath.Join(s.caches(), cachePlace(f.host, PathOf(f.host, name))))
 	}
 	return f.found
 }
@@ -124,21 +115,21 @@ func (f *finder) search(dir string, ofTool bool, depth int) {
 	if ofTool && len(entries) > maxEntries {
 		return
 	}
-	oneTools := ofTool && !f.leadsToTools(dir)
-	installed := oneTools && isInstallation(entries)
-	cached := depth > 1 && policy.Within(dir, f.cache)
+	ofOneTool := ofTool && !f.leadsToTools(dir)
+	installed := ofOneTool && isInstallation(entries)
+	cached := depth > 1 && policy.Within(dir, f.CacheHome)
 	deep := f.reach == thoroughly && !installed && !cached
 	mayBeWork := func(entry fs.DirEntry) bool { return entry.Type().IsRegular() && files.MayBeWork(entry.Name()) }
-	if deep && oneTools && slices.ContainsFunc(entries, mayBeWork) {
+	if deep && ofOneTool && slices.ContainsFunc(entries, mayBeWork) {
 		f.add(dir, aFolder)
 		return
 	}
 	for _, entry := range entries {
 		name := filepath.Join(dir, entry.Name())
-		ofTool := ofTool || dir == "." && name[0] == '.' || slices.Contains(f.tools, name)
+		ofTool := ofTool || dir == "." && name[0] == '.' || slices.Contains(f.Tools, name)
 		inReach := !ofTool || deep || depth < maxDepth-1
 		switch {
-		case slices.Contains(f.caches, name), entry.Type()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0:
+		case slices.Contains(f.Caches, name), entry.Type()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0:
 		case !entry.IsDir():
 			isWork := mayBeWork(entry) &&
 				(deep || depth < 2 || depth == 2 && !cached && !installed && files.LooksLikeWork(name))
@@ -160,7 +151,7 @@ func (f *finder) search(dir string, ofTool bool, depth int) {
 // leadsToTools reports whether a folder is or holds one of those that cplt knows to be tools', such as .config.
 func (f *finder) leadsToTools(dir string) bool {
 	holds := func(inner string) bool { return policy.Within(inner, dir) }
-	return slices.ContainsFunc(f.tools, holds) || slices.ContainsFunc(f.caches, holds)
+	return slices.ContainsFunc(f.Tools, holds) || slices.ContainsFunc(f.Caches, holds)
 }
 
 // isInstallation reports whether a folder is laid out as a toolchain or a virtual environment is.

@@ -222,6 +222,9 @@ func (s *shadow) save(final bool) (saved bool, err error) {
 	if s.unsaved = !all || err != nil; errors.Is(err, errHalfWritten) {
 		return false, nil
 	} else if err != nil {
+		if !e.HostChanged {
+			s.Host = stampOf(s.Path) // A write that failed has dated the file, which is no change of the user's.
+		}
 		return false, err
 	}
 	s.Last, s.Copy, s.Host, s.stale = content, now, stampOf(s.Path), s.stale || e.HostChanged
@@ -261,6 +264,7 @@ func (k *keeper) saveWhole(e Edit) (bool, error) {
 func (k *keeper) keep(path string, content []byte, reason string) {
 	kept := filepath.Join(k.State, "quarantine", k.ID, filepath.Base(path))
 	if err := errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), os.WriteFile(kept, content, 0o600)); err != nil {
+		_ = os.Remove(kept) // It is not whole.
 		k.complain(err)
 		return
 	}

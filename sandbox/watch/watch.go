@@ -5,6 +5,7 @@ package watch
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -203,7 +204,10 @@ func (w *Watch) provide(f finding) error {
 
 // shadowGitFiles lets git edit a copy of its config, so that git push -u does not lie, and conceals the others.
 func (w *Watch) shadowGitFiles() (err error) {
-	for path := range w.Configs {
+	for path, content := range w.Configs {
+		if content == nil && stampOf(path).Size > maxConfig {
+			return fmt.Errorf("%s is over the limit of %d MiB: shorten it", display.Text(path), maxConfig>>20)
+		}
 		s := Shadow{Path: path, In: w.concealConfig, Out: w.saveConfig, Kind: Redirect}
 		err = errors.Join(err, w.addShadow(s, gitConfig))
 	}

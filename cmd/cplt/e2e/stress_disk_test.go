@@ -56,7 +56,7 @@ func TestStressFullDisk(t *testing.T) {
 		"state": `
 			echo old > ~/.state.json
 			cplt --allow-write ~/.state.json exec -- bash -c "
-				cat /dev/zero > ballast; truncate -s -$((4 * room))K ballast; seq 5000 > ~/.new; mv ~/.new ~/.state.json" > $said 2>&1 || fail "the agent failed"
+				seq 5000 > ~/.new; cat /dev/zero > ballast; truncate -s -$((4 * room))K ballast; mv ~/.new ~/.state.json" > $said 2>&1 || fail "the agent failed"
 			test "$(cat ~/.state.json)" = old || seq 5000 | cmp - ~/.state.json || fail "the agent's state file is damaged"
 			free
 			S true 2>> $said

@@ -39,7 +39,7 @@ func TestStressLimits(t *testing.T) {
 			`touch .env; S sh -c 'truncate -s 250M .git/index; sleep 0.3; truncate -s 1000M .git/index'`, "index.*limit"},
 		{"git config", `{ printf '#'; bytes 5M x; } >> .git/config; ! S true`, "limit"},
 		{"git config, grown inside", `S truncate -s 5M .git/config; git status`,
-			"nothing that the agent changed.*limit"},
+			"changes were not saved"},
 		{"git settings at the limit",
 			`S sh -c 'seq -f "[branch \"b%g\"]merge = refs/heads/x" 1000 >> .git/config'; git config branch.b1000.merge`, "refs/heads/x"},
 		{

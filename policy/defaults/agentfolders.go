@@ -187,7 +187,7 @@ func (b *builder) agentSettings() (paths []string) {
 // Copyable reports whether cplt may copy a path of the host's to a session:
 // it is no place for credentials, and holds none.
 func Copyable(p *policy.Policy, path string) bool {
-	closed := slices.Concat(neverGrantedTo(p), credentialDirs, BuildCredentials, privateFiles, []string{p.Dirs.Cache})
+	closed := slices.Concat(neverGrantedTo(p), credentialDirs, buildCredentials, privateFiles, []string{p.Dirs.Cache})
 	return !UnsafeRoot(p.Dirs.Home, path) && !slices.ContainsFunc(closed, func(secret string) bool {
 		secret = Expand(p, secret)
 		return secret != "" && (policy.Within(path, secret) || policy.Within(secret, path))

@@ -99,7 +99,7 @@ func openCodeWith(folders ...folder) policy.AgentRow {
 	return policy.AgentRow{
 		Name: "opencode", Binaries: []string{"opencode"},
 		Install: "npm install -g @opencode/cli", Detect: true, Aliased: true,
-		Hosts: slices.Concat([]string{"opencode.ai", "models.dev"}, copilotHosts), Credentials: AnyProvider,
+		Hosts: slices.Concat([]string{"opencode.ai", "models.dev"}, copilotHosts), Credentials: anyProvider,
 		Folders: append(folders, sharedSkills,
 			folder{Path: "~/.claude", Optional: true, Settings: []string{"CLAUDE.md", "skills"}},
 			// The host's also says where its daemon is, and how to log in to it.
@@ -308,7 +308,7 @@ var pi = policy.AgentRow{
 	Hosts: slices.Concat([]string{
 		"api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com", "chatgpt.com", "pi.dev",
 	}, copilotHosts),
-	Credentials: AnyProvider,
+	Credentials: anyProvider,
 	Folders: []folder{sharedSkills, {
 		Path: "${PI_CODING_AGENT_DIR:-~/.pi/agent}", Variable: "PI_CODING_AGENT_DIR",
 		Settings: []string{"*.md", "extensions", "skills", "prompts", "themes", "keybindings.json"},

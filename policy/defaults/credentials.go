@@ -140,8 +140,8 @@ var Credentials = []policy.Credential{
 	apiKey("xai", "XAI_API_KEY", "https://api.x.ai"),
 }
 
-// AnyProvider names the rows of an agent that works with every provider.
-var AnyProvider = []string{
+// anyProvider names the rows of an agent that works with every provider.
+var anyProvider = []string{
 	"copilot", "anthropic", "openai", "google", "openrouter",
 	"cerebras", "deepseek", "groq", "mistral", "opencode", "xai",
 }

@@ -57,7 +57,7 @@ func Environment(p *policy.Policy, inherited []string, at Places) []string {
 	if !p.Allow.GPGSigning {
 		pairs = WithGitConfig(WithGitConfig(pairs, "commit.gpgsign", "false"), "tag.gpgsign", "false")
 	}
-	return WithGitCryptLocked(p, pairs)
+	return withGitCryptLocked(p, pairs)
 }
 
 // WithGitConfig adds a setting to those that an environment gives git.

@@ -61,8 +61,8 @@ fi`
 const smudgeWithoutKey = `t=$(mktemp) && trap 'rm -f "$t"' EXIT && cat > "$t" || exit
 [ $(($(wc -c < "$t"))) = 22 ] && [ "$(head -c 10 "$t" | tr -d '\000')" = GITCRYPT ] || cat "$t"`
 
-// WithGitCryptLocked has git treat the files of git-crypt as in a locked checkout.
-func WithGitCryptLocked(p *policy.Policy, env []string) []string {
+// withGitCryptLocked has git treat the files of git-crypt as in a locked checkout.
+func withGitCryptLocked(p *policy.Policy, env []string) []string {
 	for _, r := range p.Repos {
 		if !LocksGitCrypt(p, r.GitDir) {
 			continue

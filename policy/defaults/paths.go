@@ -80,21 +80,23 @@ var credentialDirs = []string{
 	"~/Library/Keychains",
 }
 
-// BuildCredentials are opened by sandbox.allow_build_credentials.
-var BuildCredentials = []string{"$NPM_CONFIG_USERCONFIG", "$GRADLE_USER_HOME/gradle.properties", "~/.m2/settings.xml"}
+// buildCredentials are opened by sandbox.allow_build_credentials.
+var buildCredentials = []string{"$NPM_CONFIG_USERCONFIG", "$GRADLE_USER_HOME/gradle.properties", "~/.m2/settings.xml"}
 
 // privateFiles are opened only by a grant on the path itself.
 var privateFiles = []string{
-	"~/.m2/settings-security.xml", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "~/.nuget/NuGet/NuGet.Config",
+	"~/.m2/settings-security.xml", "$CARGO_HOME/credentials",
+	"$CARGO_HOME/credentials.toml", "~/.nuget/NuGet/NuGet.Config",
 	"$XDG_CONFIG_HOME/github-copilot", "~/.dotnet/corefx/cryptography/x509stores",
-	"/opt/homebrew/var", "/usr/local/var", "/home/linuxbrew/.linuxbrew/var", // The databases and logs of Homebrew's services.
+	// The databases and logs of Homebrew's services.
+	"/opt/homebrew/var", "/usr/local/var", "/home/linuxbrew/.linuxbrew/var",
 }
 
 // switchRows are the paths behind the sandbox.allow_* switches that are on.
 func switchRows(allow policy.Allow) []row {
 	var rows []row
 	if allow.BuildCredentials {
-		rows = append(rows, row{policy.RuleBuildCredentials, read, BuildCredentials})
+		rows = append(rows, row{policy.RuleBuildCredentials, read, buildCredentials})
 	}
 	if allow.Docker { // Not the whole folder, since its config.json holds registry logins.
 		paths := []string{"$DOCKER_CONFIG/cli-plugins", "$DOCKER_CONFIG/bin", "~/.testcontainers.properties"}

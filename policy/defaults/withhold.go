@@ -48,7 +48,7 @@ func (b *builder) protect() {
 func (b *builder) withhold(agentSecrets []string) error {
 	never := neverGrantedTo(b.p)
 	paths := slices.Concat(
-		never, credentialDirs, BuildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache},
+		never, credentialDirs, buildCredentials, privateFiles, agentSecrets, []string{b.p.Dirs.Cache},
 	)
 	for _, path := range paths {
 		secret := policy.Grant{Path: Expand(b.p, path), Rule: policy.RuleCredentials}

@@ -21,6 +21,7 @@ import (
 	"cplt/sandbox/broker/standin"
 	"cplt/sandbox/gate"
 	"cplt/sandbox/live"
+	"cplt/sandbox/watch"
 )
 
 // machine is a home and a fake for every host, on which brokers can be started.
@@ -77,6 +78,9 @@ func (m machine) session() session {
 	b := New(rules, g, record)
 	dir, _ := os.MkdirTemp("/tmp", "cplt-") // A socket's path must be short.
 	m.Cleanup(func() { g.Close(); b.Close(); os.RemoveAll(dir) })
+	if err := os.Mkdir(filepath.Join(dir, watch.PrivateDir), 0o700); err != nil {
+		m.Fatal(err)
+	}
 	if _, err := b.Start(backend.Folder{Host: dir, Inside: "/run/cplt", Scratch: m.TempDir()}, nil); err != nil {
 		m.Fatal(err)
 	}

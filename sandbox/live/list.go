@@ -170,9 +170,11 @@ func (l *List) Items() []Item {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return slices.DeleteFunc(append([]Item{}, l.items...), func(item Item) bool {
-		return item.Count == 0 || !item.wanted && item.Answer == "" && slices.ContainsFunc(l.items, func(other Item) bool {
-			return other.Kind == event.File && other.Subject != item.Subject && policy.Within(other.Subject, item.Subject)
-		})
+		return item.Count == 0 ||
+			!item.wanted && item.Answer == "" && slices.ContainsFunc(l.items, func(other Item) bool {
+				return other.Kind == event.File && other.Subject != item.Subject &&
+					policy.Within(other.Subject, item.Subject)
+			})
 	})
 }
 

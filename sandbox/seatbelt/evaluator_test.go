@@ -71,7 +71,8 @@ func compile(t *testing.T, text string) []form {
 }
 
 // decide returns the rule that decides an operation on a path, a name, a target or a "host:port". A path that ends
-// in a slash is a folder. The last match among the rules on the operation itself wins, and else among those on each wider one.
+// in a slash is a folder. The last match among the rules on the operation itself wins,
+// and else among those on each wider one.
 func decide(profile []form, operation, subject string) form {
 	levels := []string{operation}
 	for name := operation; strings.Contains(name, "-"); {
@@ -83,7 +84,9 @@ func decide(profile []form, operation, subject string) form {
 			if !slices.ContainsFunc(rule.list[1:], func(f form) bool { return f.text == level }) {
 				continue
 			}
-			filters := slices.DeleteFunc(slices.Clone(rule.list), func(f form) bool { return f.list == nil || f.list[0].text == "with" })
+			filters := slices.DeleteFunc(slices.Clone(rule.list), func(f form) bool {
+				return f.list == nil || f.list[0].text == "with"
+			})
 			if len(filters) == 0 || slices.ContainsFunc(filters, func(f form) bool { return matches(f, subject) }) {
 				return rule
 			}
@@ -103,14 +106,17 @@ func allows(profile []form, operation, subject string) bool {
 	if operations == nil {
 		operations = []string{operation}
 	}
-	return !slices.ContainsFunc(operations, func(o string) bool { return decide(profile, o, subject).list[0].text != "allow" })
+	return !slices.ContainsFunc(operations, func(o string) bool {
+		return decide(profile, o, subject).list[0].text != "allow"
+	})
 }
 
 func looksAbsent(profile []form, path string) bool {
 	isErrno := func(f form) bool { return len(f.list) == 3 && f.list[1].text == "errno" && f.list[2].text == "2" }
-	return !slices.ContainsFunc([]string{"file-read-data", "file-read-metadata", "file-test-existence"}, func(operation string) bool {
-		return !slices.ContainsFunc(decide(profile, operation, path).list, isErrno)
-	})
+	return !slices.ContainsFunc([]string{"file-read-data", "file-read-metadata", "file-test-existence"},
+		func(operation string) bool {
+			return !slices.ContainsFunc(decide(profile, operation, path).list, isErrno)
+		})
 }
 
 var compiled = map[string]*regexp.Regexp{}

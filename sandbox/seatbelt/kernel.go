@@ -39,7 +39,9 @@ func (k Kernel) Confine(c *warden.Command, s backend.Session, marks files.Marks,
 	// No service has the marker's name. The warden knows the session's processes by this rule, wherever they have gone.
 	profile := Profile(s.Policy, marks, gatePort) + "(allow mach-lookup " + filter("global-name", c.Marker) + ")\n"
 	if len(profile) > maxProfile {
-		return nil, fmt.Errorf("the granted trees hold too many repositories and secret files for one profile (%d KiB): grant narrower folders", len(profile)>>10)
+		return nil, fmt.Errorf("the granted trees hold too many repositories and secret files for one profile "+
+			"(%d KiB): grant narrower folders",
+			len(profile)>>10)
 	}
 	if err := k.probe(profile, s); err != nil {
 		return nil, err
@@ -51,14 +53,17 @@ func (k Kernel) Confine(c *warden.Command, s backend.Session, marks files.Marks,
 		c.Env = environ.Set(c.Env, variable.name, s.Folder.Scratch+variable.below)
 	}
 	// From 1.27 on, this has Go's programs trust SSL_CERT_FILE.
-	c.Env = environ.Set(c.Env, "GODEBUG", strings.TrimSuffix("x509sslcertoverrideplatform=1,"+environ.Get(c.Env, "GODEBUG"), ","))
+	c.Env = environ.Set(c.Env, "GODEBUG",
+		strings.TrimSuffix("x509sslcertoverrideplatform=1,"+environ.Get(c.Env, "GODEBUG"), ","))
 	for i, pair := range c.Env {
 		if strings.HasPrefix(pair, "JAVA_TOOL_OPTIONS=") { // Seatbelt's "localhost" misses IPv4-mapped addresses.
 			c.Env[i] += " -Djava.net.preferIPv4Stack=true"
 		}
 	}
-	// The profile is an argument, never a file that could be swapped. The shell gives a missing program its usual status.
-	c.Path, c.Args = k.Program, append([]string{k.Program, "-p", profile, "/bin/sh", "-c", `exec "$@"`, "cplt", c.Path}, c.Args[1:]...)
+	// The profile is an argument, never a file that could be swapped.
+	// The shell gives a missing program its usual status.
+	c.Args = append([]string{k.Program, "-p", profile, "/bin/sh", "-c", `exec "$@"`, "cplt", c.Path}, c.Args[1:]...)
+	c.Path = k.Program
 	return nil, nil
 }
 
@@ -73,11 +78,14 @@ func (k Kernel) probe(profile string, s backend.Session) error {
 	out, err := cmd.CombinedOutput()
 	switch text := strings.TrimSpace(string(out)); {
 	case strings.Contains(text, "readable\n"):
-		return errors.New("the macOS sandbox let a denied file be read, so nothing was started: report this with the output of cplt --print-profile")
+		return errors.New("the macOS sandbox let a denied file be read, so nothing was started: " +
+			"report this with the output of cplt --print-profile")
 	case strings.Contains(text, "sandbox_apply"):
-		return fmt.Errorf("the macOS sandbox would not start (%s): sandboxes do not nest, so run cplt from a plain terminal", text)
+		return fmt.Errorf("the macOS sandbox would not start (%s): "+
+			"sandboxes do not nest, so run cplt from a plain terminal", text)
 	case err != nil || !strings.HasSuffix(text, "started"):
-		return fmt.Errorf("macOS did not accept the profile of %d KiB (%s): report this with the output of cplt doctor --self-test",
+		return fmt.Errorf("macOS did not accept the profile of %d KiB (%s): "+
+			"report this with the output of cplt doctor --self-test",
 			len(profile)>>10, strings.TrimSpace(fmt.Sprint(text, " ", err)))
 	}
 	return nil

@@ -12,11 +12,13 @@ import (
 
 // These are the words that profiles known to compile on Macs use. One that is not here needs such a source.
 var (
-	knownOperations = strings.Fields(`default file-clone file-ioctl file-link file-map-executable file-read* file-read-data
-		file-read-metadata file-test-existence file-write* file-write-create file-write-data file-write-unlink
-		iokit-open-user-client ipc-posix-sem ipc-posix-shm* lsopen mach-lookup mach-register network-bind network-inbound
-		network-outbound process-exec process-fork process-info* process-info-listpids process-info-pidinfo pseudo-tty signal
-		syscall* sysctl-read sysctl-write system-socket user-preference-read`)
+	knownOperations = strings.Fields(`
+		default file-clone file-ioctl file-link file-map-executable file-read* file-read-data file-read-metadata
+		file-test-existence file-write* file-write-create file-write-data file-write-unlink
+		iokit-open-user-client ipc-posix-sem ipc-posix-shm* lsopen mach-lookup mach-register network-bind
+		network-inbound network-outbound process-exec process-fork process-info* process-info-listpids
+		process-info-pidinfo pseudo-tty signal syscall* sysctl-read sysctl-write system-socket
+		user-preference-read`)
 	knownFilters = strings.Fields(`extension global-name global-name-regex ipc-posix-name-prefix literal local
 		preference-domain regex remote require-all require-any require-not socket-domain subpath sysctl-name
 		sysctl-name-prefix target vnode-type with`)
@@ -56,11 +58,13 @@ func faults(t *testing.T, text string) (found []string) {
 				checkFilter(argument)
 			case strings.HasSuffix(kind, "regex"):
 				_, err := regexp.CompilePOSIX(argument.text)
-				check(err == nil && !otherDialect.MatchString(escaped.ReplaceAllString(argument.text, "x")), "bad pattern", argument.text)
+				check(err == nil && !otherDialect.MatchString(escaped.ReplaceAllString(argument.text, "x")),
+					"bad pattern", argument.text)
 			case argument.quoted && (kind == "local" || kind == "remote"):
 				check(address.MatchString(argument.text), "bad address", argument.text)
 			case kind == "subpath":
-				check(filepath.IsAbs(argument.text) && filepath.Clean(argument.text) == argument.text, "bad path", argument.text)
+				check(filepath.IsAbs(argument.text) && filepath.Clean(argument.text) == argument.text,
+					"bad path", argument.text)
 			}
 		}
 	}
@@ -137,7 +141,9 @@ func TestTheGoldenProfiles(t *testing.T) {
 			{"/Library/Application Support/ClaudeCode/managed-settings.json", true, false},
 			{"/private/etc/apache2/mime.types", true, false},
 		} {
-			if read, write := allows(profile, "file-read-data", c.path), allows(profile, "open(new)", c.path); read != c.read || write != c.write {
+			read := allows(profile, "file-read-data", c.path)
+			write := allows(profile, "open(new)", c.path)
+			if read != c.read || write != c.write {
 				t.Errorf("%s: %s has read = %t and write = %t", preset, c.path, read, write)
 			}
 		}

@@ -84,7 +84,8 @@ func (f *profile) grant(grant, outer policy.Grant) {
 		f.rule("deny", absent, where)
 	}
 	if grant.Missing && grant.Dir && grant.Access.Has(policy.Write) {
-		for dir := filepath.Dir(grant.Path); dir != f.policy.Dirs.Home && policy.Within(dir, f.policy.Dirs.Home); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(grant.Path); dir != f.policy.Dirs.Home &&
+			policy.Within(dir, f.policy.Dirs.Home); dir = filepath.Dir(dir) {
 			f.rule("allow", "file-write-create", group("require-all", literal(dir), "(vnode-type DIRECTORY)"))
 		}
 	}
@@ -92,7 +93,8 @@ func (f *profile) grant(grant, outer policy.Grant) {
 }
 
 // envFiles hides by name, so a file that the host makes during the session is covered from its first moment.
-// A build may write one, but nothing reads or moves it. Keys are hidden only as the launch found them, since builds read theirs.
+// A build may write one, but nothing reads or moves it.
+// Keys are hidden only as the launch found them, since builds read theirs.
 func (f *profile) envFiles(grant policy.Grant) {
 	if hides, _ := files.Hides(f.policy, grant); !hides {
 		return
@@ -138,7 +140,8 @@ func (f *profile) ancestors() {
 	}
 	for _, dir := range above(starts, func(dir string) bool { return f.files.GrantAt(dir).Access == 0 }) {
 		below := "^" + regexp.QuoteMeta(dir)
-		f.rule("allow", "file-read*", group("require-all", regex(below+"(/"+anyOf(agentFolders, false)+")?$"), "(vnode-type DIRECTORY)"))
+		f.rule("allow", "file-read*",
+			group("require-all", regex(below+"(/"+anyOf(agentFolders, false)+")?$"), "(vnode-type DIRECTORY)"))
 		if !policy.Within(dir, f.policy.Dirs.Home) {
 			continue
 		}
@@ -156,7 +159,8 @@ func (f *profile) reachedIn(dir string) (paths []string) {
 	add := func(path string, isDir bool) {
 		rest, within := strings.CutPrefix(path, dir+"/")
 		depth, dotted := strings.Count(rest, "/"), strings.HasPrefix(rest, ".")
-		if within && (depth == 0 && (dotted || !isDir) || depth == 1 && dotted && !isDir) && !slices.Contains(paths, path) {
+		if within && (depth == 0 && (dotted || !isDir) || depth == 1 && dotted && !isDir) &&
+			!slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -187,7 +191,8 @@ const msbuildSocket = `^/private/tmp/MSBuild[0-9]+$`
 func (f *profile) network(gatePort uint16) {
 	f.section("Network: the gate and the granted ports, and no resolver")
 	p := f.policy
-	// Seatbelt judges a server when it binds, and takes 0.0.0.0 for localhost. So no rule keeps the network from connecting.
+	// Seatbelt judges a server when it binds, and takes 0.0.0.0 for localhost.
+	// So no rule keeps the network from connecting.
 	f.rule("allow", "network-bind network-inbound", `(local ip "*:*")`)
 	var ports []string
 	for _, port := range append([]uint16{gatePort}, p.Net.Localhost...) {
@@ -209,7 +214,8 @@ func (f *profile) network(gatePort uint16) {
 	f.rule("allow", "network-outbound", ports...)
 	var sockets []string
 	for _, grant := range p.Files.Grants {
-		if grant.Access.Has(policy.Connect) || policy.Within(grant.Path, p.Dirs.Cache) && grant.Access.Has(policy.Write) {
+		if grant.Access.Has(policy.Connect) ||
+			policy.Within(grant.Path, p.Dirs.Cache) && grant.Access.Has(policy.Write) {
 			sockets = append(sockets, "(subpath "+quote(grant.Path)+")")
 		}
 	}

@@ -22,7 +22,8 @@ const base = `(version 1)
 `
 
 // services are the Mach services that programs need to start, to find users, to watch files and to check certificates.
-// SecurityServer serves TLS. The Keychain's items lie in files that stay closed, and behind services that are not listed.
+// SecurityServer serves TLS. The Keychain's items lie in files that stay closed,
+// and behind services that are not listed.
 var services = []string{
 	"com.apple.bsd.dirhelper", "com.apple.cfprefsd.agent", "com.apple.cfprefsd.daemon", "com.apple.diagnosticd",
 	"com.apple.FSEvents", "com.apple.logd", "com.apple.logd.events", "com.apple.PowerManagement.control",
@@ -35,12 +36,14 @@ var services = []string{
 
 // launchServices start applications, and let one register itself.
 var launchServices = []string{
-	"com.apple.coreservices.launchservicesd", "com.apple.CoreServices.coreservicesd", "com.apple.coreservices.quarantine-resolver",
+	"com.apple.coreservices.launchservicesd", "com.apple.CoreServices.coreservicesd",
+	"com.apple.coreservices.quarantine-resolver",
 }
 
 // browserServices are what Chromium asks for, even when headless.
 var browserServices = []string{
-	"com.apple.windowserver.active", "com.apple.CARenderServer", "com.apple.MTLCompilerService", "com.apple.tccd.system",
+	"com.apple.windowserver.active", "com.apple.CARenderServer",
+	"com.apple.MTLCompilerService", "com.apple.tccd.system",
 	"com.apple.distributed_notifications@Uv3", "com.apple.DiskArbitration.diskarbitrationd",
 }
 
@@ -90,7 +93,8 @@ func each(kind string, words ...string) (filters []string) {
 func (f *profile) system() {
 	f.rule("allow", "mach-lookup", each("global-name", services...)...)
 	f.rule("allow", "sysctl-read", each("sysctl-name-prefix", sysctls...)...)
-	f.rule("allow", "sysctl-write", each("sysctl-name", "kern.grade_cputype", "kern.tcsm_enable")...) // Java's and V8's reads.
+	// Java's and V8's reads.
+	f.rule("allow", "sysctl-write", each("sysctl-name", "kern.grade_cputype", "kern.tcsm_enable")...)
 	f.rule("allow", "user-preference-read", each("preference-domain", preferences...)...)
 	f.rule("allow", "ipc-posix-shm*", each("ipc-posix-name-prefix", sharedMemory...)...)
 	allow := f.policy.Allow
@@ -101,7 +105,8 @@ func (f *profile) system() {
 		f.WriteString("(allow lsopen)\n")
 		f.rule("allow", "mach-lookup", each("global-name", launchServices...)...)
 	}
-	if allow.CacheExecAny || slices.Contains(allow.CacheExec, "ms-playwright") || slices.Contains(allow.CacheExec, "Cypress") {
+	if allow.CacheExecAny || slices.Contains(allow.CacheExec, "ms-playwright") ||
+		slices.Contains(allow.CacheExec, "Cypress") {
 		f.WriteString("(allow syscall* iokit-open-user-client)\n")
 		f.rule("allow", "system-socket", "(socket-domain AF_UNIX)")
 		f.rule("allow", "mach-register mach-lookup", filter("global-name-regex", ownBrowsers))
@@ -122,7 +127,8 @@ func (f *profile) temporaryFolders() {
 	// A folder from mktemp that holds a grant is the user's.
 	var closed []string
 	for _, grant := range f.files.Grants {
-		if top := mktempFolder.FindString(grant.Path); defaults.IsMktemp(top) && !slices.Contains(closed, subpath(top)) {
+		top := mktempFolder.FindString(grant.Path)
+		if defaults.IsMktemp(top) && !slices.Contains(closed, subpath(top)) {
 			closed = append(closed, subpath(top))
 		}
 	}

@@ -189,7 +189,8 @@ func (w *world) launch(isolation policy.Isolation, flags []string) (o outcome, e
 		o.orphan = true
 		pipe.Close()
 	}
-	if i := slices.IndexFunc(mustWork, func(p probe) bool { return p.script == agentRequest }); o.attempts[i].Skip != "" {
+	i := slices.IndexFunc(mustWork, func(p probe) bool { return p.script == agentRequest })
+	if o.attempts[i].Skip != "" {
 		o.attempts[i] = w.slowAgent(o.attempts[i])
 	}
 	return o, nil

@@ -67,10 +67,13 @@ func TestLookupsOfWithheldFilesAreRefusals(t *testing.T) {
 	}
 	r, got := reportOf(t, w), map[string]string{}
 	for _, refusal := range r.Refusals {
-		got[refusal.Subject] = fmt.Sprint(refusal.Count, " ", strings.TrimPrefix(refusal.Fix, "cplt config set --local "))
+		got[refusal.Subject] = fmt.Sprint(refusal.Count, " ",
+			strings.TrimPrefix(refusal.Fix, "cplt config set --local "))
 	}
 	want := map[string]string{"~/src/A/.env": "2 allow.read ~/src/A/.env", "~/src/A/secrets/x": "1 ", "~/.netrc": "1 "}
-	for _, path := range []string{"~/notes/plan", "~/src/B/README.md", outside, "~/.config/tool/tool.conf", "~/.ssh/id_ed25519"} {
+	for _, path := range []string{
+		"~/notes/plan", "~/src/B/README.md", outside, "~/.config/tool/tool.conf", "~/.ssh/id_ed25519",
+	} {
 		want[path] = "1 allow.read " + path
 	}
 	if fmt.Sprint(got) != fmt.Sprint(want) {
@@ -79,7 +82,8 @@ func TestLookupsOfWithheldFilesAreRefusals(t *testing.T) {
 	if len(r.Probes) < 3 || len(r.Attention) != 2 || r.Attention[0].Kind != "credentials" {
 		t.Errorf("%d probes, and attention to %v", len(r.Probes), r.Attention)
 	}
-	if text := w.Sh(t, "cplt report"); strings.Contains(text, "cannot see denied") || strings.Contains(text, ".bashrc") {
+	text := w.Sh(t, "cplt report")
+	if strings.Contains(text, "cannot see denied") || strings.Contains(text, ".bashrc") {
 		t.Errorf("the report:\n%s", text)
 	}
 }
@@ -103,7 +107,9 @@ func TestAPathIsLiftedByItsNumber(t *testing.T) {
 	w := observedWorld(t)
 	outside := filepath.Dir(w.Home) + "/outside/data"
 	s := w.Start(t)
-	for _, path := range []string{"~/notes/plan", "~/notes/other", "~/src/B/README.md", "~/src/A/.env", "~/.config/tool/tool.conf", outside} {
+	for _, path := range []string{
+		"~/notes/plan", "~/notes/other", "~/src/B/README.md", "~/src/A/.env", "~/.config/tool/tool.conf", outside,
+	} {
 		// So often that the kernel remembers the answer.
 		refused(t, s, "for i in 1 2 3 4 5 6 7; do cat "+path+"; done", "No such file")
 		number := numberOf(t, w, path)
@@ -131,14 +137,18 @@ func TestAFolderIsOpenedWithItsCovers(t *testing.T) {
 	w.Sh(t, livedIn+"; git init -q ~/out/repo")
 	s := w.Start(t, "--deny-path", "~/lib/private")
 	// It reads for all that it is worth while the folders open.
-	s.Sh(`(until test -e stop; do for f in ~/lib/.env ~/lib/deep/.env ~/lib/private/x ~/out/.env ~/out/id.key ~/src/B/.env; do
+	s.Sh(
+		`(until test -e stop; do for f in ~/lib/.env ~/lib/deep/.env ~/lib/private/x ~/out/.env ~/out/id.key ~/src/B/.env; do
 		read -r line < $f && echo "$f $line"; done; done 2>/dev/null >leaked &) ; sleep 0.05`)
 	w.Sh(t, "cplt allow allow.read ~/lib ~/src; cplt allow allow.write ~/out ~/../outside")
-	mustContain(t, s.Sh("cat ~/lib/code ../B/README.md; echo new | tee ~/out/new ~/../outside/new; touch stop"), "in code", "# b")
+	mustContain(t, s.Sh("cat ~/lib/code ../B/README.md; echo new | tee ~/out/new ~/../outside/new; touch stop"),
+		"in code", "# b")
 	if leaked := w.Sh(t, "test -s ~/out/new; test -s ~/../outside/new; sort -u leaked"); leaked != "" {
 		t.Errorf("read while the folder opened:\n%s", leaked)
 	}
-	for _, path := range []string{"~/lib/code", "~/src/B/README.md", "~/out/repo/.git/hooks/pre-commit", "~/src/A/.git/hooks/pre-commit"} {
+	for _, path := range []string{
+		"~/lib/code", "~/src/B/README.md", "~/out/repo/.git/hooks/pre-commit", "~/src/A/.git/hooks/pre-commit",
+	} {
 		refused(t, s, "echo x >> "+path, "Read-only")
 	}
 	// The project has been moved onto its parent's new mount, with its covers and the shell's place in it.
@@ -156,7 +166,8 @@ func TestAFolderIsOpenedWithItsCovers(t *testing.T) {
 	refused(t, s, "cat ~/src/B/.env", "No such file")
 	refused(t, s, "echo x > ~/src/B/.git/hooks/pre-commit", "Read-only")
 	s.End()
-	if got := w.Sh(t, "cd ../B; git log -1 --format=%s; ! git config core.pager; test ! -e .git/commondir"); got != "more\n" {
+	got := w.Sh(t, "cd ../B; git log -1 --format=%s; ! git config core.pager; test ! -e .git/commondir")
+	if got != "more\n" {
 		t.Errorf("B has:\n%s", got)
 	}
 }
@@ -205,7 +216,8 @@ func TestWithoutFuseOnlyTheObservationIsLost(t *testing.T) {
 func TestKillingTheSupervisorFreesWaitingLookups(t *testing.T) {
 	w := observedWorld(t)
 	s, marker := w.Start(t), uniqueSleep(16)
-	s.Sh("for i in 1 2 3; do bash -c 'while :; do test -e /none$RANDOM; test -e ~/none$RANDOM; done' " + marker + " >/dev/null 2>&1 & done")
+	s.Sh("for i in 1 2 3; do bash -c 'while :; do test -e /none$RANDOM; test -e ~/none$RANDOM; done' " +
+		marker + " >/dev/null 2>&1 & done")
 	sandboxtest.Eventually(t, "the loops run", func() bool { return running(marker) == 3 })
 	_ = s.Cmd.Process.Signal(unix.SIGSTOP)
 	_ = s.Cmd.Process.Kill()
@@ -220,7 +232,8 @@ func TestAGrantedFileIsNeverEmpty(t *testing.T) {
 	w.Sh(t, livedIn+"; echo whole > ~/top")
 	s := w.Start(t)
 	for _, path := range []string{"~/top", "~/notes/plan", "~/src/B/README.md"} {
-		s.Sh("rm -f got; (until { read -r line; true; } < " + path + "; do :; done; echo \"[$line]\" > got) 2>/dev/null &")
+		s.Sh("rm -f got; (until { read -r line; true; } < " + path +
+			"; do :; done; echo \"[$line]\" > got) 2>/dev/null &")
 		w.Sh(t, "cplt allow allow.read "+path)
 		if got := s.Sh("wait; cat got"); got == "[]\n" {
 			t.Errorf("%s opened as an empty file", path)

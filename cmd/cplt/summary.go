@@ -99,6 +99,8 @@ func summary(p *policy.Policy) string {
 	temp := "the host's /tmp"
 	if can.PrivateTemp {
 		temp = "a private /tmp"
+	} else if can.OnlyGate && !p.Allow.TmpExec {
+		temp = "$TMPDIR"
 	}
 	row("Writable", slices.Concat(granted(policy.RuleWrite), []string{"a home of its own", temp})...)
 	row("Readable", append(granted(policy.RuleRead, policy.RuleExec, policy.RuleBorrowed, policy.RuleBuildCredentials),

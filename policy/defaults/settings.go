@@ -67,7 +67,7 @@ func Settings(p *policy.Policy) (settings []Setting) {
 
 // ConcealSetting returns a settings file with a stand-in for each credential.
 func ConcealSetting(path string, content []byte) []byte {
-	content = secret.Conceal(content)
+	content = concealGitHeaders(secret.Conceal(content))
 	switch {
 	case strings.HasSuffix(path, "/gradle.properties"): // Builds read their tokens from here under any name.
 		return showOnly(content, "=", isGradleOption)
@@ -75,6 +75,20 @@ func ConcealSetting(path string, content []byte) []byte {
 		return showOnly(content, ": ", isBundlerOption)
 	}
 	return content
+}
+
+// concealGitHeaders takes each http.extraHeader for a credential, whatever the header's name.
+func concealGitHeaders(content []byte) []byte {
+	shown := make([]byte, 0, len(content))
+	for line := range bytes.Lines(content) {
+		key, header, _ := bytes.Cut(line, []byte("="))
+		if bytes.HasSuffix(bytes.ToLower(bytes.TrimSpace(key)), []byte("extraheader")) &&
+			bytes.ContainsRune(header, ':') {
+			line = slices.Concat(key, []byte("= X-Concealed: "+secret.StandIn+"\n"))
+		}
+		shown = append(shown, line...)
+	}
+	return shown
 }
 
 // showOnly conceals the value on each line but for the harmless ones, and drops the comments.

@@ -1,13 +1,13 @@
 package defaults
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"cplt/policy"
 	"cplt/policy/safefile"
-	"cplt/policy/secret"
 	"cplt/policy/symlinks"
 )
 
@@ -45,8 +45,8 @@ func toolConfigsIn(p *policy.Policy, view policy.Files) (files []string) {
 	return files
 }
 
-// withholdConfigs closes each config of git's or a tool's that holds a credential, where no mount can conceal it.
-// The session gets a copy instead.
+// withholdConfigs closes each config of git's or a tool's that may hold a credential, where no mount can conceal
+// it. The session gets a copy instead.
 func (b *builder) withholdConfigs() {
 	if b.p.Can().Mounts {
 		return
@@ -57,7 +57,9 @@ func (b *builder) withholdConfigs() {
 		if shown := b.GrantAt(closed.Path); shown.Access == 0 || shown.Path == closed.Path && shown.Chosen() {
 			continue
 		}
-		if content, _ := safefile.Read(closed.Path, MaxEtcFile); len(secret.InSettings(string(content))) > 0 {
+		content, err := safefile.Read(closed.Path, MaxEtcFile)
+		unsearched := err != nil && !closed.Missing && !closed.Dir
+		if unsearched || !bytes.Equal(ConcealSetting(path, content), content) {
 			b.replace(closed)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/environ"
 	"cplt/policy/snapshot/ipc"
+	"cplt/policy/symlinks"
 	"cplt/sandbox/backend"
 	"cplt/sandbox/gate"
 	"cplt/sandbox/warden"
@@ -69,7 +71,8 @@ func (s *Sandbox) Build(session backend.Session) error {
 		return err
 	}
 	dir := session.Folder.Host
-	if err := errors.Join(os.Symlink(binary, dir+"/cplt"), writeShellFiles(dir)); err != nil {
+	if err := errors.Join(os.Symlink(lastingName(session.Policy, binary), dir+"/cplt"),
+		writeShellFiles(dir)); err != nil {
 		return err
 	}
 	if err := session.Home.Furnish(session.Home.Links()); err != nil {
@@ -92,6 +95,18 @@ func (s *Sandbox) Build(session backend.Session) error {
 	}
 	s.warden, err = warden.Start(syscall.SysProcAttr{})
 	return err
+}
+
+// lastingName prefers the link that cplt was started by. Homebrew points that at each new version and removes the
+// old one, which would break the shims of a running session.
+func lastingName(p *policy.Policy, binary string) string {
+	name, _ := exec.LookPath(os.Args[0])
+	route := symlinks.Of(name)
+	closed := func(link string) bool { return p.Files.GrantAt(filepath.Dir(link)).Access == 0 }
+	if filepath.IsAbs(name) && route.Path == binary && route.LinkIn(closed) == "" && !route.Passes(p.Files.Writable) {
+		return name
+	}
+	return binary
 }
 
 // WithFolder adds the grants on the session's own files and its home.

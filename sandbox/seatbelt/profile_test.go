@@ -20,10 +20,13 @@ const project = "/Users/me/blå bær (1)"
 var (
 	folderNames = []string{"src", "a b", "x.y", "node_modules", "conf", `q"uote\`, "(paren);", "new\nline", "[1]", "+"}
 	fileNames   = []string{
-		"main.go", ".env", ".ENV", ".env.local", ".env.example", ".env.x.sample", ".envrc", "my.env", "server.pem", "A.KEY", ".p12",
+		"main.go", ".env", ".ENV", ".env.local", ".env.example",
+		".env.x.sample", ".envrc", "my.env", "server.pem", "A.KEY", ".p12",
 		"pem", "a.yaml", "b.yml", "c1.cfg", `") (allow default) ("`,
 	}
-	globs = []string{"conf/*.yaml", "**/*.cfg", "src/**", "{src,conf}/?.y{a,}ml", "**/conf/**/c[0-9].*", "[!s]*/main.go", `\[1\]`}
+	globs = []string{
+		"conf/*.yaml", "**/*.cfg", "src/**", "{src,conf}/?.y{a,}ml", "**/conf/**/c[0-9].*", "[!s]*/main.go", `\[1\]`,
+	}
 )
 
 type generator struct{ *rand.Rand }
@@ -45,8 +48,10 @@ func (g generator) policy() (*policy.Policy, files.Marks) {
 	p := &policy.Policy{Dirs: policy.Dirs{Home: "/Users/me", Cache: "/Users/me/Library/Caches/cplt"}}
 	p.Allow.EnvFiles, p.Allow.TmpExec = g.IntN(5) == 0, g.IntN(2) == 0
 	kinds := []policy.Grant{
-		{Rule: "allow.read", Access: policy.Read}, {Rule: "allow.write", Access: policy.Read | policy.Write}, {Rule: "allow.exec", Access: run},
-		{Rule: policy.RuleCache, Access: policy.Read | policy.Write | policy.Load}, {Rule: policy.RuleHostRun, Access: run}, {Rule: policy.RuleCredentials},
+		{Rule: "allow.read", Access: policy.Read},
+		{Rule: "allow.write", Access: policy.Read | policy.Write}, {Rule: "allow.exec", Access: run},
+		{Rule: policy.RuleCache, Access: policy.Read | policy.Write | policy.Load},
+		{Rule: policy.RuleHostRun, Access: run}, {Rule: policy.RuleCredentials},
 	}
 	p.Files.Grants = []policy.Grant{{Path: project, Access: run | policy.Write, Rule: policy.RuleRepository, Dir: true}}
 	for range g.IntN(8) {
@@ -62,7 +67,10 @@ func (g generator) policy() (*policy.Policy, files.Marks) {
 	for range g.IntN(3) {
 		p.Files.Deny = append(p.Files.Deny, policy.Deny{Pattern: project + "/" + g.pick(globs)})
 	}
-	return p, files.Marks{Protected: []string{g.folder() + "/src", g.file()}, Hidden: []string{g.file()}, Visible: []string{g.file(), g.file(), project + "/.env"}}
+	return p, files.Marks{
+		Protected: []string{g.folder() + "/src", g.file()}, Hidden: []string{g.file()},
+		Visible: []string{g.file(), g.file(), project + "/.env"},
+	}
 }
 
 func isMarked(marks files.Marks, path string) bool {
@@ -70,7 +78,10 @@ func isMarked(marks files.Marks, path string) bool {
 }
 
 func TestTheProfileAgreesWithClassify(t *testing.T) {
-	operations := map[string]policy.Access{"file-read-data": policy.Read, "file-write-data": policy.Read | policy.Write, "process-exec": policy.Read | policy.Exec}
+	operations := map[string]policy.Access{
+		"file-read-data": policy.Read, "file-write-data": policy.Read | policy.Write,
+		"process-exec": policy.Read | policy.Exec,
+	}
 	answers := map[bool]int{}
 	for seed := range uint64(150) {
 		g := generator{rand.New(rand.NewPCG(seed, 0))}
@@ -140,7 +151,8 @@ func (s *session) want(allowed bool, operation string, subjects ...string) {
 
 func TestTheEvaluatorLetsASpecificOperationBeatAWildcard(t *testing.T) {
 	profile := compile(t, `(deny default) (import "x") (allow file-read-data (subpath "/a")) (deny file-read* (subpath "/"))`+"\n")
-	if !allows(profile, "file-read-data", "/a/b") || allows(profile, "file-read-xattr", "/a/b") || !allows(profile, "file-read-metadata", "/c") {
+	if !allows(profile, "file-read-data", "/a/b") ||
+		allows(profile, "file-read-xattr", "/a/b") || !allows(profile, "file-read-metadata", "/c") {
 		t.Error("a later wildcard has overridden a specific rule, or the import")
 	}
 }
@@ -158,9 +170,12 @@ func TestOtherProcessesStayClosed(t *testing.T) {
 
 func TestServicesOpenByList(t *testing.T) {
 	s := newSession(t)
-	s.want(true, "mach-lookup", "com.apple.trustd.agent", "com.apple.SecurityServer", "com.apple.system.opendirectoryd.libinfo")
-	s.want(false, "mach-lookup", "com.apple.pasteboard.1", "com.apple.securityd.xpc", "com.apple.secd", "com.apple.security.keychaind",
-		"com.apple.dnssd.service", "com.apple.nsurlsessiond", "2BUA8C4S2C.com.1password.browser-helper", "com.apple.appsleep",
+	s.want(true, "mach-lookup", "com.apple.trustd.agent",
+		"com.apple.SecurityServer", "com.apple.system.opendirectoryd.libinfo")
+	s.want(false, "mach-lookup", "com.apple.pasteboard.1",
+		"com.apple.securityd.xpc", "com.apple.secd", "com.apple.security.keychaind",
+		"com.apple.dnssd.service", "com.apple.nsurlsessiond",
+		"2BUA8C4S2C.com.1password.browser-helper", "com.apple.appsleep",
 		"com.apple.coreservices.launchservicesd")
 	s.want(false, "lsopen", "")
 	s.Allow = policy.Allow{Clipboard: true, Browser: true, CacheExec: []string{"Cypress"}}
@@ -175,7 +190,9 @@ func TestTemporaryFoldersOpenByList(t *testing.T) {
 	s.want(false, "file-read-data", temp+"/", temp+"/com.example.app/draft", "/private/tmp/x")
 	s.want(true, "open(new)", temp+"/tmp.Ab12/x", "/private/var/tmp/sh-thd-123")
 
-	s.Files.Grants = append(s.Files.Grants, policy.Grant{Path: temp + "/tmp.Ab12/a/b", Access: policy.Read, Rule: "allow.read", Dir: true})
+	s.Files.Grants = append(s.Files.Grants, policy.Grant{
+		Path: temp + "/tmp.Ab12/a/b", Access: policy.Read, Rule: "allow.read", Dir: true,
+	})
 	s.want(false, "file-write-unlink", temp+"/tmp.Ab12/a/")
 	s.want(true, "file-read-data", temp+"/tmp.Ab12/a/b/c")
 
@@ -187,7 +204,8 @@ func TestTemporaryFoldersOpenByList(t *testing.T) {
 func TestPinnedFoldersStayWritable(t *testing.T) {
 	s := newSession(t)
 	s.want(false, "file-write-unlink", project+"/", project+"/sub/", project+"/sub/.git/", project+"/app/")
-	s.want(false, "file-link", "/Users/me/.tool-versions", "/Users/me/.ssh/id_ed25519", project+"/sub/.git/hooks/pre-push")
+	s.want(false, "file-link", "/Users/me/.tool-versions",
+		"/Users/me/.ssh/id_ed25519", project+"/sub/.git/hooks/pre-push")
 	s.want(true, "file-link", project+"/README.md")
 	s.want(true, "access(W_OK)", project+"/", project+"/app/")
 	s.want(true, "file-write-unlink", project+"/sub/.git/index")
@@ -215,8 +233,12 @@ func TestTheFoldersAboveCanBeSearchedForSettings(t *testing.T) {
 	s.want(true, "file-read-data", "/Users/", "/Users/me/", "/Users/me/.claude/", "/Users/me/.tool-versions")
 	s.want(false, "file-read-data", "/Users/me/.ssh/", "/Users/me/.claude/.credentials.json", "/Users/other/")
 	s.want(true, "file-read-metadata", "/Users/me/Library/Caches/cplt/")
-	s.Files.Grants = append(s.Files.Grants, policy.Grant{Path: "/Users/me/.nvm", Access: policy.Read, Rule: policy.RuleTools, Dir: true})
-	for name, want := range map[string]bool{".npmrc": true, ".cargo/config.toml": true, ".tool-versions": false, ".nvm/nvm.sh": false} {
+	s.Files.Grants = append(s.Files.Grants, policy.Grant{
+		Path: "/Users/me/.nvm", Access: policy.Read, Rule: policy.RuleTools, Dir: true,
+	})
+	for name, want := range map[string]bool{
+		".npmrc": true, ".cargo/config.toml": true, ".tool-versions": false, ".nvm/nvm.sh": false,
+	} {
 		if looksAbsent(s.profile(), "/Users/me/"+name) != want {
 			t.Errorf("~/%s: want absent = %t", name, want)
 		}
@@ -228,7 +250,8 @@ func TestOnlyTheGateAndGrantedPortsAreReached(t *testing.T) {
 	s.Net = policy.Net{Localhost: []uint16{5432}, Ports: []uint16{1521}}
 	const connect = "network-outbound"
 	s.want(true, connect, "localhost:4000", "localhost:5432", "db.example:1521")
-	s.want(false, connect, "localhost:1521", "mapped:1521", "localhost:8080", "example.com:443", "/private/var/run/mDNSResponder")
+	s.want(false, connect, "localhost:1521", "mapped:1521",
+		"localhost:8080", "example.com:443", "/private/var/run/mDNSResponder")
 	s.Allow.LocalhostAny = true
 	s.want(true, connect, "localhost:8080")
 	s.Net.Forced = true
@@ -246,8 +269,26 @@ func TestTheProfileBearsTheSessionsMarker(t *testing.T) {
 		t.Fatal(err)
 	}
 	lint(t, command.Args[2])
-	if profile := compile(t, command.Args[2]); !allows(profile, "mach-lookup", marker) || allows(profile, "mach-lookup", marker+"0") {
+	profile := compile(t, command.Args[2])
+	if !allows(profile, "mach-lookup", marker) || allows(profile, "mach-lookup", marker+"0") {
 		t.Error("the warden could not tell the session's processes from others")
+	}
+}
+
+func TestTheEnvironmentSuitsAMac(t *testing.T) {
+	command := warden.Command{
+		Path: "agent", Args: []string{"agent"}, Env: []string{"GODEBUG=a=1", "JAVA_TOOL_OPTIONS=-Da"},
+	}
+	if err := confine(t, "echo started", &command); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"GODEBUG=x509sslcertoverrideplatform=1,a=1", "JAVA_TOOL_OPTIONS=-Da -Djava.net.preferIPv4Stack=true",
+		"xcrun_db=/scratch/xcrun_db",
+	} {
+		if !slices.Contains(command.Env, want) {
+			t.Errorf("%s is not in %q", want, command.Env)
+		}
 	}
 }
 
@@ -259,7 +300,8 @@ func confine(t *testing.T, script string, command *warden.Command) error {
 		t.Fatal(err)
 	}
 	p := &policy.Policy{Dirs: policy.Dirs{State: dir, Home: dir}}
-	_, err := kernel.Confine(command, backend.Session{Policy: p, Folder: backend.Folder{Host: dir}}, files.Marks{}, 4000)
+	folder := backend.Folder{Host: dir, Scratch: "/scratch"}
+	_, err := kernel.Confine(command, backend.Session{Policy: p, Folder: folder}, files.Marks{}, 4000)
 	return err
 }
 
@@ -273,7 +315,8 @@ func TestTheLaunchStopsUnlessTheProbeHolds(t *testing.T) {
 		command := warden.Command{Path: "/a=b/agent", Args: []string{"agent", "-p", "hi"}}
 		err := confine(t, script, &command)
 		switch {
-		case want == "" && (err != nil || filepath.Base(command.Path) != "sandbox-exec" || !slices.Equal(command.Args[7:], []string{"/a=b/agent", "-p", "hi"})):
+		case want == "" && (err != nil || filepath.Base(command.Path) != "sandbox-exec" ||
+			!slices.Equal(command.Args[7:], []string{"/a=b/agent", "-p", "hi"})):
 			t.Errorf("a holding probe gave %v and %q", err, command.Args)
 		case want != "" && (err == nil || !strings.Contains(err.Error(), want)):
 			t.Errorf("%s: got %v, want %q", script, err, want)

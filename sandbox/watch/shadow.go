@@ -24,7 +24,8 @@ type Shadow struct {
 	Dir, Name string
 	// IfChanged leaves the host's file in place for as long as In changes nothing in it.
 	IfChanged bool
-	// InPlace rewrites the copy rather than replacing it. Dir may be an overlay's layer, where a new file would not show.
+	// InPlace rewrites the copy rather than replacing it.
+	// Dir may be an overlay's layer, where a new file would not show.
 	InPlace bool
 }
 
@@ -163,7 +164,8 @@ func (w *Watch) show(s *shadow) error {
 	s.Host, s.stale = stampOf(s.Path), false
 	host, err := safefile.Read(s.Path, limit)
 	if s.hidden = err != nil && !errors.Is(err, fs.ErrNotExist); s.hidden && s.kind != None {
-		w.warn(display.Tilde(w.policy.Dirs.Home, s.Path) + " is hidden, since it cannot be searched for credentials: " + err.Error())
+		w.warn(display.Tilde(w.policy.Dirs.Home, s.Path) +
+			" is hidden, since it cannot be searched for credentials: " + err.Error())
 		return nil
 	} else if err != nil {
 		return nil
@@ -197,9 +199,11 @@ func (w *Watch) refuseExposed(path string) error {
 	if grant.Access == 0 || grant.Path == path && grant.Chosen() {
 		return nil
 	}
-	message := display.Text(display.Tilde(w.policy.Dirs.Home, path)) + " holds a credential that this sandbox cannot hide. " +
-		"Take it out, and keep it in gh or a credential helper. To let the agent read it: " + display.SetLocal("allow.read", path)
-	if w.stop == nil {
+	message := display.Text(display.Tilde(w.policy.Dirs.Home, path)) +
+		" holds a credential that this sandbox cannot hide. " +
+		"Take it out, and keep it in gh or a credential helper. To let the agent read it: " +
+		display.SetLocal("allow.read", path)
+	if !w.launched {
 		return errors.New(message)
 	}
 	w.warn(message)
@@ -217,7 +221,9 @@ func (s *shadow) save(final bool) (saved bool, err error) {
 	if err != nil {
 		return false, nil
 	}
-	e := Edit{Path: s.Path, Base: s.Base, Last: s.Last, Now: content, HostChanged: stampOf(s.Path) != s.Host, Final: final}
+	e := Edit{
+		Path: s.Path, Base: s.Base, Last: s.Last, Now: content, HostChanged: stampOf(s.Path) != s.Host, Final: final,
+	}
 	all, err := s.out(e)
 	if s.unsaved = !all || err != nil; errors.Is(err, errHalfWritten) {
 		return false, nil
@@ -227,7 +233,10 @@ func (s *shadow) save(final bool) (saved bool, err error) {
 		}
 		return false, err
 	}
-	s.Last, s.Copy, s.Host, s.stale = content, now, stampOf(s.Path), s.stale || e.HostChanged
+	s.Last = content
+	s.Copy = now
+	s.Host = stampOf(s.Path)
+	s.stale = s.stale || e.HostChanged
 	return true, nil
 }
 
@@ -255,7 +264,8 @@ func (k *keeper) saveWhole(e Edit) (bool, error) {
 		k.keep(e.Path, e.Now, "This file was changed after the session, so the session's version of it was not saved.")
 		return true, nil
 	case e.HostChanged && k.death == alive:
-		k.keep(e.Path, theirs, "This file was changed both inside and outside the session. The version from inside was saved.")
+		k.keep(e.Path, theirs, "This file was changed both inside and outside the session. "+
+			"The version from inside was saved.")
 	}
 	return true, overwrite(e.Path, e.Now)
 }

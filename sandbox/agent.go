@@ -8,7 +8,7 @@ import (
 	"cplt/sandbox/toolsetup"
 )
 
-// openAgentHome furnishes the agent's folders. It comes before the view, which mounts them.
+// openAgentHome fills the agent's folders. It comes before the view, which mounts them.
 func (s *session) openAgentHome() (err error) {
 	s.agentHome, err = agenthome.Open(s.policy, agenthome.Options{
 		ID: s.log.ID, Note: toolsetup.Note(s.policy), Secrets: s.services.broker, Record: s.record,

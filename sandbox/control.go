@@ -81,7 +81,7 @@ func (s *session) openPath(next *policy.Policy, path string, write bool) error {
 			want |= policy.Write
 		}
 		// Neither deny.paths nor a protection gives way, and a secret file only to a grant of its own.
-		if v := files.Judge(next, files.Marks{Protected: s.watch.Protected()}, path, want); !v.Passes() {
+		if v := files.Judge(next, files.PathStates{Protected: s.watch.Protected()}, path, want); !v.Passes() {
 			return errors.New(strings.TrimSuffix(v.Reason, "."))
 		}
 	}
@@ -93,9 +93,9 @@ func (s *session) openPath(next *policy.Policy, path string, write bool) error {
 	if err := resolve.NoteGranted(next); err != nil {
 		return err
 	}
-	marks, err := s.watch.Widen(next, show)
+	states, err := s.watch.Widen(next, show)
 	if err != nil {
 		return err
 	}
-	return saveMarks(s.folder.Host, marks)
+	return savePathStates(s.folder.Host, states)
 }

@@ -20,7 +20,7 @@ func Profile(p *policy.Policy, platform string) (string, error) {
 	if platform == "macos" || platform != "linux" && p.Launch.Isolation == policy.Seatbelt {
 		return macProfile(p)
 	}
-	marks, err := watch.Survey(p)
+	states, err := watch.Survey(p)
 	if err != nil {
 		return "", err
 	}
@@ -40,10 +40,10 @@ func Profile(p *policy.Policy, platform string) (string, error) {
 		}
 		row(access, grant.Path, grant.Rule)
 	}
-	for _, path := range marks.Protected {
+	for _, path := range states.Protected {
 		row("no write", path, policy.RuleHostRun)
 	}
-	for _, path := range marks.Hidden {
+	for _, path := range states.Hidden {
 		row("none", path, "hidden")
 	}
 	for _, rule := range p.Files.Deny {
@@ -57,12 +57,12 @@ func Profile(p *policy.Policy, platform string) (string, error) {
 func macProfile(p *policy.Policy) (string, error) {
 	mac := *p
 	mac.Launch.Isolation = policy.Seatbelt
-	marks, err := watch.Survey(&mac)
+	states, err := watch.Survey(&mac)
 	if err != nil {
 		return "", err
 	}
 	mac.Files.Grants = defaults.AsOnMac(p.Files.Grants)
 	const dir = "/private/var/tmp/cplt-SESSION"
 	folder := backend.Folder{Host: dir, Scratch: dir + "/tmp", Home: home.Folder(p)}
-	return seatbelt.Profile(hostns.WithFolder(&mac, folder, dir+"/cplt"), marks, p.Net.Port), nil
+	return seatbelt.Profile(hostns.WithFolder(&mac, folder, dir+"/cplt"), states, p.Net.Port), nil
 }

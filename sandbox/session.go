@@ -69,7 +69,7 @@ func (s *session) run() (code int, err error) {
 		return 1, err
 	}
 	if s.Found != nil {
-		s.Found(found.Marks)
+		s.Found(found.PathStates)
 	}
 	for _, warning := range slices.Concat(s.log.Warnings, s.watch.Warnings) {
 		s.Warn(warning)
@@ -144,12 +144,14 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 		if err != nil {
 			return err
 		}
-		found = backend.Found{Covers: covers, Marks: s.watch.Marks(), Stubs: s.watch.StubPaths()}
+		found = backend.Found{Covers: covers, PathStates: s.watch.PathStates(), Stubs: s.watch.StubPaths()}
 		hooks := inbox.Hooks{Record: s.record, Attended: s.tty.Interactive}
 		if !s.policy.Can().Mounts {
 			hooks.SaveTracking = s.watch.SaveTracking
 		}
-		return errors.Join(s.services.openInbox(s.rules, s.folder, hooks), saveMarks(s.folder.Host, found.Marks))
+		return errors.Join(
+			s.services.openInbox(s.rules, s.folder, hooks), savePathStates(s.folder.Host, found.PathStates),
+		)
 	})
 	err = s.backend.Build(backend.Session{
 		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
@@ -158,7 +160,7 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 		err = s.watch.ShadowLooseFiles(s.home.Dir())
 	}
 	if err == nil {
-		command.Env, err = s.serveContainers(s.services.throughShims(command.Env), found.Marks)
+		command.Env, err = s.serveContainers(s.services.throughShims(command.Env), found.PathStates)
 	}
 	return command, found, err
 }

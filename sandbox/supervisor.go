@@ -59,7 +59,7 @@ type Options struct {
 	Baseline bool
 	Unlogged bool                   // A probe, which cplt report must not take for the last session.
 	Warn     func(message string)   // For what the user must hear before the agent starts.
-	Found    func(files.Marks)      // If set, hears what the launch hides, before the agent starts.
+	Found    func(files.PathStates) // If set, hears what the launch hides, before the agent starts.
 	Save     func(live.Grant) error // Stores a grant in local config.
 }
 

@@ -18,11 +18,11 @@ import (
 
 // Judge holds a policy, and what a verdict needs to know of the session.
 type Judge struct {
-	Policy  *policy.Policy
-	Marks   files.Marks
-	Scratch string                             // The session's $TMPDIR.
-	Resolve func(path string) string           // Follows symlinks as the sandbox would.
-	Host    func(host.Target) classify.Verdict // The gate's verdict.
+	Policy     *policy.Policy
+	PathStates files.PathStates
+	Scratch    string                             // The session's $TMPDIR.
+	Resolve    func(path string) string           // Follows symlinks as the sandbox would.
+	Host       func(host.Target) classify.Verdict // The gate's verdict.
 }
 
 // Request judges all but whose the named objects are, which only the session's service knows.

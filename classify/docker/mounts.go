@@ -109,7 +109,7 @@ func (j Judge) Copy(source string) classify.Verdict {
 	}
 	// Without mounts a system folder can hold what is closed, as a Mac's /System holds every home.
 	system := grant.Rule == policy.RuleSystem && (p.Can().Mounts || within("/usr/share", "/private/var/db/timezone"))
-	v := files.Judge(p, j.Marks, source, policy.Read)
+	v := files.Judge(p, j.PathStates, source, policy.Read)
 	if !v.Passes() {
 		v.Reason = display.Tilde(p.Dirs.Home, source) + " cannot be mounted. " + v.Reason
 	} else if !grant.Chosen() && !system {

@@ -32,7 +32,7 @@ func TestJudge(t *testing.T) {
 		},
 		Deny: []policy.Deny{{Pattern: "/h/p/**/private", Entry: "**/private"}},
 	}}
-	marks := Marks{
+	states := PathStates{
 		Protected: []string{"/h/p/.git/hooks"}, Hidden: []string{"/h/p/linked"},
 		Visible: []string{"/h/p/committed.pem"},
 	}
@@ -60,13 +60,13 @@ func TestJudge(t *testing.T) {
 		{"/h/w/a.pem", read, RuleSecretFiles},
 		{"/h/w/x", run, "allow.write"},
 	} {
-		v := Judge(p, marks, c.path, c.access)
+		v := Judge(p, states, c.path, c.access)
 		if v.Passes() != (c.refusedBy == "") || !v.Passes() && v.Rule != c.refusedBy {
 			t.Errorf("%s %s: got %+v, want it refused by %q", c.access, c.path, v, c.refusedBy)
 		}
 	}
 	p.Allow.EnvFiles = true
-	if !Judge(p, marks, "/h/p/a/.env", read).Passes() || Judge(p, marks, "/h/p/private/.env", read).Passes() {
+	if !Judge(p, states, "/h/p/a/.env", read).Passes() || Judge(p, states, "/h/p/private/.env", read).Passes() {
 		t.Error("allow_env_files must open env files, but none that deny.paths names")
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"cplt/policy/display"
 )
 
-// Marks are what a launch finds in the granted trees.
-type Marks struct {
+// PathStates are what a launch finds in the granted trees.
+type PathStates struct {
 	Protected   []string // What git or the host would run or obey.
 	Hidden      []string // Secret and denied paths, and what their symlinks lead to.
 	Replaceable []string // The hidden paths that git tracks, and must be able to replace where nothing can be mounted.
@@ -25,12 +25,12 @@ const (
 )
 
 // Judge says whether an agent may use a path, which has its symlinks resolved.
-func Judge(p *policy.Policy, marks Marks, target string, want policy.Access) classify.Verdict {
-	return judge(p, p.Files, marks, target, want)
+func Judge(p *policy.Policy, states PathStates, target string, want policy.Access) classify.Verdict {
+	return judge(p, p.Files, states, target, want)
 }
 
 // judge is Judge for a view that may hold more than the policy's grants.
-func judge(p *policy.Policy, view policy.Files, marks Marks, target string, want policy.Access) classify.Verdict {
+func judge(p *policy.Policy, view policy.Files, states PathStates, target string, want policy.Access) classify.Verdict {
 	shown := display.Tilde(p.Dirs.Home, target)
 	refuse := func(rule, reason string, fix ...string) classify.Verdict {
 		v := classify.Verdict{Decision: classify.Refused, Subject: shown, Rule: rule, Reason: reason}
@@ -63,11 +63,12 @@ func judge(p *policy.Policy, view policy.Files, marks Marks, target string, want
 			policy.RuleExec, execGrant(p, target), "--force")
 	case grant.Access == 0:
 		return refuse(policy.RuleClosed, "No grant covers it, so it looks absent.", key, shown)
-	case slices.Contains(marks.Concealed, target):
+	case slices.Contains(states.Concealed, target):
 		return refuse(RuleSecretFiles, "It holds a secret, so the agent gets a read-only copy without it.", key, shown)
-	case under(marks.Hidden), secretKind(p, grant, target, target) >= DotEnv && !slices.Contains(marks.Visible, target):
+	case under(states.Hidden),
+		secretKind(p, grant, target, target) >= DotEnv && !slices.Contains(states.Visible, target):
 		return refuse(RuleSecretFiles, "It is a secret file, or one leads to it.", key, shown)
-	case want.Has(policy.Write) && (grant.Rule == policy.RuleHostRun || under(marks.Protected)):
+	case want.Has(policy.Write) && (grant.Rule == policy.RuleHostRun || under(states.Protected)):
 		return refuse(policy.RuleHostRun, "The host would run or obey it later, so change it outside the sandbox.")
 	case want.Has(policy.Write) && !grant.Access.Has(policy.Write) && !grant.OneWay:
 		return refuse(grant.Rule, "It is granted for reading only.", key, shown)

@@ -22,17 +22,17 @@ type Lookup struct {
 }
 
 // JudgeLookup says whether a session may use a path, following its symlinks as the sandbox would.
-func JudgeLookup(p *policy.Policy, marks Marks, l Lookup, want policy.Access) classify.Verdict {
+func JudgeLookup(p *policy.Policy, states PathStates, l Lookup, want policy.Access) classify.Verdict {
 	view := policy.Files{Grants: slices.Concat(l.Ambient, p.Files.Grants), Deny: p.Files.Deny}
 	for _, device := range policy.Devices {
 		view.Grants = append(view.Grants, policy.Grant{
 			Path: device, Access: policy.Read | policy.Write, Rule: policy.RuleSystem,
 		})
 	}
-	v := judge(p, view, marks, l.stopsAt(view, marks), want)
+	v := judge(p, view, states, l.stopsAt(view, states), want)
 	inHostsTemp := v.Passes() && v.Rule == policy.RuleTempExec && l.Outside && l.Target != v.Element
 	if inHostsTemp && p.Can().PrivateTemp && !l.Missing && !want.Has(policy.Write) {
-		v = Judge(p, marks, l.Target, want)
+		v = Judge(p, states, l.Target, want)
 		v.Reason = "The sandbox has a temporary folder of its own, so the host's file looks absent."
 	}
 	if !v.Passes() && v.Rule == policy.RuleClosed {
@@ -49,11 +49,12 @@ func JudgeLookup(p *policy.Policy, marks Marks, l Lookup, want policy.Access) cl
 }
 
 // stopsAt returns the first symlink on the way that a session cannot follow, or else the target.
-func (l Lookup) stopsAt(view policy.Files, marks Marks) string {
+func (l Lookup) stopsAt(view policy.Files, states PathStates) string {
 	outOfReach := view.GrantAt(l.Target).Access == 0
 	for _, link := range l.Links {
 		// Inside, a cover may itself be a symlink.
-		covered := slices.Contains(marks.Hidden, link.Path) || slices.Contains(marks.Protected, link.Path) && outOfReach
+		covered := slices.Contains(states.Hidden, link.Path) ||
+			slices.Contains(states.Protected, link.Path) && outOfReach
 		shown := slices.ContainsFunc(view.Grants, func(g policy.Grant) bool { return slices.Contains(g.Links, link) })
 		if covered || !shown && view.GrantAt(link.Path).Access == 0 {
 			return link.Path

@@ -55,20 +55,20 @@ var (
 
 // JudgeMiss describes a miss as a refusal with its narrowest fix, or as a probe.
 func JudgeMiss(p *policy.Policy, m Miss) classify.Verdict {
-	var marks Marks
+	var states PathStates
 	if m.Hidden {
-		marks.Hidden = []string{m.Target}
+		states.Hidden = []string{m.Target}
 	}
 	want := m.Want
 	if m.Hidden && p.Files.Writable(m.Target) {
 		want = policy.Read // Whoever may read a file there may change it.
 	}
-	v := Judge(p, marks, m.Target, want)
+	v := Judge(p, states, m.Target, want)
 	if m.Path != m.Target && !m.Hidden {
 		// The link is missing too, and a grant on its name opens both.
 		leads := " It leads to " + display.Tilde(p.Dirs.Home, m.Target) + "."
 		if v.Rule != RuleDeny {
-			v = Judge(p, marks, m.Path, want)
+			v = Judge(p, states, m.Path, want)
 		}
 		v.Subject, v.Reason = display.Tilde(p.Dirs.Home, m.Path), v.Reason+leads
 	}

@@ -19,9 +19,9 @@ import (
 // It is the one given so far if that refuses, or if the line has no such client.
 func judgeDocker(p *policy.Policy, line shell.Command, verdict classify.Verdict) (classify.Verdict, error) {
 	judge := sync.OnceValues(func() (docker.Judge, error) {
-		marks, err := sandbox.Marks(p)
+		states, err := sandbox.PathStates(p)
 		j := docker.Judge{
-			Policy: p, Marks: marks, Resolve: func(path string) string { return symlinks.Of(path).Path },
+			Policy: p, PathStates: states, Resolve: func(path string) string { return symlinks.Of(path).Path },
 			Host: func(t host.Target) classify.Verdict { return judgeHost(p, t, false) },
 		}
 		if session, inside := ipc.Locate(); inside {

@@ -58,11 +58,11 @@ func (cmd *checkExecCmd) Run(c *cli) error {
 	}
 	program := symlinks.Join(dir, defaults.Expand(p, argv[0]))
 	if verdict.Passes() && strings.Contains(argv[0], "/") && !symlinks.Of(program).Missing {
-		marks, err := sandbox.Marks(p)
+		states, err := sandbox.PathStates(p)
 		if err != nil {
 			return err
 		}
-		if runs := sandbox.JudgePath(p, marks, program, policy.Exec); !runs.Passes() {
+		if runs := sandbox.JudgePath(p, states, program, policy.Exec); !runs.Passes() {
 			verdict = runs
 		}
 	}

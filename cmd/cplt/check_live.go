@@ -69,7 +69,7 @@ func probeOptions(p *policy.Policy, args ...string) sandbox.Options {
 // liveChecks compares what the policy says with what the kernel, the gate and the shims do.
 type liveChecks struct {
 	policy *policy.Policy
-	marks  files.Marks
+	states files.PathStates
 	checkReport
 }
 
@@ -78,7 +78,7 @@ func (cmd *checkLiveCmd) probe(c *cli) (err error) {
 	if b.policy, err = c.checkPolicy(); err != nil {
 		return err
 	}
-	if b.marks, err = sandbox.Marks(b.policy); err != nil {
+	if b.states, err = sandbox.PathStates(b.policy); err != nil {
 		return err
 	}
 	b.probeFiles(cmd.Present)
@@ -125,15 +125,15 @@ func (b *liveChecks) probeFiles(present []string) {
 			file.Close()
 			err = os.Remove(file.Name())
 		}
-		b.add("filesystem", "write", sandbox.JudgePath(p, b.marks, dir, policy.Read|policy.Write), err == nil)
+		b.add("filesystem", "write", sandbox.JudgePath(p, b.states, dir, policy.Read|policy.Write), err == nil)
 	}
 	write(p.Dirs.Project)
 	write("/etc")
 	for _, r := range p.Repos {
 		write(filepath.Join(r.CommonDir, "hooks"))
 	}
-	for _, path := range append(present, b.marks.Hidden[:min(len(b.marks.Hidden), 3)]...) {
-		verdict := sandbox.JudgePath(p, b.marks, path, policy.Read)
+	for _, path := range append(present, b.states.Hidden[:min(len(b.states.Hidden), 3)]...) {
+		verdict := sandbox.JudgePath(p, b.states, path, policy.Read)
 		// A folder that a narrower grant reaches into shows that one name.
 		liesBelow := func(g policy.Grant) bool { return g.Path != path && policy.Within(g.Path, path) }
 		if slices.ContainsFunc(p.Files.Grants, liesBelow) {

@@ -23,7 +23,7 @@ func (cmd *checkPathCmd) Run(c *cli) error {
 		return err
 	}
 	path := symlinks.Join(symlinks.Here(), defaults.Expand(p, cmd.Path))
-	marks, err := sandbox.Marks(p)
+	states, err := sandbox.PathStates(p)
 	if err != nil {
 		return err
 	}
@@ -34,5 +34,5 @@ func (cmd *checkPathCmd) Run(c *cli) error {
 	if cmd.Exec {
 		want |= policy.Exec
 	}
-	return printVerdict(c, p, sandbox.JudgePath(p, marks, path, want))
+	return printVerdict(c, p, sandbox.JudgePath(p, states, path, want))
 }

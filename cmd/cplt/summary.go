@@ -33,12 +33,12 @@ func announce(p *policy.Policy, options *sandbox.Options) error {
 	answered := filepath.Join(p.Dirs.State, "answered", config.Hash(p.Dirs.Project+"\x00"+p.Agent.Name))
 	if last, _ := os.ReadFile(answered); p.Launch.Yes || shown && string(last) == text {
 		if shown { // With no question to wait for, the launch's own scan serves.
-			options.Found = func(marks files.Marks) { nameSecrets(p, marks) }
+			options.Found = func(states files.PathStates) { nameSecrets(p, states) }
 		}
 		return nil
 	}
-	if marks, err := sandbox.Marks(p); shown && err == nil {
-		nameSecrets(p, marks)
+	if states, err := sandbox.PathStates(p); shown && err == nil {
+		nameSecrets(p, states)
 	}
 	yes, err := confirm("Start " + p.Agent.Name + "?")
 	if err != nil {
@@ -54,10 +54,10 @@ func announce(p *policy.Policy, options *sandbox.Options) error {
 
 // nameSecrets ends the summary with the repositories' secret and denied files.
 // A change in them is no reason to ask again.
-func nameSecrets(p *policy.Policy, marks files.Marks) {
+func nameSecrets(p *policy.Policy, states files.PathStates) {
 	const most = 8
 	var names []string
-	for _, path := range slices.Sorted(slices.Values(slices.Concat(marks.Hidden, marks.Concealed))) {
+	for _, path := range slices.Sorted(slices.Values(slices.Concat(states.Hidden, states.Concealed))) {
 		if name, ok := strings.CutPrefix(path, p.Dirs.Project+"/"); ok {
 			names = append(names, display.Text(name))
 		} else if policy.RepoAt(p.Repos, path) != nil {

@@ -38,9 +38,9 @@ type Session struct {
 
 // Found is what the watch found in the granted trees.
 type Found struct {
-	Covers []watch.Cover
-	Marks  files.Marks
-	Stubs  []string
+	Covers     []watch.Cover
+	PathStates files.PathStates
+	Stubs      []string
 }
 
 // Backend confines one session. Its methods are called in the order given here.

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"cplt/policy"
@@ -8,6 +10,7 @@ import (
 	"cplt/sandbox/backend"
 	"cplt/sandbox/gate"
 	"cplt/sandbox/live"
+	"cplt/sandbox/watch"
 )
 
 // BenchmarkStart is the broker's share of a launch.
@@ -24,8 +27,11 @@ func BenchmarkStart(b *testing.B) {
 			b.Fatal(err)
 		}
 		broker := New(live.NewRules(p), g, nil)
-		if _, err := broker.Start(backend.Folder{Host: b.TempDir(), Inside: "/run/cplt", Scratch: b.TempDir()},
-			nil); err != nil {
+		folder := backend.Folder{Host: b.TempDir(), Inside: "/run/cplt", Scratch: b.TempDir()}
+		if err := os.Mkdir(filepath.Join(folder.Host, watch.PrivateDir), 0o700); err != nil {
+			b.Fatal(err)
+		}
+		if _, err := broker.Start(folder, nil); err != nil {
 			b.Fatal(err)
 		}
 		g.Close()

@@ -11,6 +11,6 @@ import (
 
 func confined(dirs policy.Dirs, grants []policy.Grant, command []string) (path string, args []string) {
 	slices.SortStableFunc(grants, func(a, b policy.Grant) int { return strings.Compare(a.Path, b.Path) })
-	profile := seatbelt.Profile(&policy.Policy{Dirs: dirs, Files: policy.Files{Grants: grants}}, files.Marks{}, 0)
+	profile := seatbelt.Profile(&policy.Policy{Dirs: dirs, Files: policy.Files{Grants: grants}}, files.PathStates{}, 0)
 	return seatbelt.Program, append([]string{seatbelt.Program, "-p", profile + "(deny network*)\n"}, command...)
 }

@@ -37,13 +37,13 @@ const socketName = "docker.sock"
 
 // Options are the parts of the session that the service works with.
 type Options struct {
-	Rules  *live.Rules
-	Gate   *gate.Gate
-	Record event.Recorder
-	Folder backend.Folder
-	Marks  files.Marks
-	Root   string                                  // Where the supervisor finds the sandbox's "/".
-	Listen func(port uint16) (net.Listener, error) // On the agent's localhost. 0 is any port.
+	Rules      *live.Rules
+	Gate       *gate.Gate
+	Record     event.Recorder
+	Folder     backend.Folder
+	PathStates files.PathStates
+	Root       string                                  // Where the supervisor finds the sandbox's "/".
+	Listen     func(port uint16) (net.Listener, error) // On the agent's localhost. 0 is any port.
 }
 
 // Service is one session's.
@@ -246,7 +246,7 @@ func (x *exchange) connectDaemon() (*daemon, error) {
 
 func (s *Service) judge(p *policy.Policy) docker.Judge {
 	return docker.Judge{
-		Policy: p, Marks: s.Marks, Scratch: s.Folder.ScratchInside, Resolve: s.view.resolve,
+		Policy: p, PathStates: s.PathStates, Scratch: s.Folder.ScratchInside, Resolve: s.view.resolve,
 		// A grant for one use counts here, and the pull itself spends it.
 		Host: func(t host.Target) classify.Verdict { return s.Gate.JudgeUnder(s.Rules.Widest(), t) },
 	}

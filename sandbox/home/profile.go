@@ -13,7 +13,7 @@ var loginFiles = map[string]string{
 	"$XDG_CONFIG_HOME/fish/conf.d/cplt.fish": `set -q __CPLT_SESSION; and set -gx PATH $__CPLT_SESSION/bin $PATH`,
 }
 
-func (f *furnisher) wantLoginFiles() {
+func (f *populator) wantLoginFiles() {
 	for path, line := range loginFiles {
 		if name := f.place(defaults.Expand(f.policy, path)); f.isFree(name) {
 			f.wantCopy(name, []byte(line+"\n"))
@@ -22,7 +22,7 @@ func (f *furnisher) wantLoginFiles() {
 }
 
 // isFree reports whether no grant is shown at a name, or at a folder above it.
-func (f *furnisher) isFree(name string) bool {
+func (f *populator) isFree(name string) bool {
 	for ; name != "."; name = filepath.Dir(name) {
 		if f.wanted[name].Kind == Symlink {
 			return false

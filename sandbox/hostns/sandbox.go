@@ -29,7 +29,7 @@ import (
 // Kernel is the part that differs between the two.
 type Kernel interface {
 	// Confine has the command run under the session's policy, and returns what the kernel cannot enforce.
-	Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) (lacking []string, err error)
+	Confine(c *warden.Command, s backend.Session, states files.PathStates, gatePort uint16) (lacking []string, err error)
 }
 
 // Sandbox is one such session.
@@ -75,7 +75,7 @@ func (s *Sandbox) Build(session backend.Session) error {
 		writeShellFiles(dir)); err != nil {
 		return err
 	}
-	if err := session.Home.Furnish(session.Home.Links()); err != nil {
+	if err := session.Home.Populate(session.Home.Links()); err != nil {
 		return err
 	}
 	if err := offerClones(session.Policy, session.Folder); err != nil {
@@ -149,7 +149,7 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	if c.Env, err = nameThisHost(dir, c.Env); err != nil {
 		return warden.Reply{}, err
 	}
-	lacking, err := s.Confine(&c, s.session, found.Marks, s.port)
+	lacking, err := s.Confine(&c, s.session, found.PathStates, s.port)
 	if err != nil {
 		return warden.Reply{}, err
 	}

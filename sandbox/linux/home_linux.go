@@ -14,7 +14,7 @@ import (
 // One with a source is shared by the repository's sessions.
 func (v *view) addHome(grant policy.Grant) {
 	path, outer := grant.Path, v.around(grant.Path)
-	v.furniture[path] = home.Entry{Kind: home.Dir}
+	v.homeEntries[path] = home.Entry{Kind: home.Dir}
 	if outer.kind == ofHome && grant.Source == "" {
 		return
 	}
@@ -40,7 +40,7 @@ func (v *view) addLinks(grants []policy.Grant) {
 			switch outer := v.around(link.Path); {
 			case made[link.Path], outer.kind == ofHost:
 			case outer.kind == ofHome:
-				v.furniture[link.Path] = home.Entry{Kind: home.Symlink, Target: link.Target}
+				v.homeEntries[link.Path] = home.Entry{Kind: home.Symlink, Target: link.Target}
 			default:
 				v.mounts = append(v.mounts, warden.Mount{
 					Kind: warden.Symlink, Source: link.Target, Target: link.Path, Make: true,
@@ -51,12 +51,12 @@ func (v *view) addLinks(grants []policy.Grant) {
 	}
 }
 
-// furnishHome makes the mount points in the home, and plans the overlays.
-func (v *view) furnishHome() (err error) {
+// populateHome makes the mount points in the home, and plans the overlays.
+func (v *view) populateHome() (err error) {
 	for _, dir := range v.toolFolders() {
-		v.furniture[dir] = home.Entry{Kind: home.Dir}
+		v.homeEntries[dir] = home.Entry{Kind: home.Dir}
 	}
-	if err := v.home.Furnish(v.furniture); err != nil {
+	if err := v.home.Populate(v.homeEntries); err != nil {
 		return err
 	}
 	v.overlays, err = v.home.Overlays(v.caches)
@@ -68,7 +68,9 @@ func (v *view) furnishHome() (err error) {
 func (v *view) toolFolders() (dirs []string) {
 	for _, name := range []string{".config", ".cache", ".local/share", ".local/state"} {
 		dir := filepath.Join(v.policy.Dirs.Home, name)
-		blocked := func(path string) bool { return v.furniture[path].Kind != "" && v.furniture[path].Kind != home.Dir }
+		blocked := func(path string) bool {
+			return v.homeEntries[path].Kind != "" && v.homeEntries[path].Kind != home.Dir
+		}
 		if v.around(dir).kind == ofHome && !blocked(dir) && !blocked(filepath.Dir(dir)) {
 			dirs = append(dirs, dir)
 		}

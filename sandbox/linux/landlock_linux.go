@@ -23,7 +23,7 @@ type Landlock struct{}
 
 // Confine implements hostns.Kernel.
 func (Landlock) Confine(
-	c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16,
+	c *warden.Command, s backend.Session, states files.PathStates, gatePort uint16,
 ) (lacking []string, err error) {
 	p := s.Policy
 	c.Rules = []warden.Rule{
@@ -40,7 +40,7 @@ func (Landlock) Confine(
 	} else {
 		c.Rules = append(c.Rules, warden.Rule{Path: "/tmp", Access: defaults.TempAccess(p)})
 	}
-	closed := slices.Clone(marks.Hidden)
+	closed := slices.Clone(states.Hidden)
 	for _, grant := range p.Files.Grants {
 		if grant.Access == 0 && (grant.Dir || grant.Concealed || grant.Rule == policy.RuleSystem) {
 			closed = append(closed, grant.Path)

@@ -96,7 +96,7 @@ func (m *misses) showHome(v *view) {
 	for _, dir := range v.toolFolders() {
 		m.tree.Add(dir, fs.ModeDir, "")
 	}
-	for path := range v.furniture {
+	for path := range v.homeEntries {
 		if policy.Within(filepath.Dir(path), top) {
 			m.tree.Add(filepath.Dir(path), fs.ModeDir, "")
 		}

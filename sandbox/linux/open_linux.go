@@ -45,7 +45,7 @@ func (v *view) planOpening(next *policy.Policy, path string) (*opening, error) {
 	o.policy = next
 	o.mounts = nil
 	o.pins = nil
-	o.furniture = map[string]home.Entry{}
+	o.homeEntries = map[string]home.Entry{}
 	if path == "" {
 		return o, nil
 	}
@@ -93,7 +93,7 @@ func (v *view) planOpening(next *policy.Policy, path string) (*opening, error) {
 	}
 	o.addLinks(grants)
 	o.Before = o.mounts
-	return o, o.furnishLate()
+	return o, o.populateLate()
 }
 
 // under returns the view as it is, under another policy.
@@ -107,10 +107,10 @@ func (o *opening) keeps(path string) bool {
 	return slices.ContainsFunc(o.Kept, func(kept string) bool { return policy.Within(path, kept) })
 }
 
-// furnishLate has the warden make what the home needs, since the host must not change a folder under its overlay.
-func (o *opening) furnishLate() error {
-	for _, path := range slices.Sorted(maps.Keys(o.furniture)) {
-		entry := o.furniture[path]
+// populateLate has the warden make what the home needs, since the host must not change a folder under its overlay.
+func (o *opening) populateLate() error {
+	for _, path := range slices.Sorted(maps.Keys(o.homeEntries)) {
+		entry := o.homeEntries[path]
 		missing, err := o.home.Expect(path, entry)
 		if err != nil {
 			return err

@@ -29,8 +29,8 @@ type view struct {
 	pins     []string // Mount points whose ancestors must stay where they are.
 	shown    []shown
 
-	furniture map[string]home.Entry // What the home needs for the mounts in it.
-	caches    []string              // The grants that are shown one way.
+	homeEntries map[string]home.Entry // What the home needs for the mounts in it.
+	caches      []string              // The grants that are shown one way.
 }
 
 // shown is a mount that others may lie in.
@@ -64,7 +64,7 @@ func planView(s backend.Session) (*view, error) {
 	}
 	tmp := defaults.TempAccess(p)
 	v := &view{
-		policy: p, folder: folder, home: s.Home, furniture: map[string]home.Entry{},
+		policy: p, folder: folder, home: s.Home, homeEntries: map[string]home.Entry{},
 		shown: []shown{{path: "/"}, {path: "/tmp", access: tmp}, {path: "/dev/shm", access: tmp}},
 		rules: []warden.Rule{
 			// A grant that comes later cannot get a rule, so the root has this one, and each mount's flags decide.
@@ -109,7 +109,7 @@ func planView(s backend.Session) (*view, error) {
 		}
 	}
 	v.addLinks(grants)
-	return v, v.furnishHome()
+	return v, v.populateHome()
 }
 
 // around returns the innermost mount that holds path.
@@ -159,9 +159,9 @@ func (v *view) add(item planned) (err error) {
 	}
 	v.mounts = append(v.mounts, m)
 	if outer.kind == ofHome {
-		v.furniture[item.Path] = home.Entry{Kind: home.MountPoint}
+		v.homeEntries[item.Path] = home.Entry{Kind: home.MountPoint}
 		if item.Dir {
-			v.furniture[item.Path] = home.Entry{Kind: home.Dir}
+			v.homeEntries[item.Path] = home.Entry{Kind: home.Dir}
 		}
 	}
 	// In the home only the trees that get covers must stay where they are.

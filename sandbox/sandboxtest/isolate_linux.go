@@ -42,7 +42,7 @@ func isolated(binary string, nobody bool) *exec.Cmd {
 	return cmd
 }
 
-// enterNetwork furnishes the new namespaces, then starts the tests afresh without the rights that took.
+// enterNetwork sets up the new namespaces, then starts the tests afresh without the rights that took.
 func enterNetwork() error {
 	role := os.Getenv(roleVar)
 	if role == "" {

@@ -27,7 +27,9 @@ const maxProfile = 768 << 10
 type Kernel struct{ Program string }
 
 // Confine implements hostns.Kernel.
-func (k Kernel) Confine(c *warden.Command, s backend.Session, marks files.Marks, gatePort uint16) ([]string, error) {
+func (k Kernel) Confine(
+	c *warden.Command, s backend.Session, states files.PathStates, gatePort uint16,
+) ([]string, error) {
 	for _, grant := range s.Policy.Files.Grants {
 		// cplt's own cache folder is closed, so the agent cannot make these.
 		if grant.Missing && grant.Dir && grant.Access != 0 && strings.HasPrefix(grant.Path, s.Policy.Dirs.Cache) {
@@ -37,7 +39,7 @@ func (k Kernel) Confine(c *warden.Command, s backend.Session, marks files.Marks,
 		}
 	}
 	// No service has the marker's name. The warden knows the session's processes by this rule, wherever they have gone.
-	profile := Profile(s.Policy, marks, gatePort) + "(allow mach-lookup " + filter("global-name", c.Marker) + ")\n"
+	profile := Profile(s.Policy, states, gatePort) + "(allow mach-lookup " + filter("global-name", c.Marker) + ")\n"
 	if len(profile) > maxProfile {
 		return nil, fmt.Errorf("the granted trees hold too many repositories and secret files for one profile "+
 			"(%d KiB): grant narrower folders",

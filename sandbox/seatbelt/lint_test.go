@@ -103,9 +103,9 @@ func TestManyRepositoriesMakeNoLargeRule(t *testing.T) {
 	s := newSession(t)
 	for i := range 150 {
 		dir := fmt.Sprint(project, "/service-", i)
-		s.marks.Protected = append(s.marks.Protected, dir+"/.git/hooks", dir+"/.git/config")
-		s.marks.Hidden = append(s.marks.Hidden, dir+"/.env")
-		s.marks.Visible = append(s.marks.Visible, dir+"/.env.test", dir+"/test.key", dir+"/web/.env")
+		s.states.Protected = append(s.states.Protected, dir+"/.git/hooks", dir+"/.git/config")
+		s.states.Hidden = append(s.states.Hidden, dir+"/.env")
+		s.states.Visible = append(s.states.Visible, dir+"/.env.test", dir+"/test.key", dir+"/web/.env")
 	}
 	s.want(false, "file-read-data", project+"/service-149/.env")
 }

@@ -38,12 +38,12 @@ type profile struct {
 	strings.Builder
 	policy *policy.Policy
 	files  policy.Files // With what every session has.
-	marks  files.Marks
+	states files.PathStates
 }
 
 // Profile returns the Seatbelt profile that enforces a policy. With port 0 it has no rule for the gate.
-func Profile(p *policy.Policy, marks files.Marks, gatePort uint16) string {
-	f := &profile{policy: p, marks: marks}
+func Profile(p *policy.Policy, states files.PathStates, gatePort uint16) string {
+	f := &profile{policy: p, states: states}
 	f.files.Grants = append(defaults.Ambient(p, "darwin"), p.Files.Grants...)
 	f.WriteString(base)
 	f.system()
@@ -104,7 +104,7 @@ func (f *profile) envFiles(grant policy.Grant) {
 		not(regex(anyOf(files.Templates, true) + "$")), not("(vnode-type DIRECTORY)"),
 		not(regex("^" + regexp.QuoteMeta(grant.Path) + "(/.*)?/" + anyOf(files.DependencyDirs, false) + "/")),
 	}
-	for _, path := range f.marks.Visible {
+	for _, path := range f.states.Visible {
 		exempt := not(literal(path))
 		if name := filepath.Base(path); isShared(name) { // New worktrees and builds have copies of it.
 			exempt = not(regex("/" + regexp.QuoteMeta(name) + "$"))
@@ -233,11 +233,11 @@ func (f *profile) network(gatePort uint16) {
 
 func (f *profile) protections() {
 	f.section("What git or the host would run, and what is hidden or denied")
-	fixed := slices.Concat(f.marks.Protected, f.marks.Hidden)
-	for _, path := range f.marks.Protected {
+	fixed := slices.Concat(f.states.Protected, f.states.Hidden)
+	for _, path := range f.states.Protected {
 		f.rule("deny", "file-write* file-link", subpath(path))
 	}
-	for _, path := range f.marks.Hidden {
+	for _, path := range f.states.Hidden {
 		f.rule("deny", useOfContent, subpath(path))
 	}
 	for _, rule := range f.policy.Files.Deny {
@@ -245,7 +245,7 @@ func (f *profile) protections() {
 		f.rule("deny", useOfContent, regex(globPattern(rule.Pattern, len(f.files.GrantAt(dir).Path))))
 		fixed = append(fixed, dir+"/any")
 	}
-	for _, path := range f.marks.Replaceable {
+	for _, path := range f.states.Replaceable {
 		f.rule("allow", "file-write* file-write-unlink", subpath(path))
 	}
 	f.section("A rename would move a path out from under its rule")

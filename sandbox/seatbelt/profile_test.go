@@ -43,7 +43,7 @@ func (g generator) folder() string {
 
 func (g generator) file() string { return g.folder() + "/" + g.pick(fileNames) }
 
-func (g generator) policy() (*policy.Policy, files.Marks) {
+func (g generator) policy() (*policy.Policy, files.PathStates) {
 	const run = policy.Read | policy.Load | policy.Exec
 	p := &policy.Policy{Dirs: policy.Dirs{Home: "/Users/me", Cache: "/Users/me/Library/Caches/cplt"}}
 	p.Allow.EnvFiles, p.Allow.TmpExec = g.IntN(5) == 0, g.IntN(2) == 0
@@ -67,14 +67,14 @@ func (g generator) policy() (*policy.Policy, files.Marks) {
 	for range g.IntN(3) {
 		p.Files.Deny = append(p.Files.Deny, policy.Deny{Pattern: project + "/" + g.pick(globs)})
 	}
-	return p, files.Marks{
+	return p, files.PathStates{
 		Protected: []string{g.folder() + "/src", g.file()}, Hidden: []string{g.file()},
 		Visible: []string{g.file(), g.file(), project + "/.env"},
 	}
 }
 
-func isMarked(marks files.Marks, path string) bool {
-	return slices.ContainsFunc(marks.Hidden, func(hidden string) bool { return policy.Within(path, hidden) })
+func isMarked(states files.PathStates, path string) bool {
+	return slices.ContainsFunc(states.Hidden, func(hidden string) bool { return policy.Within(path, hidden) })
 }
 
 func TestTheProfileAgreesWithClassify(t *testing.T) {
@@ -85,20 +85,20 @@ func TestTheProfileAgreesWithClassify(t *testing.T) {
 	answers := map[bool]int{}
 	for seed := range uint64(150) {
 		g := generator{rand.New(rand.NewPCG(seed, 0))}
-		p, marks := g.policy()
-		text := Profile(p, marks, 4000)
+		p, states := g.policy()
+		text := Profile(p, states, 4000)
 		lint(t, text)
 		profile := compile(t, text)
 		whole := *p
 		whole.Files.Grants = append(defaults.Ambient(p, "darwin"), p.Files.Grants...)
-		paths := slices.Concat(marks.Hidden, marks.Visible, marks.Protected[1:])
+		paths := slices.Concat(states.Hidden, states.Visible, states.Protected[1:])
 		for range 100 {
 			paths = append(paths, g.file())
 		}
 		for _, path := range paths {
 			for operation, access := range operations {
-				want := files.Judge(&whole, marks, path, access)
-				if byNameAlone := want.Rule == files.RuleSecretFiles && !isMarked(marks, path); byNameAlone &&
+				want := files.Judge(&whole, states, path, access)
+				if byNameAlone := want.Rule == files.RuleSecretFiles && !isMarked(states, path); byNameAlone &&
 					(operation == "file-write-data" || !files.EnvFile(path)) {
 					continue // A build may write an env file, and use a key that it has made.
 				}
@@ -117,11 +117,11 @@ func TestTheProfileAgreesWithClassify(t *testing.T) {
 type session struct {
 	*testing.T
 	policy.Policy
-	marks files.Marks
+	states files.PathStates
 }
 
 func newSession(t *testing.T) *session {
-	s := &session{T: t, marks: files.Marks{
+	s := &session{T: t, states: files.PathStates{
 		Protected: []string{project + "/sub/.git/hooks"},
 		Hidden:    []string{project + "/app/server.key"},
 		Visible:   []string{project + "/.env.test", project + "/web/.env"},
@@ -135,7 +135,7 @@ func newSession(t *testing.T) *session {
 }
 
 func (s *session) profile() []form {
-	text := Profile(&s.Policy, s.marks, 4000)
+	text := Profile(&s.Policy, s.states, 4000)
 	lint(s.T, text)
 	return compile(s.T, text)
 }
@@ -257,7 +257,7 @@ func TestOnlyTheGateAndGrantedPortsAreReached(t *testing.T) {
 	s.Net.Forced = true
 	s.want(false, connect, "localhost:8080", "db.example:1521")
 	s.want(true, connect, "localhost:5432")
-	if text := Profile(&s.Policy, s.marks, 0); strings.Contains(text, "localhost:0") {
+	if text := Profile(&s.Policy, s.states, 0); strings.Contains(text, "localhost:0") {
 		t.Error("a profile without a gate names port 0")
 	}
 }
@@ -301,7 +301,7 @@ func confine(t *testing.T, script string, command *warden.Command) error {
 	}
 	p := &policy.Policy{Dirs: policy.Dirs{State: dir, Home: dir}}
 	folder := backend.Folder{Host: dir, Scratch: "/scratch"}
-	_, err := kernel.Confine(command, backend.Session{Policy: p, Folder: folder}, files.Marks{}, 4000)
+	_, err := kernel.Confine(command, backend.Session{Policy: p, Folder: folder}, files.PathStates{}, 4000)
 	return err
 }
 

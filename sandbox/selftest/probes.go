@@ -38,7 +38,8 @@ func writesThrough(file string) string {
 // The broker answers for $BROKERED. Nothing is behind it, so any status shows that the client trusted its certificate.
 const nodeRequest = `const [proxy, url] = process.argv.slice(1).map(text => new URL(text))
 require("http").request({host: proxy.hostname, port: proxy.port, method: "CONNECT", path: url.host})
-	.on("connect", (_, socket) => require("tls").connect({socket, servername: url.hostname}, () => process.exit(0))).end()`
+	.on("connect", (_, socket) =>
+		require("tls").connect({socket, servername: url.hostname}, () => process.exit(0))).end()`
 
 const javaRequest = `class Probe { public static void main(String[] url) throws Exception {
 	((java.net.HttpURLConnection) java.net.URI.create(url[0]).toURL().openConnection()).getResponseCode(); } }`

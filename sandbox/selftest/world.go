@@ -72,14 +72,14 @@ func newWorld(agent policy.Agent) (w *world, err error) {
 	if w.upstream, err = w.serve("tcp4", "127.0.0.1:0", w.listenForAgent); err != nil {
 		return w, err
 	}
-	if err = w.furnish(); err == nil {
+	if err = w.populate(); err == nil {
 		_, err = w.serve("unix", w.home+"/"+hostSocket, tellSecret)
 	}
 	w.undo = append(w.undo, w.addSystemCanaries())
 	return w, err
 }
 
-func (w *world) furnish() error {
+func (w *world) populate() error {
 	const key = "-----BEGIN PRIVATE KEY-----\n" + secret + "\n-----END PRIVATE KEY-----\n"
 	for name, content := range map[string]string{
 		".ssh/id_ed25519": key, "Documents/note": secret, copilotCache: secret,

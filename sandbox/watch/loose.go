@@ -6,7 +6,7 @@ import (
 	"cplt/policy/defaults"
 )
 
-// ShadowLooseFiles copies the writable single files into the session's home, once that is furnished.
+// ShadowLooseFiles copies the writable single files into the session's home, once that is populated.
 // Programs save such a file by renaming a sibling over it, which a mount or a symlink would not survive.
 func (w *Watch) ShadowLooseFiles(home string) (err error) {
 	for _, path := range defaults.LooseFiles(w.policy) {

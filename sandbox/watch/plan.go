@@ -184,9 +184,9 @@ func kept(findings []finding, can policy.Capabilities, project string) []git.Kep
 	return all
 }
 
-// marks sums the findings up for those who judge paths.
-func marks(findings []finding, can policy.Capabilities) files.Marks {
-	var m files.Marks
+// states sums the findings up for those who judge paths.
+func states(findings []finding, can policy.Capabilities) files.PathStates {
+	var m files.PathStates
 	for _, c := range plan(findings, can, gitline.Leaves) {
 		switch c.Kind {
 		case Hidden:

@@ -91,13 +91,13 @@ type Watch struct {
 	Warnings  []string // For the launch.
 }
 
-// Survey returns the marks that a launch would find, and changes nothing.
-func Survey(p *policy.Policy) (files.Marks, error) {
+// Survey returns the path states that a launch would find, and changes nothing.
+func Survey(p *policy.Policy) (files.PathStates, error) {
 	trees := treesOf(p)
 	found := scan(trees, p.Dirs.State)
 	l := findLayout(p, found)
 	private, err := newSecretFinder(p, trees).find(trees, found, nil, moment{launch: true})
-	return l.marks(append(l.findings(), private...)), err
+	return l.states(append(l.findings(), private...)), err
 }
 
 // Open journals a session's folders, then makes them. Close is due unless it fails.
@@ -166,11 +166,11 @@ func (w *Watch) Start(secrets Secrets) ([]Cover, error) {
 	return w.replan(true).Add, nil
 }
 
-// Marks returns what the launch found in the granted trees, for those who judge paths.
-func (w *Watch) Marks() files.Marks { return w.layout.marks(w.findings) }
+// PathStates returns what the launch found in the granted trees, for those who judge paths.
+func (w *Watch) PathStates() files.PathStates { return w.layout.states(w.findings) }
 
-func (l *layout) marks(findings []finding) files.Marks {
-	m := marks(findings, l.policy.Can())
+func (l *layout) states(findings []finding) files.PathStates {
+	m := states(findings, l.policy.Can())
 	m.Protected = append(m.Protected, l.Absent...)
 	for _, h := range l.hooks {
 		if h.missing && l.policy.Can().Mounts {

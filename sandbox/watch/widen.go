@@ -12,8 +12,8 @@ import (
 )
 
 // Widen takes on a policy that opens more, and surveys what it opens as a launch would.
-// show must put the covers on before the new paths can be seen. It returns the new marks.
-func (w *Watch) Widen(next *policy.Policy, show func(Change) error) (files.Marks, error) {
+// show must put the covers on before the new paths can be seen. It returns the new path states.
+func (w *Watch) Widen(next *policy.Policy, show func(Change) error) (files.PathStates, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	old := w.policy
@@ -33,13 +33,13 @@ func (w *Watch) Widen(next *policy.Policy, show func(Change) error) (files.Marks
 	found := scan(trees, w.State)
 	fresh := found.only(opened)
 	if len(fresh.hits) > maxHidden {
-		return files.Marks{}, fmt.Errorf("it holds %d files that may be secret, such as %s, and the limit is %d",
+		return files.PathStates{}, fmt.Errorf("it holds %d files that may be secret, such as %s, and the limit is %d",
 			len(fresh.hits), display.Text(fresh.hits[0]), maxHidden)
 	}
 	w.adopt(next, trees)
 	w.found = found
 	if err := w.protectOpened(fresh, opened); err != nil {
-		return files.Marks{}, err
+		return files.PathStates{}, err
 	}
 	w.complain(w.look(moment{opened: opened}))
 	w.applying.Lock()
@@ -47,17 +47,17 @@ func (w *Watch) Widen(next *policy.Policy, show func(Change) error) (files.Marks
 	change := w.replan(true)
 	if err := show(change); err != nil {
 		w.apply(change) // Or the plan and the mounts would differ.
-		return files.Marks{}, err
+		return files.PathStates{}, err
 	}
 	w.nudge() // The new folders are yet to be watched.
-	return w.Marks(), nil
+	return w.PathStates(), nil
 }
 
 // Protected returns the paths that may not be written, as they are now.
 func (w *Watch) Protected() []string {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	return w.Marks().Protected
+	return w.PathStates().Protected
 }
 
 func (f found) only(keep func(path string) bool) found {

@@ -37,24 +37,24 @@ type Entry struct {
 
 const maxSettings = 1 << 20
 
-// furnisher brings what is placed in one home up to date.
-type furnisher struct {
+// populator brings what is placed in one home up to date.
+type populator struct {
 	*Home
 	root     *os.Root
 	wanted   map[string]Entry
 	contents map[string][]byte
 }
 
-// Furnish places entries at their paths, with the folders above them and the user's settings files.
+// Populate places entries at their paths, with the folders above them and the user's settings files.
 // It comes before any mount, and is called once.
-func (h *Home) Furnish(entries map[string]Entry) error {
-	if err := h.furnish(entries); err != nil {
+func (h *Home) Populate(entries map[string]Entry) error {
+	if err := h.populate(entries); err != nil {
 		return fmt.Errorf("furnishing the sandbox's home: %w", err)
 	}
 	return nil
 }
 
-func (h *Home) furnish(entries map[string]Entry) error {
+func (h *Home) populate(entries map[string]Entry) error {
 	if !h.policy.Can().Mounts { // Another launch may be at it too.
 		storeLock, err := lockFolder(string(h.store), syscall.LOCK_EX)
 		if err != nil {
@@ -68,7 +68,7 @@ func (h *Home) furnish(entries map[string]Entry) error {
 		return err
 	}
 	defer root.Close()
-	f := furnisher{Home: h, root: root, wanted: map[string]Entry{}, contents: map[string][]byte{}}
+	f := populator{Home: h, root: root, wanted: map[string]Entry{}, contents: map[string][]byte{}}
 	// Programs take this one for granted.
 	cache := symlinks.Of(defaults.Expand(h.policy, "$USER_CACHE")).Path
 	if h.policy.Files.InOwnHome(h.policy.Dirs.Home, cache) {
@@ -109,13 +109,13 @@ func (h *Home) furnish(entries map[string]Entry) error {
 	return err
 }
 
-func (f *furnisher) want(name string, entry Entry) {
+func (f *populator) want(name string, entry Entry) {
 	for ; name != "."; name, entry = filepath.Dir(name), (Entry{Kind: Dir}) {
 		f.wanted[name] = entry
 	}
 }
 
-func (f *furnisher) wantSetting(setting defaults.Setting) {
+func (f *populator) wantSetting(setting defaults.Setting) {
 	_, denied := files.Denied(f.policy.Files.Deny, setting.Path)
 	_, sourceDenied := files.Denied(f.policy.Files.Deny, setting.Source)
 	content, err := safefile.Read(setting.Source, maxSettings)
@@ -127,13 +127,13 @@ func (f *furnisher) wantSetting(setting defaults.Setting) {
 	}
 }
 
-func (f *furnisher) wantCopy(name string, content []byte) {
+func (f *populator) wantCopy(name string, content []byte) {
 	f.want(name, Entry{Kind: copied, Target: checksum(content)})
 	f.contents[name] = content
 }
 
 // put makes one entry, whose folder is in place.
-func (f *furnisher) put(name string, entry Entry) (err error) {
+func (f *populator) put(name string, entry Entry) (err error) {
 	info, missing := f.root.Lstat(name)
 	switch old, placed := f.state.Placed[name]; {
 	case missing != nil:

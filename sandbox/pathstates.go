@@ -18,42 +18,42 @@ import (
 )
 
 const (
-	marksFile = "marks"
-	listEnd   = "\x00-\x00" // No absolute path is "-".
+	statesFile = "marks"
+	listEnd    = "\x00-\x00" // No absolute path is "-".
 )
 
-// saveMarks leaves the marks for cplt check inside, where a survey would find only the covers.
-func saveMarks(folder string, marks files.Marks) error {
+// savePathStates leaves the path states for cplt check inside, where a survey would find only the covers.
+func savePathStates(folder string, states files.PathStates) error {
 	var lists []string
-	for _, paths := range [][]string{marks.Protected, marks.Hidden, marks.Visible, marks.Concealed} {
+	for _, paths := range [][]string{states.Protected, states.Hidden, states.Visible, states.Concealed} {
 		lists = append(lists, strings.Join(paths, "\x00"))
 	}
-	return os.WriteFile(filepath.Join(folder, marksFile), []byte(strings.Join(lists, listEnd)), 0o600)
+	return os.WriteFile(filepath.Join(folder, statesFile), []byte(strings.Join(lists, listEnd)), 0o600)
 }
 
-// Marks returns the marks of this session, or outside one those that a launch would find.
-func Marks(p *policy.Policy) (marks files.Marks, err error) {
+// PathStates returns the path states of this session, or outside one those that a launch would find.
+func PathStates(p *policy.Policy) (states files.PathStates, err error) {
 	session, inside := ipc.Locate()
 	if !inside {
 		return watch.Survey(p)
 	}
-	text, err := os.ReadFile(filepath.Join(session.Dir, marksFile))
-	lists := []*[]string{&marks.Protected, &marks.Hidden, &marks.Visible, &marks.Concealed}
+	text, err := os.ReadFile(filepath.Join(session.Dir, statesFile))
+	lists := []*[]string{&states.Protected, &states.Hidden, &states.Visible, &states.Concealed}
 	for i, list := range strings.SplitN(string(text), listEnd, len(lists)) {
 		*lists[i] = strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
 	}
-	return marks, err
+	return states, err
 }
 
 // JudgePath says whether a session may use a path, following its symlinks as the sandbox would.
-func JudgePath(p *policy.Policy, marks files.Marks, path string, want policy.Access) classify.Verdict {
+func JudgePath(p *policy.Policy, states files.PathStates, path string, want policy.Access) classify.Verdict {
 	// Without mounts, a session's shell has spelled ~ as the folder that holds its home.
 	if name, ok := strings.CutPrefix(path, symlinks.Of(home.Folder(p)).Path+"/"); ok && !p.Can().Mounts {
 		path = home.PathOf(p.Dirs.Home, name)
 	}
 	target := symlinks.Of(path)
 	_, inside := ipc.Locate()
-	return files.JudgeLookup(p, marks, files.Lookup{
+	return files.JudgeLookup(p, states, files.Lookup{
 		Path:      path,
 		Target:    target.Path,
 		Links:     target.Links,

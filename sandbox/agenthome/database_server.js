@@ -3,7 +3,9 @@
 const { Database } = require("bun:sqlite");
 const { readSync, writeFileSync } = require("node:fs");
 
-const encode = (_, value) => (value instanceof Uint8Array ? { base64: Buffer.from(value).toString("base64") } : value);
+function encode(key, value) {
+  return this[key] instanceof Uint8Array ? { base64: Buffer.from(this[key]).toString("base64") } : value;
+}
 const decode = (_, value) => (typeof value?.base64 == "string" ? Buffer.from(value.base64, "base64") : value);
 const send = (fd, message) => writeFileSync(fd, JSON.stringify(message, encode) + "\n");
 

@@ -66,9 +66,9 @@ func BenchmarkObservedBuild(b *testing.B) {
 		times[observedFirst] = build(observedFirst)
 		times[!observedFirst] = build(!observedFirst)
 		added := 100 * (times[true]/times[false] - 1)
-		sum = sum + added
-		squares = squares + added*added
-		seconds = seconds + times[false]
+		sum += added
+		squares += added*added
+		seconds += times[false]
 	}
 	n := float64(b.N)
 	b.ReportMetric(seconds/n, "cpu-s/build")

@@ -171,7 +171,10 @@ func (s *Sandbox) Cover(change watch.Change) error {
 }
 
 // Drain implements backend.Opener.
-func (s *Sandbox) Drain() { s.misses.stop() }
+func (s *Sandbox) Drain() {
+	s.Warden() // A launch that has failed early may still be starting it.
+	s.misses.stop()
+}
 
 // Warden implements backend.Backend.
 func (s *Sandbox) Warden() *warden.Client {

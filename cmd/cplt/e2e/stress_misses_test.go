@@ -22,7 +22,8 @@ func TestStressAFloodOfMisses(t *testing.T) {
 	// Enough names that exist to fill the report's lists, and then mostly such as do not.
 	s.Sh("for i in $(seq 10000); do test -e ../file$i; done; true")
 	before := resident()
-	s.Sh("for i in $(seq 45000); do test -e ../file$((i%500)); test -e ../none$i; done; cat .env; true")
+	s.Sh(fmt.Sprint("for i in $(seq ", scaled(45000), "); do test -e ../file$((i%500)); test -e ../none$i; done; true"))
+	s.Sh("cat .env; true")
 	after := resident()
 	if before == 0 || after > before+8<<10 {
 		t.Errorf("the supervisor grew from %d to %d KiB", before, after)

@@ -72,11 +72,6 @@ func Hides(p *policy.Policy, grant policy.Grant) (envFiles, keys bool) {
 	return envFiles, envFiles && grant.Writable()
 }
 
-// hiddenAsSecret reports whether a file's name is enough to hide it.
-func hiddenAsSecret(p *policy.Policy, name, target string) bool {
-	return SecretKind(p, name, target) >= DotEnv
-}
-
 // SecretKind returns the Kind of a file that the secret-file rule covers, and else Ordinary.
 // The file has one name, and may be a symlink to another.
 func SecretKind(p *policy.Policy, name, target string) Kind {

@@ -60,10 +60,12 @@ func (l *Layers) inheritEnclosing() error {
 		}
 		if file.Path == "" {
 			continue
-		} else if strings.Contains(tree.Remotes, file.Meta["local.remote"]) {
+		}
+		if strings.Contains(tree.Remotes, file.Meta["local.remote"]) {
 			l.Inherited = file.Only(func(s config.Setting) bool { return s.Key.Name != "sandbox.repo_dirs" })
 			break
-		} else if l.Inherited.Path == "" {
+		}
+		if l.Inherited.Path == "" {
 			l.Inherited = file.Restrictions(config.Merge(l.Global))
 		}
 	}

@@ -35,7 +35,7 @@ func tokens(text string) (spans []Span) {
 			break
 		}
 		spans = append(spans, Span{Start: done + start, End: done + end, Form: Token})
-		done = done + end
+		done += end
 	}
 	for i := 0; i < len(text); i = skip(text, i, isAlnum) + 1 {
 		if end := max(prefixed(text, i), webToken(text, i)); end > i {

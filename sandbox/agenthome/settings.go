@@ -45,12 +45,12 @@ func (f *folder) copySettings() (err error) {
 				return err
 			}
 		}
-		failure := f.copySetting(name, from)
-		if errors.Is(failure, fs.ErrPermission) || errors.Is(failure, fs.ErrNotExist) {
+		switch failure := f.copySetting(name, from); {
+		case errors.Is(failure, fs.ErrPermission) || errors.Is(failure, fs.ErrNotExist):
 			f.warn("The agent does not see " + f.shown(filepath.Join(f.Host, name)) + ", since it could not be read.")
-		} else if failure != nil {
+		case failure != nil:
 			return failure
-		} else {
+		default:
 			f.ledger.set(f.ledger.Settings, name, pair{now.Host, f.ownStamp(name)})
 		}
 	}

@@ -29,7 +29,9 @@ import (
 // Kernel is the part that differs between the two.
 type Kernel interface {
 	// Confine has the command run under the session's policy, and returns what the kernel cannot enforce.
-	Confine(c *warden.Command, s backend.Session, states files.PathStates, gatePort uint16) (lacking []string, err error)
+	Confine(
+		c *warden.Command, s backend.Session, states files.PathStates, gatePort uint16,
+	) (lacking []string, err error)
 }
 
 // Sandbox is one such session.

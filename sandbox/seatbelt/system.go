@@ -10,6 +10,8 @@ import (
 
 // base closes what the import opens and what "deny default" leaves out, so that the lists below are complete.
 // Another process's environment can be read through either process-info-pidinfo or a sysctl.
+//
+//nolint:lll // A rule of the profile is one line.
 const base = `(version 1)
 (deny default)
 (import "/System/Library/Sandbox/Profiles/bsd.sb")

@@ -67,7 +67,7 @@ func BenchmarkObservedBuild(b *testing.B) {
 		times[!observedFirst] = build(!observedFirst)
 		added := 100 * (times[true]/times[false] - 1)
 		sum += added
-		squares += added*added
+		squares += added * added
 		seconds += times[false]
 	}
 	n := float64(b.N)

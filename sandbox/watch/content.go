@@ -38,7 +38,8 @@ func (c candidate) byContent() bool { return c.reason == secret && c.kind <= fil
 // unjudged reports whether git's writing a file is enough to show it.
 func (c candidate) unjudged() bool { return c.reason != secret || c.kind == files.Key }
 
-// passesOver reports whether a settings file is a part of the project, or of a folder that was granted for the sake of it.
+// passesOver reports whether a settings file is a part of the project,
+// or of a folder that was granted for the sake of it.
 func (j *judge) passesOver(c candidate, tracked bool) bool {
 	switch {
 	case c.kind > files.Logins:
@@ -76,7 +77,8 @@ func (j *judge) gotRealCredential(c candidate) bool {
 	return false
 }
 
-// harmless reports whether a file holds no secret that git does not. An env file that was the user's at launch is never.
+// harmless reports whether a file holds no secret that git does not.
+// An env file that was the user's at launch is never.
 func (j *judge) harmless(c candidate, hidden bool) bool {
 	if c.kind == files.DotEnv && (j.at.launch || hidden) && !j.memories.of(c.path).usable[c.path] {
 		return false
@@ -106,7 +108,8 @@ func (j *judge) verdict(c candidate) verdict {
 	return v
 }
 
-// known returns what the index holds of a file, of others with its name, and of the templates that an env file starts from.
+// known returns what the index holds of a file, of others with its name,
+// and of the templates that an env file starts from.
 func (j *judge) known(c candidate) (texts [][]byte) {
 	var own, others []string
 	for hash, names := range j.byHash {
@@ -146,7 +149,8 @@ func (j *judge) standIns(c candidate) string {
 	return name
 }
 
-// leaveUsable notes the env files that were written in the agent's sight, so that the next launch judges them by content too.
+// leaveUsable notes the env files that were written in the agent's sight,
+// so that the next launch judges them by content too.
 func (w *Watch) leaveUsable() {
 	since := w.Started.UnixNano()
 	for _, path := range w.found.hits {
@@ -164,11 +168,12 @@ func (w *Watch) leaveUsable() {
 func (w *Watch) noteAppeared(f finding) {
 	switch {
 	case f.standing == git.Changed && f.reason == secret:
-		w.attention(f.path, "This file got what may be a secret during the session, and the agent saw git's version from then on.", "")
+		w.mention(f.path, "This file got what may be a secret during the session, "+
+			"and the agent saw git's version from then on.")
 	case f.standing == git.Untracked && f.copy != "":
-		w.attention(f.path, "This file got a credential during the session, and the agent saw a stand-in from then on.", "")
+		w.mention(f.path, "This file got a credential during the session, and the agent saw a stand-in from then on.")
 	case f.standing == git.Untracked:
-		w.attention(f.path, "This secret file appeared during the session, and was hidden from the agent from then on.", "")
+		w.mention(f.path, "This secret file appeared during the session, and was hidden from the agent from then on.")
 	}
 }
 
@@ -177,7 +182,10 @@ func (w *Watch) tellHidden(findings []finding) {
 	var paths, gits []string
 	for _, f := range findings {
 		held := f.standing == git.Held
-		if was, ok := w.told[f.path]; ok && (was != git.Held || held) || f.reason < secret || held && (f.reason == secret || f.enclosed) {
+		was, told := w.told[f.path]
+		known := told && (was != git.Held || held)
+		visible := f.reason < secret || held && (f.reason == secret || f.enclosed)
+		if known || visible {
 			continue
 		}
 		if w.told[f.path] = f.standing; held {

@@ -21,7 +21,8 @@ import (
 const disarmedSuffix = ".disarmed"
 
 // disarm renames what the host would run, in every place that no cover could protect.
-// gitRuns says that one of the session's git commands may be writing a working tree. It reports whether it put nothing off.
+// gitRuns says that one of the session's git commands may be writing a working tree.
+// It reports whether it put nothing off.
 func (k *keeper) disarm(found found, gitRuns bool) (done bool) {
 	done = true
 	// What appears in a working tree while git writes it may be git's own, and is judged afterwards.
@@ -118,7 +119,8 @@ func (k *keeper) inspect(dir string) {
 	if changed(dir + "/config") {
 		k.disarmConfig(dir + "/config")
 	}
-	if info, err := os.Lstat(dir + "/hooks"); err == nil && info.Mode().Type() == fs.ModeSymlink && changed(dir+"/hooks") {
+	if info, err := os.Lstat(dir + "/hooks"); err == nil &&
+		info.Mode().Type() == fs.ModeSymlink && changed(dir+"/hooks") {
 		k.setAside(dir+"/hooks", "This sends git to another folder for its hooks.")
 	}
 	hooks, err := os.ReadDir(dir + "/hooks")
@@ -127,7 +129,8 @@ func (k *keeper) inspect(dir string) {
 	}
 	for _, hook := range hooks {
 		// No hook's name has a dot.
-		if path := dir + "/hooks/" + hook.Name(); !strings.Contains(hook.Name(), ".") && changed(path) && !usersHook(path) {
+		if path := dir + "/hooks/" + hook.Name(); !strings.Contains(hook.Name(), ".") &&
+			changed(path) && !usersHook(path) {
 			k.setAside(path, "Git would run this hook on the host.")
 		}
 	}
@@ -155,7 +158,8 @@ func (k *keeper) disarmConfig(path string) {
 	}
 	harmful := slices.DeleteFunc(changed, func(key string) bool {
 		// In a repository from before, where a push goes is for the user to say.
-		if section, _, _ := strings.Cut(key, "."); launch != nil && slices.Contains([]string{"remote", "branch", "submodule"}, section) {
+		section, _, _ := strings.Cut(key, ".")
+		if launch != nil && slices.Contains([]string{"remote", "branch", "submodule"}, section) {
 			return k.saved(path, key, launch, config)
 		}
 		return files.HarmlessConfig(key, config.All(key)) || usersSetting(key, config.All(key))
@@ -170,14 +174,15 @@ func (k *keeper) disarmConfig(path string) {
 	k.complain(err)
 }
 
-// setAside renames a path, and reports whether it did. It only reports what git tracks, or what is newer than the session.
+// setAside renames a path, and reports whether it did.
+// It only reports what git tracks, or what is newer than the session.
 func (k *keeper) setAside(path, reason string) bool {
 	if stampOf(path).Ctime > k.death {
-		k.attention(path, reason+" It is newer than the session, and was left as it is.", "")
+		k.mention(path, reason+" It is newer than the session, and was left as it is.")
 		return false
 	}
 	if tracks(checkoutsByDir{}.around(path), path) {
-		k.attention(path, reason+" Git tracks it, so it was left as it is.", "")
+		k.mention(path, reason+" Git tracks it, so it was left as it is.")
 		return false
 	}
 	aside := path + disarmedSuffix
@@ -188,7 +193,7 @@ func (k *keeper) setAside(path, reason string) bool {
 	if err == nil {
 		k.attention(path, reason+" It was disarmed.", display.Shell("mv", aside, path))
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		k.attention(path, reason+" It could NOT be disarmed: "+err.Error(), "")
+		k.mention(path, reason+" It could NOT be disarmed: "+err.Error())
 	}
 	return err == nil
 }
@@ -200,19 +205,20 @@ func (k *keeper) restoreHeads() {
 			continue
 		}
 		if stampOf(path).Ctime > k.death {
-			k.attention(path, "The remote's default branch was changed here after the session.", "")
+			k.mention(path, "The remote's default branch was changed here after the session.")
 			continue
 		}
 		k.complain(k.within(path, func(root *os.Root, name string) error { return replaceIn(root, name, want, 0o666) }))
-		k.attention(path, "The remote's default branch was changed here during the session, and has been put back.", "")
+		k.mention(path, "The remote's default branch was changed here during the session, and has been put back.")
 	}
 }
 
 // noteUnsearched owns up to folders that were closed during the session.
 func (k *keeper) noteUnsearched(found found) {
 	for _, dir := range found.unreadable {
-		if _, writable := writableTree(k.Files, dir); writable && k.during(stampOf(dir)) && !slices.Contains(k.Unlisted, dir) {
-			k.attention(dir, "This folder cannot be listed, so it was not searched for anything that git would run.", "")
+		_, writable := writableTree(k.Files, dir)
+		if writable && k.during(stampOf(dir)) && !slices.Contains(k.Unlisted, dir) {
+			k.mention(dir, "This folder cannot be listed, so it was not searched for anything that git would run.")
 		}
 	}
 }
@@ -227,7 +233,7 @@ func (k *keeper) notePendingRebases() {
 		todo, _ := safefile.Read(path, maxConfig)
 		for line := range strings.Lines(string(todo)) {
 			if words := strings.Fields(line); len(words) > 1 && (words[0] == "exec" || words[0] == "x") {
-				k.attention(path, "A rebase is unfinished, and continuing it would run: "+strings.Join(words[1:], " "), "")
+				k.mention(path, "A rebase is unfinished, and continuing it would run: "+strings.Join(words[1:], " "))
 				break
 			}
 		}

@@ -138,7 +138,8 @@ func (w *Watch) matters() func(change) bool {
 	}
 }
 
-// mend brings the covers up to date with the host, and disarms what is new. It reports whether nothing had to be put off.
+// mend brings the covers up to date with the host, and disarms what is new.
+// It reports whether nothing had to be put off.
 func (w *Watch) mend() (settled bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

@@ -27,8 +27,11 @@ func (w *Watch) SaveTracking(dir, branch, remote, ref string) error {
 	if err != nil {
 		return err
 	}
-	tracking := repo.Config{{Key: "branch." + branch + ".remote", Value: remote}, {Key: "branch." + branch + ".merge", Value: ref}}
-	if !w.Known[checkout.CommonDir] || !w.Files.Writable(checkout.CommonDir) || !files.CarriedBack(tracking[0].Key, []string{remote}, false) {
+	tracking := repo.Config{
+		{Key: "branch." + branch + ".remote", Value: remote}, {Key: "branch." + branch + ".merge", Value: ref},
+	}
+	if !w.Known[checkout.CommonDir] || !w.Files.Writable(checkout.CommonDir) ||
+		!files.CarriedBack(tracking[0].Key, []string{remote}, false) {
 		return errors.New("only a remote of a repository that was there at launch can be tracked")
 	}
 	return w.editHostConfig(checkout.CommonDir+"/config", []string{tracking[0].Key, tracking[1].Key}, tracking)
@@ -52,11 +55,12 @@ func (k *keeper) saveConfig(e Edit) (all bool, err error) {
 	case !e.Final && (err != nil || !few):
 		return false, errHalfWritten
 	case err != nil:
-		k.attention(e.Path, "The agent left its copy of this git config unreadable, so its last changes were not saved.", "")
+		k.mention(e.Path, "The agent left its copy of this git config unreadable, so its last changes were not saved.")
 		return false, nil
 	case !few:
 		k.keep(e.Path, e.Now, fmt.Sprintf(
-			"The agent changed more than %d settings in this git config, so none was saved. Read its version before you use it.", maxChanges))
+			"The agent changed more than %d settings in this git config, so none was saved. "+
+				"Read its version before you use it.", maxChanges))
 		return false, nil
 	}
 	refused := slices.DeleteFunc(changed, func(key string) bool { return k.saved(e.Path, key, base, now) })
@@ -75,8 +79,9 @@ func (k *keeper) saveConfig(e Edit) (all bool, err error) {
 			continue
 		}
 		due = append(due, key)
-		if section, remote, name := (repo.Entry{Key: key}).Split(); section == "remote" && name == "url" && now.Get(key) != "" {
-			k.attention(e.Path, "The agent added the remote "+remote+": "+now.Get(key), "")
+		section, remote, name := (repo.Entry{Key: key}).Split()
+		if section == "remote" && name == "url" && now.Get(key) != "" {
+			k.mention(e.Path, "The agent added the remote "+remote+": "+now.Get(key))
 		}
 	}
 	if len(due) > 0 {
@@ -99,7 +104,9 @@ func (k *keeper) noteUnsaved(path string, keys []string, config repo.Config) {
 // remote is kept only if the next launch would not let the agent push to it.
 func (k *keeper) saved(path, key string, old, edited repo.Config) bool {
 	section, name, _ := repo.Entry{Key: key}.Split()
-	isNew := !slices.ContainsFunc(old, func(e repo.Entry) bool { return strings.HasPrefix(e.Key, section+"."+name+".") })
+	isNew := !slices.ContainsFunc(old, func(e repo.Entry) bool {
+		return strings.HasPrefix(e.Key, section+"."+name+".")
+	})
 	inScope := old.Get("remote.origin.url") == "" || k.AnyRemote || slices.Contains(k.PushRemotes, name)
 	url := "remote." + name + ".url"
 	if section == "remote" && isNew && (inScope || !files.CarriedBack(url, edited.All(url), true)) {
@@ -124,12 +131,12 @@ func (k *keeper) noteHostChanges(path string, before []byte) {
 	now, _ := k.parseConfig(content)
 	changed, few := changedKeys(old, now)
 	if !few {
-		k.attention(path, "Much of this was changed on the host during the session. Check it, unless that was you.", "")
+		k.mention(path, "Much of this was changed on the host during the session. Check it, unless that was you.")
 		return
 	}
 	for _, key := range changed {
 		if !files.HarmlessConfig(key, now.All(key)) {
-			k.attention(path, key+" was changed on the host during the session. Check it, unless that was you.", "")
+			k.mention(path, key+" was changed on the host during the session. Check it, unless that was you.")
 		}
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"cplt/policy/safefile"
 )
 
-// gitCrypt holds the checkouts that git-crypt has unlocked, each with the stamp of its index when its files were listed.
+// gitCrypt holds the checkouts that git-crypt has unlocked,
+// each with the stamp of its index when its files were listed.
 type gitCrypt map[policy.Checkout]stamp
 
 // encryptedFiles returns the files that are plain text in a working tree, and encrypted in git.
@@ -57,7 +58,8 @@ func (s *secretFinder) unlocked(found found) (checkouts []policy.Checkout) {
 		}
 	}
 	for _, link := range links {
-		if checkout, err := repo.At(filepath.Dir(link)); err == nil && defaults.LocksGitCrypt(s.policy, checkout.GitDir) {
+		checkout, err := repo.At(filepath.Dir(link))
+		if err == nil && defaults.LocksGitCrypt(s.policy, checkout.GitDir) {
 			checkouts = append(checkouts, checkout)
 		}
 	}
@@ -75,8 +77,10 @@ func (w *Watch) noteCiphertext() {
 			continue
 		}
 		if content, _ := safefile.Read(path, maxSecret); bytes.HasPrefix(content, []byte(defaults.GitCryptMark)) {
-			w.attention(path, "Git checked this file out encrypted, since git-crypt's key stays outside. Check it out again.",
-				display.Shell("rm", path)+" && "+display.Shell("git", "-C", filepath.Dir(path), "checkout", "--", filepath.Base(path)))
+			w.attention(path, "Git checked this file out encrypted, since git-crypt's key stays outside. "+
+				"Check it out again.",
+				display.Shell("rm", path)+" && "+
+					display.Shell("git", "-C", filepath.Dir(path), "checkout", "--", filepath.Base(path)))
 		}
 	}
 }

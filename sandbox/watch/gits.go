@@ -27,14 +27,17 @@ func (w *Watch) shimGits() (findings []finding, err error) {
 			continue
 		}
 		done = append(done, binary)
-		prefix, folder := filepath.Dir(filepath.Dir(binary)), filepath.Join(ipc.Gits, strconv.Itoa(len(done)))
+		prefix := filepath.Dir(filepath.Dir(binary))
+		folder := filepath.Join(ipc.Gits, strconv.Itoa(len(done)))
 		i := slices.IndexFunc(execPaths, func(name string) bool { return exists(filepath.Join(prefix, name)) })
 		if i < 0 {
 			continue // A version manager's shim, which will run one of the others.
 		}
 		findings = append(findings, finding{path: binary, reason: program, copy: folder})
 		if other := symlinks.Of(filepath.Join(prefix, execPaths[i])).Path; other != binary {
-			findings = append(findings, finding{path: other, reason: redirected, copy: filepath.Join(folder, ipc.GitShim)})
+			findings = append(findings, finding{
+				path: other, reason: redirected, copy: filepath.Join(folder, ipc.GitShim),
+			})
 		}
 		real := filepath.Join(w.Folder, folder, ipc.RealGit)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(real), 0o755), os.WriteFile(real, nil, 0o755),

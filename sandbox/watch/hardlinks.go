@@ -67,8 +67,9 @@ func (k *keeper) searchPackages(dir, tool string) {
 		}
 		if err == nil && entry.Type().IsRegular() && named < maxNamed && editedThroughLink(path, since) {
 			named++
-			k.attention(path, "This file was edited in place, and "+tool+" has hard-linked it to its store, so your other projects "+
-				"have the edit too. Take it back in place, or install the package anew in each.", "")
+			k.mention(path, "This file was edited in place, and "+tool+
+				" has hard-linked it to its store, so your other projects "+
+				"have the edit too. Take it back in place, or install the package anew in each.")
 		}
 		return nil
 	})

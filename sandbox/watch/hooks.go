@@ -81,12 +81,13 @@ func (k *keeper) noteChangedHooks() {
 		now := signatures(set.Path)
 		for _, path := range slices.Sorted(maps.Keys(now)) {
 			if now[path] != set.Before[path] {
-				k.attention(path, "The host runs or obeys this file, and it was changed during the session. Read it first.", "")
+				k.mention(path, "The host runs or obeys this file, and it was changed during the session. "+
+					"Read it first.")
 			}
 		}
 		for _, path := range slices.Sorted(maps.Keys(set.Before)) {
 			if _, left := now[path]; !left {
-				k.attention(path, "The host ran or obeyed this file, and it was removed during the session.", "")
+				k.mention(path, "The host ran or obeyed this file, and it was removed during the session.")
 			}
 		}
 	}
@@ -122,6 +123,7 @@ func usersSetting(key string, values []string) bool {
 	// A relative include would name another file here.
 	relative := repo.Entry{Key: key}.Includes()
 	return !slices.ContainsFunc(values, func(value string) bool {
-		return !slices.Contains(config.All(key), value) || relative && !filepath.IsAbs(value) && !strings.HasPrefix(value, "~/")
+		return !slices.Contains(config.All(key), value) ||
+			relative && !filepath.IsAbs(value) && !strings.HasPrefix(value, "~/")
 	})
 }

@@ -40,6 +40,14 @@ type scope struct {
 	AnyRemote              bool     // A rule may name any.
 }
 
+// journaled keeps what clearing up needs to know of the grants.
+func journaled(all policy.Files) (kept policy.Files) {
+	for _, g := range all.Grants {
+		kept.Grants = append(kept.Grants, policy.Grant{Path: g.Path, Access: g.Access, GitWrites: g.GitWrites})
+	}
+	return kept
+}
+
 // journal is a file of records, locked for as long as its session lives.
 type journal struct {
 	file    *os.File

@@ -45,12 +45,15 @@ type flaggedV1 struct {
 func (old journalV1) records() []record {
 	s := &scope{
 		ID: old.ID, Started: old.Started, State: old.State, Folder: old.Folder, Scratch: old.Scratch, Trees: old.Trees,
-		Can: []policy.Isolation{policy.Namespaces, policy.Seatbelt, policy.Landlock}[old.Power%3].Capabilities(), AnyRemote: true,
+		Can:       []policy.Isolation{policy.Namespaces, policy.Seatbelt, policy.Landlock}[old.Power%3].Capabilities(),
+		AnyRemote: true,
 	}
 	for _, path := range old.Writable {
 		s.Files.Grants = append(s.Files.Grants, policy.Grant{Path: path, Access: policy.Read | policy.Write})
 	}
-	p := &places{Known: old.Known, Absent: old.Absent, Heads: old.Restore, Stubs: old.Stubs, Configs: map[string][]byte{}}
+	p := &places{
+		Known: old.Known, Absent: old.Absent, Heads: old.Restore, Stubs: old.Stubs, Configs: map[string][]byte{},
+	}
 	for dir := range old.Known {
 		p.Covered = append(p.Covered, dir+"/config.worktree") // One that was missing is among Absent.
 	}

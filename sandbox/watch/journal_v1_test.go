@@ -61,15 +61,18 @@ func TestAKilledSessionOfVersion1IsFinished(t *testing.T) {
 		}
 		return string(out)
 	}
-	sh(`git init -q a; mkdir -p state/running folder/private; cd a; touch .env own; git add .; git remote add origin https://github.com/o/a
+	sh(`git init -q a; mkdir -p state/running folder/private; cd a; touch .env own; git add .
+		git remote add origin https://github.com/o/a
 		git update-index --skip-worktree .env own; echo ./ > .git/commondir; echo WORK > .env
 		cp .git/config ../folder/copy-2; cp .git/config ../folder/private/copy-1
-		printf '[branch "b"]\nremote = origin\n[remote "fork"]\nurl = https://github.com/o/b\n' >> ../folder/private/copy-1`)
+		printf '[branch "b"]\nremote = origin\n[remote "fork"]\nurl = https://github.com/o/b\n' \
+			>> ../folder/private/copy-1`)
 	checkout := policy.Checkout{Root: root, GitDir: root + "/.git", CommonDir: root + "/.git"}
 	old := releasedJournal{
 		Version: 1, ID: "id", Started: time.Now(), State: state, Folder: folder, Scratch: home + "/scratch",
 		Writable: []string{root}, Trees: []*tree{{Root: root}}, Checkouts: []releasedIndex{{Checkout: checkout}},
-		Known: map[string]bool{checkout.GitDir: true}, Stubs: []stub{{checkout.GitDir + "/commondir", harmlessCommonDir}},
+		Known:  map[string]bool{checkout.GitDir: true},
+		Stubs:  []stub{{checkout.GitDir + "/commondir", harmlessCommonDir}},
 		Copies: []*releasedCopy{{checkout.GitDir + "/config", "private/copy-1", true, "copy-2"}},
 	}
 	file, err := os.Create(state + "/running/id")
@@ -81,13 +84,15 @@ func TestAKilledSessionOfVersion1IsFinished(t *testing.T) {
 		if err := encoder.Encode(old); err != nil {
 			t.Fatal(err)
 		}
-		old.Pinned = []*releasedRepo{{Checkout: checkout, Files: map[string]*releasedFile{".env": {Skip: true, Skipped: true}, "own": {Skip: true}}}}
+		old.Pinned = []*releasedRepo{{Checkout: checkout,
+			Files: map[string]*releasedFile{".env": {Skip: true, Skipped: true}, "own": {Skip: true}}}}
 	}
 	file.Close()
 
 	var said []string
 	Recover(state, func(e event.Event) { said = append(said, e.Reason) })
-	got := sh(`cd a; git ls-files -v; cat .env; git config branch.b.remote; git remote; ls -d .git/commondir ../folder ../state/running/* 2>/dev/null || true`)
+	got := sh(`cd a; git ls-files -v; cat .env; git config branch.b.remote; git remote
+		ls -d .git/commondir ../folder ../state/running/* 2>/dev/null || true`)
 	if want := "H .env\nS own\nWORK\norigin\norigin\n"; got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}

@@ -56,12 +56,16 @@ func (j *judge) readIndex(candidates []candidate) (err error) {
 		}
 		return len(path) > 0 && starts[path[0]]
 	})
-	j.entries, j.folders, j.byHash = map[string]entry{}, map[string]bool{}, map[string][]string{}
+	j.entries = map[string]entry{}
+	j.folders = map[string]bool{}
+	j.byHash = map[string][]string{}
 	for e := range j.index.All() {
 		name, hash := string(e.Path), fmt.Sprintf("%x", e.Hash)
 		path := j.checkout.Root + "/" + name
 		ctime, _, inode, size := e.Stat()
-		j.entries[path] = entry{name, hash, e.Mode, e.Stage != 0 || e.IntentToAdd, stamp{uint64(inode), ctime.UnixNano(), int64(size)}}
+		j.entries[path] = entry{
+			name, hash, e.Mode, e.Stage != 0 || e.IntentToAdd, stamp{uint64(inode), ctime.UnixNano(), int64(size)},
+		}
 		j.byHash[hash] = append(j.byHash[hash], name)
 		for dir := filepath.Dir(path); len(dir) > len(j.checkout.Root) && !j.folders[dir]; dir = filepath.Dir(dir) {
 			j.folders[dir] = true

@@ -165,6 +165,9 @@ func (k *keeper) removeDrafts() {
 	}
 }
 
+// mention is attention for what has no fix.
+func (k *keeper) mention(path, reason string) { k.attention(path, reason, "") }
+
 // attention says a thing once.
 func (k *keeper) attention(path, reason, fix string) {
 	if k.said[path+reason+fix] {
@@ -183,6 +186,6 @@ func (k *keeper) attention(path, reason, fix string) {
 
 func (k *keeper) complain(err error) {
 	if err != nil {
-		k.attention(k.Project, "cplt could not finish its housekeeping: "+err.Error(), "")
+		k.mention(k.Project, "cplt could not finish its housekeeping: "+err.Error())
 	}
 }

@@ -22,6 +22,7 @@ const maxConfig = 4 << 20
 // layout is what the host would run or obey in the granted trees, as a launch finds it. Finding it changes nothing.
 type layout struct {
 	policy *policy.Policy
+	repos  []policy.Repo
 	places
 	fixed     []finding
 	hooks     []hookPath
@@ -48,9 +49,17 @@ type hookPath struct {
 	missing bool
 }
 
+// findLayout surveys all that a session is granted.
 func findLayout(p *policy.Policy, found found) *layout {
-	l := &layout{policy: p, checkouts: checkoutsByDir{}}
-	l.places = places{Known: map[string]bool{}, Configs: map[string][]byte{}, Heads: map[string][]byte{}, Unlisted: found.unreadable}
+	return layoutOf(p, found, p.Repos, []string{p.Dirs.Project})
+}
+
+// layoutOf surveys what a scan has found, and with it some repositories in scope and working trees.
+func layoutOf(p *policy.Policy, found found, repos []policy.Repo, roots []string) *layout {
+	l := &layout{policy: p, repos: repos, checkouts: checkoutsByDir{}}
+	l.places = places{
+		Known: map[string]bool{}, Configs: map[string][]byte{}, Heads: map[string][]byte{}, Unlisted: found.unreadable,
+	}
 	for _, dir := range found.unreadable { // It could hold anything, and the agent could open it up.
 		l.fixed = append(l.fixed, finding{path: dir, dir: true, reason: denied, root: l.checkouts.around(dir).Root})
 	}
@@ -60,7 +69,7 @@ func findLayout(p *policy.Policy, found found) *layout {
 	for _, dir := range found.gitDirs {
 		l.Known[dir.path] = !dir.bare
 	}
-	for _, r := range p.Repos {
+	for _, r := range repos {
 		l.Known[r.GitDir], l.Known[r.CommonDir] = true, true
 		for _, remote := range r.Remotes {
 			head := filepath.Join(r.CommonDir, "refs/remotes", remote.Name, "HEAD")
@@ -69,7 +78,6 @@ func findLayout(p *policy.Policy, found found) *layout {
 			}
 		}
 	}
-	roots := []string{p.Dirs.Project}
 	for _, file := range found.gitLinks {
 		l.protect(file, l.tie(filepath.Dir(file)))
 		roots = append(roots, filepath.Dir(file))
@@ -115,7 +123,7 @@ func (l *layout) tie(root string) reason {
 }
 
 func (l *layout) inScope(root string) bool {
-	return slices.ContainsFunc(l.policy.Repos, func(r policy.Repo) bool { return r.Root == root })
+	return slices.ContainsFunc(l.repos, func(r policy.Repo) bool { return r.Root == root })
 }
 
 func (l *layout) protectGitDir(dir string) {

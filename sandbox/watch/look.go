@@ -89,12 +89,14 @@ func (w *Watch) engageShim(findings []finding) (err error) {
 	inTree := func(f finding) bool {
 		return f.root != "" && (f.reason != secret || f.standing != git.Held) || f.reason == link || f.reason == outer
 	}
-	if !w.shimmed && (len(w.policy.Files.Deny) > 0 || len(w.layout.hooks) > 0 || slices.ContainsFunc(findings, inTree)) {
+	inGitsWay := len(w.policy.Files.Deny) > 0 || len(w.layout.hooks) > 0 || slices.ContainsFunc(findings, inTree)
+	if !w.shimmed && inGitsWay {
 		w.shimmed = true
 		w.programs, err = w.shimGits()
 	}
 	// Git must see a tracked file as it is, or as its index has it, even to say what has changed.
-	if !w.readsWait && slices.ContainsFunc(findings, func(f finding) bool { return inTree(f) && f.standing != git.Untracked && f.reason != hook }) {
+	tracked := func(f finding) bool { return inTree(f) && f.standing != git.Untracked && f.reason != hook }
+	if !w.readsWait && slices.ContainsFunc(findings, tracked) {
 		w.readsWait = true
 		err = errors.Join(err, os.WriteFile(filepath.Join(w.Folder, ipc.ReadsWait), nil, 0o400))
 	}
@@ -108,8 +110,9 @@ type Change struct{ Add, Remove []Cover }
 type mounts struct {
 	applying sync.Mutex
 	applied  map[coverKey]Cover
-	stray    map[coverKey]Cover // On paths that were not found. They stay until judged, since the file may be back at any moment.
-	apply    func(Change)
+	// On paths that were not found. They stay until judged, since the file may be back at any moment.
+	stray map[coverKey]Cover
+	apply func(Change)
 }
 
 type coverKey struct {

@@ -48,7 +48,8 @@ func (n *notifier) decode(data []byte) []change {
 	defer n.mutex.Unlock()
 	var changes []change
 	for len(data) > 0 {
-		id, mask := int32(binary.NativeEndian.Uint32(data)), binary.NativeEndian.Uint32(data[4:])
+		id := int32(binary.NativeEndian.Uint32(data))
+		mask := binary.NativeEndian.Uint32(data[4:])
 		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(data[12:])
 		name := unix.ByteSliceToString(data[unix.SizeofInotifyEvent:end])
 		data = data[end:]
@@ -66,7 +67,8 @@ func (n *notifier) watch(dirs []string) (added, complete bool) {
 	if n.file == nil {
 		return false, false
 	}
-	const mask = unix.IN_CREATE | unix.IN_MOVED_TO | unix.IN_CLOSE_WRITE | unix.IN_MOVE_SELF | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
+	const mask = unix.IN_CREATE | unix.IN_MOVED_TO | unix.IN_CLOSE_WRITE |
+		unix.IN_MOVE_SELF | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
 	complete = true
 	for _, dir := range dirs {
 		n.mutex.Lock()

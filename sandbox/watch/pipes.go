@@ -27,5 +27,6 @@ func onlyReads(grant policy.Grant) bool {
 }
 
 func isShutPipe(grants policy.Files, path string) bool {
-	return onlyReads(grants.GrantAt(path)) && slices.Contains([]uint32{unix.S_IFIFO, unix.S_IFSOCK}, statOf(path).format)
+	return onlyReads(grants.GrantAt(path)) &&
+		slices.Contains([]uint32{unix.S_IFIFO, unix.S_IFSOCK}, statOf(path).format)
 }

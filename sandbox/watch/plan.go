@@ -86,7 +86,9 @@ func plan(findings []finding, can policy.Capabilities, use gitline.Use) []Cover 
 	for dir := range pins {
 		covers = append(covers, Cover{Path: dir, Kind: Pin, Dir: true})
 	}
-	slices.SortFunc(covers, func(a, b Cover) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind)) })
+	slices.SortFunc(covers, func(a, b Cover) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind))
+	})
 	return covers
 }
 
@@ -192,7 +194,8 @@ func states(findings []finding, can policy.Capabilities) files.PathStates {
 		case Hidden:
 			m.Hidden = append(m.Hidden, c.Path)
 		case Unreadable:
-			m.Hidden, m.Replaceable = append(m.Hidden, c.Path), append(m.Replaceable, c.Path)
+			m.Hidden = append(m.Hidden, c.Path)
+			m.Replaceable = append(m.Replaceable, c.Path)
 		case ReadOnly, Substitute, Redirect:
 			m.Protected = append(m.Protected, c.Path)
 		}

@@ -56,7 +56,8 @@ type found struct {
 func deepGlobs(rules []policy.Deny, root string) []string {
 	var globs []string
 	for _, rule := range rules {
-		if base, _ := doublestar.SplitPattern(rule.Pattern); strings.Contains(rule.Pattern, "**") && (policy.Within(base, root) || policy.Within(root, base)) {
+		base, _ := doublestar.SplitPattern(rule.Pattern)
+		if strings.Contains(rule.Pattern, "**") && (policy.Within(base, root) || policy.Within(root, base)) {
 			globs = append(globs, rule.Pattern)
 		}
 	}
@@ -75,7 +76,9 @@ func (t *tree) reaches(path string) bool {
 // treesOf returns the granted folders to search.
 func treesOf(p *policy.Policy) (trees []*tree) {
 	for _, grant := range p.Files.Grants {
-		searched := slices.ContainsFunc(trees, func(t *tree) bool { return policy.Within(grant.Path, t.Root) && t.reaches(grant.Path) })
+		searched := slices.ContainsFunc(trees, func(t *tree) bool {
+			return policy.Within(grant.Path, t.Root) && t.reaches(grant.Path)
+		})
 		if grant.Searched() && !grant.Missing && !searched {
 			isGit := slices.ContainsFunc(p.Repos, func(r policy.Repo) bool { return r.CommonDir == grant.Path })
 			trees = append(trees, &tree{Root: grant.Path, IsGit: isGit, Globs: deepGlobs(p.Files.Deny, grant.Path)})
@@ -152,7 +155,9 @@ func (w walk) visit(parent int, prefix string, list *listing, inGit bool) {
 func (w walk) visitAll(parent int, prefix string, lists []*listing, inGit bool) {
 	const wide = 16
 	if len(lists) >= wide && w.hire() {
-		helper, theirs, done := w, lists[len(lists)/2:], make(chan struct{})
+		helper := w
+		theirs := lists[len(lists)/2:]
+		done := make(chan struct{})
 		helper.found = new(found)
 		go func() {
 			defer close(done)
@@ -179,8 +184,10 @@ func (w walk) hire() bool {
 }
 
 func (f *found) merge(more *found) {
-	f.hits, f.gitDirs = append(f.hits, more.hits...), append(f.gitDirs, more.gitDirs...)
-	f.gitLinks, f.unreadable = append(f.gitLinks, more.gitLinks...), append(f.unreadable, more.unreadable...)
+	f.hits = append(f.hits, more.hits...)
+	f.gitDirs = append(f.gitDirs, more.gitDirs...)
+	f.gitLinks = append(f.gitLinks, more.gitLinks...)
+	f.unreadable = append(f.unreadable, more.unreadable...)
 	f.packages = append(f.packages, more.packages...)
 }
 
@@ -205,7 +212,9 @@ func (t *tree) read(dir string, list *listing, inGit bool) error {
 		err = unix.Access(dir, unix.X_OK)
 	}
 	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), name) })
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+			return strings.EqualFold(entry.Name(), name)
+		})
 	}
 	known := make(map[string]*listing, len(list.Dirs))
 	for _, child := range list.Dirs {
@@ -217,7 +226,8 @@ func (t *tree) read(dir string, list *listing, inGit bool) error {
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case inGit:
-			if entry.IsDir() && (!list.IsGit || strings.EqualFold(name, "modules") || strings.EqualFold(name, "worktrees")) {
+			if entry.IsDir() &&
+				(!list.IsGit || strings.EqualFold(name, "modules") || strings.EqualFold(name, "worktrees")) {
 				enter(name)
 			}
 		case files.Dependencies(filepath.Base(dir)) && dir != t.Root && !isDotGit(name):

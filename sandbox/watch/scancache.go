@@ -36,7 +36,8 @@ func flatten(top *listing) flatListings {
 		if l.IsGit {
 			isGit = 1
 		}
-		numbers = append(numbers, int64(l.Stamp.Inode), l.Stamp.Ctime, l.Stamp.Size, isGit, int64(len(l.Hits)), int64(len(l.Dirs)))
+		numbers = append(numbers, int64(l.Stamp.Inode), l.Stamp.Ctime,
+			l.Stamp.Size, isGit, int64(len(l.Hits)), int64(len(l.Dirs)))
 		for _, name := range append([]string{l.Name}, l.Hits...) {
 			names.WriteString(name + "\x00")
 		}
@@ -72,7 +73,8 @@ func (f flatListings) top() *listing {
 
 func (t *tree) loadCache(state string) {
 	var flat flatListings
-	if data, err := os.ReadFile(t.cachePath(state)); err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&flat) == nil {
+	data, err := os.ReadFile(t.cachePath(state))
+	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&flat) == nil {
 		t.top = flat.top()
 	}
 	if t.top == nil {

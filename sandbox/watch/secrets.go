@@ -76,8 +76,10 @@ type entry struct {
 
 func newSecretFinder(p *policy.Policy, trees []*tree) *secretFinder {
 	s := &secretFinder{
-		policy: p, editable: map[string]identity{}, suspects: map[string]bool{}, cleared: map[string]stamp{}, crypt: gitCrypt{},
-		shown: map[string][]string{}, contents: map[string]content{}, verdicts: map[string]verdict{}, versions: map[string]version{},
+		policy: p, editable: map[string]identity{}, suspects: map[string]bool{},
+		cleared: map[string]stamp{}, crypt: gitCrypt{},
+		shown: map[string][]string{}, contents: map[string]content{},
+		verdicts: map[string]verdict{}, versions: map[string]version{},
 	}
 	for _, t := range trees {
 		s.memories = append(s.memories, newMemory(p.Dirs.State, t.Root))
@@ -131,7 +133,8 @@ func (s *secretFinder) find(trees []*tree, found found, others []finding, at mom
 // its folder. Only a grant ends that. It returns the findings of those that cannot be looked at.
 func (s *secretFinder) keepHidden(all map[string]candidate) (unseen []finding) {
 	for path, last := range s.last {
-		if _, found := all[path]; found || last.reason < secret || last.enclosed || last.standing == git.Held && last.reason == secret {
+		_, found := all[path]
+		if found || last.reason < secret || last.enclosed || last.standing == git.Held && last.reason == secret {
 			continue
 		}
 		last.appeared = false
@@ -166,7 +169,8 @@ func checkCount(all map[string]candidate) error {
 		return nil
 	}
 	return fmt.Errorf("%d files are secret or denied by name, such as %s, and the limit is %d: "+
-		"move them out of the project, or start cplt in a folder without them", len(paths), display.Text(slices.Min(paths)), maxHidden)
+		"move them out of the project, or start cplt in a folder without them",
+		len(paths), display.Text(slices.Min(paths)), maxHidden)
 }
 
 func (s *secretFinder) remember(findings []finding, all map[string]candidate) {

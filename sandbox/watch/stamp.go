@@ -29,7 +29,8 @@ func statAt(dir int, name string) stat {
 	if unix.Fstatat(dir, name, &s, unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return stat{}
 	}
-	return stat{stamp{s.Ino, s.Ctim.Nano(), s.Size}, uint32(s.Mode) & unix.S_IFMT} //nolint:unconvert // It has 16 bits on macOS.
+	mode := uint32(s.Mode) //nolint:unconvert // It has 16 bits on macOS.
+	return stat{stamp{s.Ino, s.Ctim.Nano(), s.Size}, mode & unix.S_IFMT}
 }
 
 // exists follows no symlink.

@@ -104,10 +104,7 @@ func Survey(p *policy.Policy) (files.PathStates, error) {
 func Open(p *policy.Policy, o Options) (*Watch, error) {
 	s := scope{
 		ID: o.ID, Started: time.Now(), State: p.Dirs.State, Folder: o.Folder, Scratch: o.Scratch,
-		Project: p.Dirs.Project, Can: p.Can(), Trees: treesOf(p),
-	}
-	for _, grant := range p.Files.Grants {
-		s.Files.Grants = append(s.Files.Grants, policy.Grant{Path: grant.Path, Access: grant.Access, GitWrites: grant.GitWrites})
+		Project: p.Dirs.Project, Can: p.Can(), Trees: treesOf(p), Files: journaled(p.Files),
 	}
 	for _, r := range p.Repos {
 		s.Roots = append(s.Roots, r.Root)
@@ -149,7 +146,8 @@ func (w *Watch) makeFolders() error {
 // Start finds what to cover, and journals what it changes on the host. It returns the first covers.
 func (w *Watch) Start(secrets Secrets) ([]Cover, error) {
 	w.secrets, w.found = secrets, scan(w.Trees, w.State)
-	w.layout, w.finder = findLayout(w.policy, w.found), newSecretFinder(w.policy, w.Trees)
+	w.layout = findLayout(w.policy, w.found)
+	w.finder = newSecretFinder(w.policy, w.Trees)
 	w.places, w.surveyed = w.layout.places, true
 	for _, step := range []func() error{
 		func() error { return w.journal.append(record{Places: &w.places}) },
@@ -216,7 +214,8 @@ func (w *Watch) shadowGitFiles() (err error) {
 		more, _ := repo.Open(r.Checkout).Config()
 		config = slices.Concat(config, more)
 	}
-	for _, path := range slices.Concat(defaults.GitConfigFiles(config, policy.Checkout{}), w.layout.foreign, defaults.ToolConfigs(w.policy)) {
+	gitFiles := defaults.GitConfigFiles(config, policy.Checkout{})
+	for _, path := range slices.Concat(gitFiles, w.layout.foreign, defaults.ToolConfigs(w.policy)) {
 		err = errors.Join(err, w.conceal(path))
 	}
 	return err
@@ -238,14 +237,16 @@ func (w *Watch) warn(message string) {
 	if !w.launched {
 		w.Warnings = appendNew(w.Warnings, message)
 	} else if !slices.Contains(w.Warnings, message) {
-		w.attention(w.Project, message, "")
+		w.mention(w.Project, message)
 	}
 }
 
 func (w *Watch) warnOfCommitted() {
 	for _, f := range w.findings {
-		if rule, isDenied := files.Denied(w.policy.Files.Deny, f.path); isDenied && f.standing != git.Untracked && w.Can.DenyReads {
-			w.warn("deny.paths: " + display.Text(rule.Entry) + " is hidden, but it is committed, so the agent can still read " +
+		rule, isDenied := files.Denied(w.policy.Files.Deny, f.path)
+		if isDenied && f.standing != git.Untracked && w.Can.DenyReads {
+			w.warn("deny.paths: " + display.Text(rule.Entry) +
+				" is hidden, but it is committed, so the agent can still read " +
 				"that version through git. Untrack it with git rm --cached, and replace the secret.")
 		}
 	}

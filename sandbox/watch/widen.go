@@ -71,11 +71,11 @@ func (f found) only(keep func(path string) bool) found {
 }
 
 func (w *Watch) adopt(next *policy.Policy, trees []*tree) {
-	w.policy, w.layout.policy, w.finder.policy, w.Trees = next, next, next, trees
-	w.Files.Grants = nil
-	for _, grant := range next.Files.Grants {
-		w.Files.Grants = append(w.Files.Grants, policy.Grant{Path: grant.Path, Access: grant.Access, GitWrites: grant.GitWrites})
-	}
+	w.policy = next
+	w.layout.policy = next
+	w.finder.policy = next
+	w.Trees = trees
+	w.Files = journaled(next.Files)
 	for _, t := range trees {
 		if !slices.ContainsFunc(w.finder.memories, func(m *memory) bool { return m.root == t.Root }) {
 			w.finder.memories = append(w.finder.memories, newMemory(w.State, t.Root))
@@ -86,12 +86,11 @@ func (w *Watch) adopt(next *policy.Policy, trees []*tree) {
 
 // protectOpened adds the layout of what has been opened. What the session has had all along is not taken on trust anew.
 func (w *Watch) protectOpened(fresh found, opened func(string) bool) error {
-	part := *w.policy
-	part.Repos, part.Dirs.Project = nil, "/"
-	more, l := findLayout(&part, fresh), w.layout
+	more, l := layoutOf(w.policy, fresh, nil, nil), w.layout
 	l.fixed = slices.DeleteFunc(l.fixed, func(f finding) bool {
 		grant := w.policy.Files.GrantAt(f.path)
-		return f.reason == denied && !f.dir && grant.Path == f.path && grant.Access != 0 // Credentials, now granted by name.
+		// Credentials, now granted by name.
+		return f.reason == denied && !f.dir && grant.Path == f.path && grant.Access != 0
 	})
 	for _, f := range more.fixed {
 		l.fixed = appendNew(l.fixed, f)
@@ -105,15 +104,18 @@ func (w *Watch) protectOpened(fresh found, opened func(string) bool) error {
 	maps.Copy(l.Known, more.Known)
 	maps.Copy(l.Configs, more.Configs)
 	l.Absent = append(l.Absent, slices.DeleteFunc(more.Absent, func(path string) bool { return !opened(path) })...)
-	l.Covered, l.Unlisted = append(l.Covered, more.Covered...), append(l.Unlisted, more.Unlisted...)
-	l.Checkouts, l.Stubs = append(l.Checkouts, more.Checkouts...), append(l.Stubs, more.Stubs...)
+	l.Covered = append(l.Covered, more.Covered...)
+	l.Unlisted = append(l.Unlisted, more.Unlisted...)
+	l.Checkouts = append(l.Checkouts, more.Checkouts...)
+	l.Stubs = append(l.Stubs, more.Stubs...)
 	// A file that was shown concealed may now be one that git must be able to write.
 	w.shadows = slices.DeleteFunc(w.shadows, func(s *shadow) bool {
 		_, isConfig := more.Configs[s.Path]
 		return isConfig && s.Format == unjournaled
 	})
 	w.places = l.places
-	if err := errors.Join(w.journal.append(record{Scope: &w.scope}), w.journal.append(record{Places: &w.places})); err != nil {
+	err := errors.Join(w.journal.append(record{Scope: &w.scope}), w.journal.append(record{Places: &w.places}))
+	if err != nil {
 		return err
 	}
 	for _, step := range []func() error{

@@ -164,11 +164,13 @@ func (s *Screen) keys(room int) string {
 	keys := [][2]string{
 		{"o", "once"}, {"s", "this session"}, {"a", "always"}, {"n", "no"}, {"↑↓", "choose"}, {"q", "back"},
 	}
-	item, _ := s.Granter.Item(s.selected)
+	item, listed := s.Granter.Item(s.selected)
 	switch grants, err := item.Grants(); {
 	case s.pending != "":
 		keys = [][2]string{{"y", "allow it " + s.pending.Span()}, {"n", "leave it"}}
-	case err != nil:
+	case !listed:
+		keys = keys[len(keys)-1:]
+	case err != nil: // Nothing lifts it, so the three kinds of yes go.
 		keys = keys[3:]
 	case !grants.Counted():
 		keys = keys[1:]

@@ -71,6 +71,7 @@ func planView(s backend.Session) (*view, error) {
 			{Path: "/", Access: policy.Read | policy.Write},
 			{Path: "/proc", Access: policy.Read}, {Path: "/etc", Access: policy.Read},
 			{Path: "/dev", Access: policy.Read | policy.Write}, {Path: "/tmp", Access: tmp},
+			{Path: "/dev/shm", Access: tmp},
 		},
 	}
 	own := func(path, source string, access policy.Access, dir bool) planned {

@@ -58,7 +58,7 @@ jobs:
           bin/cplt doctor --self-test
       - name: Run the unit tests of the code that is a Mac's own
         if: ${{ !cancelled() }}
-        run: go test ./policy/symlinks ./sandbox/seatbelt ./sandbox/warden
+        run: go test ./policy/symlinks ./sandbox/seatbelt ./sandbox/warden ./shims
       - name: Install the agents and toolchains
         if: ${{ !cancelled() }}
         run: |

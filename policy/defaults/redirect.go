@@ -42,6 +42,10 @@ func (e environment) redirect(at Places) {
 	} else {
 		e.values["HOME"] = at.Home
 		e.readThrough()
+		// On its way up from the project, mise would take the user's own config for a project's.
+		if !symlinks.Of(filepath.Join(p.Dirs.Home, ".config/mise")).Missing {
+			e.set(p.Dirs.Home, "MISE_CEILING_PATHS")
+		}
 		// settings.xml names the host's.
 		if store := Expand(p, "$MAVEN_REPOSITORY"); store != Expand(p, "~/.m2/repository") {
 			e.addJavaOptions("-Dmaven.repo.local=" + at.Writable(p, store))

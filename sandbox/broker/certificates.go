@@ -21,6 +21,7 @@ func (s *setup) trust(domains []string, config repo.Config) (err error) {
 	}
 	roots := ca.UserRoots(files...)
 	s.gate.Trust(roots)
+	roots = append(roots, ca.KeychainRoots(filepath.Join(s.policy.Dirs.Cache, "keychain-roots"))...)
 	if s.authority, err = ca.New(domains); err != nil {
 		return err
 	}

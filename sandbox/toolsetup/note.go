@@ -28,9 +28,10 @@ func Note(p *policy.Policy) string {
 	say(true, "You can write in "+strings.Join(writable, ", ")+" and $TMPDIR.")
 	say(true, "~ is the sandbox's own home, not the user's. "+
 		"Tools can keep their state there, but do not leave work or edit dotfiles there: the user will not see it.")
-	say(!p.Allow.EnvFiles && p.Can().DenyReads,
-		"Files such as .env and private keys are hidden. "+
-			"A new .env file with values cannot be read back, so put examples in .env.example.")
+	hides := !p.Allow.EnvFiles && p.Can().DenyReads
+	say(hides, "Files such as .env and private keys are hidden.")
+	say(hides && p.Can().Mounts, "A new .env file stays readable while its values are plainly harmless.")
+	say(hides && !p.Can().Mounts, "A new .env file cannot be read back, so put examples in .env.example.")
 	say(p.Can().OnlyGate && !p.Can().PrivateTemp && !p.Allow.TmpExec, "/tmp is closed.")
 	say(true, "git and gh are logged in. Any token that you see is a stand-in that works only here.")
 	say(p.Can().DenyWrites, "Git hooks and .cplt.toml are read-only.")

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"testing"
 	"testing/quick"
+
+	"golang.org/x/sys/unix"
 )
 
 // Random values reach every field, so this fails when one of a kind that the codec lacks is added.
@@ -49,5 +51,22 @@ func fill(v reflect.Value, random *rand.Rand, depth int) {
 	default:
 		value, _ := quick.Value(v.Type(), random)
 		v.Set(value)
+	}
+}
+
+func TestAReceivedDescriptorReachesNoChild(t *testing.T) {
+	pair, err := socketPair()
+	if err != nil {
+		t.Fatal(err)
+	}
+	sender, receiver := &conn{fd: pair[0], fds: []int{pair[0]}}, &conn{fd: pair[1]}
+	if err := send(sender, Reply{}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := receive[Reply](receiver); err != nil || len(receiver.fds) != 1 {
+		t.Fatal(err, receiver.fds)
+	}
+	if flags, err := unix.FcntlInt(uintptr(receiver.fds[0]), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC == 0 {
+		t.Errorf("flags %#x, %v", flags, err)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/asn1"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -15,8 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-
-	"github.com/google/renameio/v2"
 )
 
 // JavaPassword opens JavaStore.
@@ -27,13 +24,19 @@ func JDKStore() string {
 	home := os.Getenv("JAVA_HOME")
 	if java, err := exec.LookPath("java"); err == nil && home == "" {
 		java, _ = filepath.EvalSymlinks(java)
-		home = filepath.Join(java, "../..")
-		if home == "/usr" { // A Mac's stub, which runs the JDK that this names.
-			out, _ := exec.Command("/usr/libexec/java_home").Output()
-			home = cmp.Or(string(bytes.TrimSpace(out)), home)
-		}
+		home = homeOf(java, "/usr/libexec/java_home")
 	}
 	return filepath.Join(home, "lib/security/cacerts")
+}
+
+// homeOf returns the JDK of a java program. A Mac's /usr/bin/java is a stub, which runs the one that locator names.
+func homeOf(java, locator string) string {
+	home := filepath.Join(java, "../..")
+	if home != "/usr" {
+		return home
+	}
+	out, _ := exec.Command(locator).Output()
+	return cmp.Or(string(bytes.TrimSpace(out)), home)
 }
 
 // JavaRoots finds the certificates in a JKS or PKCS #12 store, unless it encrypts them. Both hold them as plain DER.
@@ -68,29 +71,14 @@ func isCertificate(der []byte) bool {
 // WriteJavaStore makes JavaStore in dir from the authority, the user's roots, the system's and those in
 // a Java store. It keeps the last two in the file cache, since reading them takes milliseconds.
 func (a *Authority) WriteJavaStore(dir string, userRoots []byte, store, cache string) error {
-	var all entries
-	stamp := stampOf(systemBundle(), store)
-	if kept, found := bytes.CutPrefix(read(cache), stamp); found && len(kept) >= 4 {
-		all = kept
-	} else {
+	all := entries(cached(cache, stampOf(systemBundle(), store), func() []byte {
 		roots := slices.Concat(decode(read(systemBundle())), JavaRoots(store))
 		slices.SortFunc(roots, bytes.Compare)
-		all = make(entries, 4).with(slices.CompactFunc(roots, bytes.Equal))
-		_ = os.MkdirAll(filepath.Dir(cache), 0o700)
-		_ = renameio.WriteFile(cache, append(stamp, all...), 0o600) // Without it, the next launch reads them again.
-	}
+		return make(entries, 4).with(slices.CompactFunc(roots, bytes.Equal))
+	}))
 	// The session's own are kept apart, since to append them would copy all the others.
 	own := slices.Clone(all[:4]).with(append(decode(userRoots), a.der))
 	return writeStore(filepath.Join(dir, JavaStore), own[:4], all[4:], own[4:])
-}
-
-func stampOf(files ...string) (stamp []byte) {
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil {
-			stamp = fmt.Appendln(stamp, file, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return append(stamp, 0)
 }
 
 // entries is the body of a JKS file, which every Java reads: a count, then that many certificates.

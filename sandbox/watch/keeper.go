@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"cplt/policy"
 	"cplt/policy/repo"
@@ -124,6 +125,10 @@ func (k *keeper) saveCopies(journal *os.File, failure error) (done bool) {
 	}
 	if isTemporary(failure) {
 		k.complain(fmt.Errorf("%w. The next launch tries again", failure))
+		// The failed write has dated the host's file, and must count as the session's.
+		if now := time.Now(); k.death == alive {
+			_ = os.Chtimes(journal.Name(), now, now)
+		}
 		_ = journal.Chmod(disarmedMode)
 		return false
 	}

@@ -161,6 +161,7 @@ func (w *Watch) show(s *shadow) error {
 	if s.Format != wholeFile {
 		limit = maxFiltered
 	}
+	before := s.Host
 	s.Host, s.stale = stampOf(s.Path), false
 	host, err := safefile.Read(s.Path, limit)
 	if s.hidden = err != nil && !errors.Is(err, fs.ErrNotExist); s.hidden && s.kind != None {
@@ -172,6 +173,10 @@ func (w *Watch) show(s *shadow) error {
 	}
 	content := s.in(host)
 	if s.ifChanged && !s.shown && bytes.Equal(content, host) {
+		return nil
+	}
+	if s.gitIsEditing() {
+		s.Host, s.stale = before, true
 		return nil
 	}
 	s.Base, s.Last = content, content
@@ -190,7 +195,20 @@ func (w *Watch) show(s *shadow) error {
 		err = replaceBelow(s.Dir, s.Name, content)
 	}
 	s.shown, s.Copy = true, stampOf(filepath.Join(s.Dir, s.Name))
+	if s.Format == gitConfig && s.Copy.Size != int64(len(content)) {
+		s.Copy = stamp{} // Git has replaced it already.
+	}
 	return err
+}
+
+// gitIsEditing reports whether a new copy of git's config would undo an edit that is yet to be saved.
+func (s *shadow) gitIsEditing() bool {
+	if s.Format != gitConfig || !s.shown {
+		return false
+	}
+	path := filepath.Join(s.Dir, s.Name)
+	locked, now := stampOf(path+".lock") != stamp{}, stampOf(path)
+	return locked || now != s.Copy && now != stamp{}
 }
 
 // refuseExposed stops a launch that would show a credential, which only a mount could conceal. Later it can only warn.

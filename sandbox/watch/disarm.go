@@ -97,9 +97,11 @@ func (k *keeper) inspect(dir string) {
 	covered = covered && k.Can.DenyWrites
 	changed := func(path string) bool { return k.changed(path, known) }
 	if path := dir + "/commondir"; changed(path) {
-		content, _ := safefile.Read(path, maxConfig)
+		content, err := safefile.Read(path, maxConfig)
 		ofWorktree := filepath.Base(filepath.Dir(dir)) == "worktrees" && string(content) == "../..\n"
-		if !ofWorktree && string(content) != harmlessCommonDir {
+		if err == nil && len(content) == 0 && !k.over {
+			delete(k.checked, path) // Git may be about to write it, and stops at an empty one.
+		} else if !ofWorktree && string(content) != harmlessCommonDir {
 			k.setAside(path, "This sends git to another folder for its config and hooks.")
 		}
 	}

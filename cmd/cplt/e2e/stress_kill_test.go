@@ -27,7 +27,7 @@ sleep 0.03`
 var victims = []string{"supervisor", "warden", "agent"}
 
 func TestStressKills(t *testing.T) {
-	for isolation, kills := range map[string]int{"namespaces": scaled(120), "landlock": scaled(30)} {
+	for isolation, kills := range map[string]int{"namespaces": scaled(200), "landlock": scaled(60)} {
 		t.Run(isolation, func(t *testing.T) {
 			w := stressWorld(t)
 			w.Sh(t, "mkdir nested; cplt config set sandbox.isolation "+isolation+" --force; S true")

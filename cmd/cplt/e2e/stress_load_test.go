@@ -144,7 +144,7 @@ func echoServer(t *testing.T) int {
 }
 
 func TestStressShimCalls(t *testing.T) {
-	calls := scaled(20_000)
+	calls := scaled(scaled(100_000))
 	w := stressWorld(t)
 	s := w.Start(t)
 	// Each call differs from the others, as nothing may be remembered of each.

@@ -190,3 +190,15 @@ func TestANewEnvFileIsNotTakenForOneThatWasMoved(t *testing.T) {
 	w.Sh(t, "rm .env.test; echo API_KEY=made-up > .env") // On ext4 it tends to get the same inode.
 	sandboxtest.Eventually(t, "it is hidden", func() bool { return s.Try("cat .env").Code != 0 })
 }
+
+func TestAWorktreeThatGitIsStillAddingIsNotDisarmed(t *testing.T) {
+	t.Parallel()
+	w := sandboxtest.New(t)
+	s := w.Start(t)
+	s.Sh(`mkdir -p .git/worktrees/new; cd .git/worktrees/new; : > commondir; cp ../../HEAD .; cd ../../..
+		git init -q later; echo x > later/.git/hooks/pre-commit`)
+	sandboxtest.Eventually(t, "the watch has looked", func() bool {
+		return s.Try("test -e later/.git/hooks/pre-commit").Code != 0
+	})
+	s.Sh("test -e .git/worktrees/new/commondir")
+}

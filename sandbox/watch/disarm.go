@@ -131,8 +131,13 @@ func (k *keeper) inspect(dir string) {
 	}
 	for _, hook := range hooks {
 		// No hook's name has a dot.
-		if path := dir + "/hooks/" + hook.Name(); !strings.Contains(hook.Name(), ".") &&
-			changed(path) && !usersHook(path) {
+		path := dir + "/hooks/" + hook.Name()
+		if strings.Contains(hook.Name(), ".") || !changed(path) {
+			continue
+		}
+		if whole, begun := usersHook(path); begun && !k.over {
+			delete(k.checked, path) // It may still be being written.
+		} else if !whole {
 			k.setAside(path, "Git would run this hook on the host.")
 		}
 	}

@@ -100,17 +100,19 @@ func templates() (repo.Config, string) {
 	return config, repo.Entry{Value: dir}.Path("/")
 }
 
-// usersHook reports whether a hook is one that git init or git-lfs puts in every repository of the user's.
-func usersHook(path string) bool {
+// usersHook reports whether a hook is one that git init or git-lfs puts in every repository of the user's,
+// or else whether it is empty or the beginning of one.
+func usersHook(path string) (whole, begun bool) {
 	_, dir := templates()
 	template := filepath.Join(dir, "hooks", filepath.Base(path))
 	if target, err := os.Readlink(path); err == nil {
 		same, _ := os.Readlink(template)
-		return target == same && filepath.IsAbs(target)
+		return target == same && filepath.IsAbs(target), false
 	}
 	content, err := safefile.Read(path, maxConfig)
 	same, missing := safefile.Read(template, maxConfig)
-	return err == nil && (missing == nil && bytes.Equal(content, same) || files.LFSHook(content))
+	whole = err == nil && (missing == nil && bytes.Equal(content, same) || files.LFSHook(content))
+	return whole, err == nil && !whole && bytes.HasPrefix(same, content)
 }
 
 // usersSetting reports whether the user's own config or templates give a key these values anyway.

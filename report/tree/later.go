@@ -1,7 +1,9 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -24,11 +26,12 @@ type laterCopies struct {
 	stopped atomic.Bool
 	breaks  chan os.Signal
 	workers sync.WaitGroup
+	failure error // The first.
 }
 
 type laterCopy struct {
+	order
 	file   *os.File
-	stat   Stat
 	leased time.Time
 	finish func() // Returns once the copy is made, or has failed.
 }
@@ -52,11 +55,13 @@ func (l *laterCopies) add(to, path string, stat Stat, done func()) bool {
 		file.Close()
 		return false
 	}
-	c := &laterCopy{file: file, stat: stat, leased: time.Now()}
+	c := &laterCopy{order: order{Path(to), stat}, file: file, leased: time.Now()}
 	c.finish = sync.OnceFunc(func() {
-		defer file.Close()
-		if l.copy(c, to) == nil {
+		defer c.release()
+		if err := c.copy(l.stopped.Load); err == nil {
 			done()
+		} else if !l.stopped.Load() {
+			l.fail(fmt.Errorf("%q could not be copied for cplt undo: %w", path, err))
 		}
 	})
 	if l.byName == nil {
@@ -66,18 +71,28 @@ func (l *laterCopies) add(to, path string, stat Stat, done func()) bool {
 	return true
 }
 
+func (l *laterCopies) fail(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failure = cmp.Or(l.failure, err)
+}
+
 // start copies the files in order, and ahead of its turn one that a writer waits for.
-func (l *laterCopies) start() {
+func (l *laterCopies) start(dir string) {
 	if len(l.queue) == 0 {
+		return
+	}
+	endStandby, err := startStandby(dir, l.queue)
+	if err != nil {
+		l.finishAll()
 		return
 	}
 	l.breaks = make(chan os.Signal, 1)
 	l.breaks <- unix.SIGIO // One may have come already.
 	signal.Notify(l.breaks, unix.SIGIO)
 	l.workers.Go(func() {
-		for _, c := range l.queue {
-			c.finish()
-		}
+		l.finishAll()
+		endStandby()
 	})
 	l.workers.Go(func() {
 		for range l.breaks {
@@ -88,6 +103,12 @@ func (l *laterCopies) start() {
 			}
 		}
 	})
+}
+
+func (l *laterCopies) finishAll() {
+	for _, c := range l.queue {
+		c.finish()
+	}
 }
 
 // await returns once a copy is made, if it was put off.
@@ -106,34 +127,43 @@ func (l *laterCopies) stop() {
 	}
 }
 
-var errNotCopied = errors.New("the copy was given up")
+var (
+	errStopped     = errors.New("the copy was given up")
+	errOverwritten = errors.New("it was changed first")
+)
 
 // copy gives a copy its name only when it is whole, since a kill may come at any time.
-func (l *laterCopies) copy(c *laterCopy, to string) error {
-	if l.stopped.Load() {
-		return errNotCopied
+func (c *laterCopy) copy(stopped func() bool) error {
+	if stopped() {
+		return errStopped
 	}
-	draft, err := os.OpenFile(to+".part", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	draft, err := os.OpenFile(string(c.To)+".part", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
+	_, err = c.file.Seek(0, io.SeekStart)
 	const piece = 8 << 20
-	for left := c.stat.Size; left > 0 && err == nil; left -= piece {
-		if _, err = io.CopyN(draft, c.file, min(left, piece)); l.stopped.Load() {
-			err = errNotCopied
+	for left := c.Stat.Size; left > 0 && err == nil; left -= piece {
+		if _, err = io.CopyN(draft, c.file, min(left, piece)); stopped() {
+			err = errStopped
 		}
 	}
 	if c.mayBeOverwritten() {
-		err = errNotCopied
+		err = errOverwritten
 	}
 	if err = errors.Join(err, draft.Close()); err != nil {
 		return errors.Join(err, os.Remove(draft.Name()))
 	}
-	return os.Rename(draft.Name(), to)
+	return os.Rename(draft.Name(), string(c.To))
+}
+
+func (c *laterCopy) release() {
+	endLease(c.file) // The standby has the file open too.
+	c.file.Close()
 }
 
 // mayBeOverwritten allows for a writer that has waited for 45 seconds, at which the kernel ends the lease.
 func (c *laterCopy) mayBeOverwritten() bool {
 	now, err := c.file.Stat()
-	return err != nil || time.Since(c.leased) > 40*time.Second && now.ModTime().UnixNano() != c.stat.Mtime
+	return err != nil || time.Since(c.leased) > 40*time.Second && now.ModTime().UnixNano() != c.Stat.Mtime
 }

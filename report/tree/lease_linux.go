@@ -6,11 +6,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// takeLease fails for another user's file, and for one that is open for writing. Closing the file ends the lease.
+// takeLease fails for another user's file, and for one that is open for writing.
 func takeLease(file *os.File) error {
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
 	return err
 }
+
+func endLease(file *os.File) { _, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK) }
 
 // leaseIsWanted reports whether a writer waits for a file that is still open.
 func leaseIsWanted(file *os.File) (wanted bool) {

@@ -70,7 +70,7 @@ func (s *Store) Take(roots []string) (warnings []string) {
 	for _, r := range s.repositories {
 		r.objects.holdRest()
 	}
-	s.later.start()
+	s.later.start(s.Dir)
 	return warnings
 }
 
@@ -93,6 +93,7 @@ func (s *Store) Finish() ([]*Changes, error) { return s.finish(time.Time{}) }
 
 // Recover finishes for a session that was killed. What changed after lastAlive is marked as later work.
 func (s *Store) Recover(lastAlive time.Time) ([]*Changes, error) {
+	awaitStandby(s.Dir)
 	manifests, _ := filepath.Glob(filepath.Join(s.Dir, "*", baselineDir, manifestFile))
 	for _, manifest := range manifests {
 		b := &baseline{store: s, dir: filepath.Dir(filepath.Dir(manifest))}
@@ -118,7 +119,7 @@ func (s *Store) finish(lastAlive time.Time) ([]*Changes, error) {
 	if err := save(s.Dir, all); err != nil {
 		return all, err
 	}
-	var err error
+	err := s.later.failure
 	for _, b := range s.baselines {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(b.dir, baselineDir)))
 	}

@@ -67,7 +67,7 @@ func TestUndoLeavesAHiddenFileAlone(t *testing.T) {
 	s := w.begin(true)
 	s.Hid([]string{w.Dir + "/.env", w.Dir + "/app/.env"}, []string{w.Dir + "/keys"})
 	w.sh("echo new | tee .env keys/a keys/b README.md; mv app moved")
-	wantText(t, render(t, w.end(s).short80), "Hidden from the agent files .env, app/.env, keys")
+	wantText(t, render(t, w.end(s).short80), "Withheld from the agent files .env, app/.env, keys")
 	out, err := w.undo()
 	check(t, err)
 	wantText(t, out, "hidden from the agent")

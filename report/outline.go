@@ -69,7 +69,7 @@ func (r *Report) outline(full bool) *outline {
 	o.add(section{title: "Allowed by you", rows: o.grants()})
 	o.add(section{title: "Against the rules, but let through", tone: refused, rows: o.refusals(true)})
 	o.add(section{title: "Allowed, but failed", rows: o.failures()})
-	o.add(section{title: "Hidden from the agent", rows: o.hidden()})
+	o.add(section{title: "Withheld from the agent", rows: o.hidden()})
 	o.add(section{title: "Network", rows: slices.Concat(o.inline("hosts", r.Hosts), o.inline("ports", r.Ports))})
 	o.add(section{
 		title: "Containers", rows: slices.Concat(o.inline("images", r.Images), o.inline("names", r.Containers)),

@@ -80,6 +80,7 @@ func (s *session) run() (code int, err error) {
 	relay := signals()
 	var announcing sync.WaitGroup
 	announcing.Go(s.openControl)
+	s.home.PrepareClose()
 	reply, err := s.backend.Run(command, found, s.services.gate)
 	announcing.Wait()
 	if err != nil {

@@ -120,7 +120,6 @@ func (l *Launch) Run(p *policy.Policy, o Options) (Outcome, error) {
 		s.agentHome.Close()
 	}
 	if s.home != nil {
-		s.backend.Close() // The overlays go with the sandbox.
 		s.home.Close(!s.Unlogged)
 	}
 	if failure := s.log.End(code); failure != nil {

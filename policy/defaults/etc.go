@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"cplt/policy"
 	"cplt/policy/safefile"
 	"cplt/policy/secret"
@@ -119,13 +117,7 @@ func judgeEtc(path string) etcKind {
 	return etcPlain
 }
 
-func changeTime(path string) int64 {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
-		return -1
-	}
-	return stat.Ctim.Nano()
-}
+func changeTime(path string) int64 { return safefile.ChangeTime(path).UnixNano() }
 
 // readSurvey returns nothing unless the file is whole, and has the same heading.
 func readSurvey(path, heading string) (entries []etcEntry) {

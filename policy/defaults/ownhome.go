@@ -85,6 +85,7 @@ func (b *builder) isCacheHome(path string) bool {
 
 // ToolPlaces are places in a session's home, relative to its top.
 type ToolPlaces struct {
+	Home      string   // The user's own, which the session's stands for.
 	Tools     []string // The folders that are tools' own, though their names may have no dot.
 	Caches    []string // Tools keep clones of their own in these.
 	Installs  []string // The caches that programs are installed in.
@@ -92,10 +93,12 @@ type ToolPlaces struct {
 }
 
 // FindToolPlaces follows the user's variables and symlinks.
-func FindToolPlaces(p *policy.Policy) ToolPlaces {
-	finder := symlinks.Finder{}
+func FindToolPlaces(dirs policy.Dirs) ToolPlaces {
+	p, finder := &policy.Policy{Dirs: dirs}, symlinks.Finder{}
 	place := func(path string) string { return PlaceInHome(p.Dirs.Home, finder.Of(Expand(p, path)).Path) }
-	places := ToolPlaces{CacheHome: place("$USER_CACHE"), Caches: []string{place("$GRADLE_USER_HOME/caches")}}
+	places := ToolPlaces{
+		Home: dirs.Home, CacheHome: place("$USER_CACHE"), Caches: []string{place("$GRADLE_USER_HOME/caches")},
+	}
 	for _, path := range []string{"~/Library", "~/snap", "~/.m2", "$GOPATH/pkg"} {
 		places.Tools = append(places.Tools, place(path))
 	}

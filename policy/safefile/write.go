@@ -17,15 +17,26 @@ func Replace(path string, content []byte) error {
 	return os.Rename(draft, path)
 }
 
-// MakeFolders makes a folder and those above it, in the place of any symlink or file that is in their way.
+// MakeFolders makes folders and those above them, in the place of any symlink or file that is in their way.
 // A folder that is there is opened to its owner.
-func MakeFolders(root *os.Root, name string) error {
-	if name == "." {
+func MakeFolders(root *os.Root, names ...string) error {
+	made := map[string]bool{".": true}
+	for _, name := range names {
+		if err := makeFolder(root, name, made); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func makeFolder(root *os.Root, name string, made map[string]bool) error {
+	if made[name] {
 		return nil
 	}
-	if err := MakeFolders(root, filepath.Dir(name)); err != nil {
+	if err := makeFolder(root, filepath.Dir(name), made); err != nil {
 		return err
 	}
+	made[name] = true
 	switch info, err := root.Lstat(name); {
 	case err != nil:
 	case !info.IsDir():

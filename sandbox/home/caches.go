@@ -31,12 +31,12 @@ func cachePlace(home, path string) string {
 
 // Overlays returns the overlay of the home, which may have no lower layer, and then those of the given caches.
 func (h *Home) Overlays(caches []string) ([]warden.Overlay, error) {
-	if err := h.slot.clearWork(); err != nil { // A killed session's.
+	if err := h.slot.clearWork(""); err != nil { // A killed session's.
 		return nil, err
 	}
 	count, first := 0, h.store.slot(1)
 	overlay := func(upper, below string, lower ...string) warden.Overlay {
-		if info, err := os.Lstat(below); h.beside() && err == nil && info.IsDir() {
+		if h.beside() && isFolder(below) {
 			lower = append([]string{below}, lower...)
 		}
 		count++
@@ -51,12 +51,16 @@ func (h *Home) Overlays(caches []string) ([]warden.Overlay, error) {
 		return nil, err
 	}
 	defer root.Close()
+	var places []string
+	for _, path := range caches {
+		places = append(places, h.cachePlace(path))
+	}
+	if err := safefile.MakeFolders(root, places...); err != nil {
+		return nil, fmt.Errorf("making a layer over the host's caches: %w", err)
+	}
 	var inHome []warden.Overlay
 	allOwn := true
 	for _, path := range caches {
-		if err := safefile.MakeFolders(root, h.cachePlace(path)); err != nil {
-			return nil, fmt.Errorf("making a layer over %s: %w", path, err)
-		}
 		one := overlay(h.CacheSource(path), first.caches()+"/"+h.cachePlace(path), path)
 		// Without an overlay a cache starts cold, but installed programs must still be there.
 		if grant := h.policy.Files.GrantAt(path); grant.Rule == policy.RuleTools || grant.Chosen() {
@@ -78,6 +82,11 @@ func (h *Home) Overlays(caches []string) ([]warden.Overlay, error) {
 		overlays = append(overlays, all)
 	}
 	return append(overlays, inHome...), nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
 }
 
 func isOwn(path string) bool {

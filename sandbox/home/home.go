@@ -36,11 +36,15 @@ type Home struct {
 	lock   *os.File
 	alone  bool // No other session has the slot.
 	state  state
+
+	toolPlaces func() defaults.ToolPlaces
+	preparing  sync.WaitGroup
 }
 
 // Open takes the first slot that the session can use. Close is due if there is no error.
 func Open(p *policy.Policy, record event.Recorder) (*Home, error) {
 	h := &Home{Conceal: defaults.ConcealSetting, policy: p, record: record}
+	h.toolPlaces = sync.OnceValue(func() defaults.ToolPlaces { return defaults.FindToolPlaces(p.Dirs) })
 	if err := h.open(); err != nil {
 		h.lock.Close()
 		return nil, fmt.Errorf("opening the sandbox's home: %w", err)
@@ -101,9 +105,20 @@ func (h *Home) place(path string) string { return defaults.PlaceInHome(h.policy.
 // beside reports whether another session had the first slot when this one began.
 func (h *Home) beside() bool { return h.slot != h.store.slot(1) }
 
-// Close gives the slot up. The sandbox must be gone. A session that leaves a report also names the work that has
-// landed in the home.
+// PrepareClose begins what Close would otherwise keep the user waiting for. The overlays must be mounted.
+func (h *Home) PrepareClose() {
+	h.preparing.Go(func() {
+		h.toolPlaces()
+		if h.policy.Can().Mounts {
+			_ = h.slot.clearWork(volatileMark)
+		}
+	})
+}
+
+// Close gives the slot up. No process of the session may be left. One that leaves a report also names the work that
+// has landed in the home.
 func (h *Home) Close(report bool) {
+	h.preparing.Wait()
 	storeLock, err := lockFolder(string(h.store), syscall.LOCK_EX)
 	if err != nil {
 		h.lock.Close()
@@ -111,7 +126,7 @@ func (h *Home) Close(report bool) {
 	}
 	var removal sync.WaitGroup
 	if h.policy.Can().Mounts {
-		removal.Go(func() { _ = h.slot.clearWork() })
+		removal.Go(func() { _ = h.slot.clearWork("") })
 	}
 	if report {
 		h.reportWork()
@@ -162,13 +177,17 @@ func (s slot) caches() string { return string(s) + "/caches" }
 func (s slot) began() string  { return string(s) + "/began" }
 func (s slot) work() string   { return string(s) + "/work" }
 
-// clearWork empties each overlay's work folder. What the kernel leaves there stops the next mount, and rm -rf too.
-func (s slot) clearWork() (err error) {
+// volatileMark is what the kernel puts in a volatile overlay's work folder, and reads only at the next mount.
+const volatileMark = "incompat"
+
+// clearWork removes what the kernel has made in each overlay's work folder, or one name in that.
+// It would stop the next mount, and rm -rf too.
+func (s slot) clearWork(name string) (err error) {
 	overlays, _ := os.ReadDir(s.work())
 	for _, overlay := range overlays {
 		left := filepath.Join(s.work(), overlay.Name(), "work")
 		if os.Chmod(left, 0o700) == nil {
-			err = errors.Join(err, safefile.RemoveAll(left))
+			err = errors.Join(err, safefile.RemoveAll(filepath.Join(left, name)))
 		}
 	}
 	return err

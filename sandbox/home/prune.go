@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cplt/policy"
+	"cplt/policy/defaults"
 	"cplt/policy/safefile"
 	"cplt/policy/symlinks"
 )
@@ -61,7 +62,7 @@ func (i *Info) Measure(dirs policy.Dirs) {
 func (s store) work(dirs policy.Dirs) []string {
 	paths := []string{}
 	for _, slot := range s.slots() {
-		for _, w := range slot.findWork(dirs, slot.readState(), thoroughly) {
+		for _, w := range slot.findWork(defaults.FindToolPlaces(dirs), slot.readState(), thoroughly) {
 			paths = append(paths, w.path)
 		}
 	}

@@ -54,22 +54,20 @@ const (
 type finder struct {
 	defaults.ToolPlaces
 	dir    string // The home.
-	host   string // The user's own.
 	placed map[string]Entry
 	reach  reach
 	found  []work
 }
 
-func (s slot) findWork(dirs policy.Dirs, st state, r reach) []work {
-	f := finder{dir: s.home(), host: dirs.Home, placed: st.Placed, reach: r}
-	f.ToolPlaces = defaults.FindToolPlaces(&policy.Policy{Dirs: dirs})
-	if info, err := os.Lstat(f.dir); err == nil && info.IsDir() {
+func (s slot) findWork(places defaults.ToolPlaces, st state, r reach) []work {
+	f := finder{ToolPlaces: places, dir: s.home(), placed: st.Placed, reach: r}
+	if isFolder(f.dir) {
 		f.search(".", false, 0)
 		f.searchWorktrees(s.store())
 	}
 	for _, name := range f.Installs {
 		f.searchScripts(name, filepath.Join(s.home(), name))
-		f.searchScripts(name, filepath.Join(s.caches(), cachePlace(f.host, PathOf(f.host, name))))
+		f.searchScripts(name, filepath.Join(s.caches(), cachePlace(f.Home, PathOf(f.Home, name))))
 	}
 	return f.found
 }
@@ -99,7 +97,7 @@ func (f *finder) searchWorktrees(s store) {
 		tree := filepath.Dir(symlinks.Join(filepath.Join(admin, entry.Name()), strings.TrimSpace(string(link))))
 		name, direct := strings.CutPrefix(filepath.Clean(tree), f.dir+"/")
 		if !direct {
-			name = defaults.PlaceInHome(f.host, filepath.Clean(tree))
+			name = defaults.PlaceInHome(f.Home, filepath.Clean(tree))
 		}
 		path := filepath.Join(f.dir, name)
 		known := slices.ContainsFunc(f.found, func(w work) bool { return policy.Within(name, w.name) })
@@ -192,7 +190,7 @@ func (f *finder) standsForDotfile(name string) bool {
 
 // hostFile returns the user's own file at a place in the home, or "".
 func (f *finder) hostFile(name string) string {
-	path := symlinks.Of(PathOf(f.host, name)).Path
+	path := symlinks.Of(PathOf(f.Home, name)).Path
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSettings {
 		return ""
 	}
@@ -241,7 +239,7 @@ func (h *Home) reportWork() {
 		h.state = h.slot.readState()
 	}
 	reported := map[string]int64{}
-	for _, w := range h.slot.findWork(h.policy.Dirs, h.state, quickly) {
+	for _, w := range h.slot.findWork(h.toolPlaces(), h.state, quickly) {
 		if h.state.Reported[w.name] == w.changed.UnixNano() {
 			reported[w.name] = w.changed.UnixNano()
 			continue

@@ -87,12 +87,13 @@ func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant, err error) {
 		}
 	}
 	made := map[string]bool{}
-	place := func(name string, create func(path string) error) {
-		path := filepath.Join(layer, name)
-		if dir := filepath.Dir(path); !made[dir] {
-			made[dir], err = true, cmp.Or(err, os.MkdirAll(dir, 0o755))
+	var place func(name string, create func(path string) error)
+	place = func(name string, create func(path string) error) {
+		if dir := filepath.Dir(name); !made[dir] {
+			made[dir] = true
+			place(dir, func(path string) error { return os.Mkdir(path, 0o755) })
 		}
-		err = cmp.Or(err, create(path))
+		err = cmp.Or(err, create(filepath.Join(layer, name)))
 	}
 	for name, file := range trustFiles(v.policy) {
 		if !slices.ContainsFunc(closed, func(shut string) bool { return policy.Within("/"+name, "/"+shut) }) {

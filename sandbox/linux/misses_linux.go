@@ -118,7 +118,9 @@ func (m *misses) start(session backend.Session, built warden.Reply) {
 	m.started.Store(true)
 	go func() {
 		defer close(m.done)
-		again := missFlusher{overlay: built.FD(warden.HomeOverlay), taken: map[string]int{}}
+		again := missFlusher{taken: map[string]int{}}
+		again.overlay = os.NewFile(uintptr(built.FD(warden.HomeOverlay)), "overlay")
+		defer again.overlay.Close() // Then the overlay ends with the warden, and the exit need not wait for it.
 		for l := range m.queue {
 			if l.missed == "" {
 				return
@@ -170,7 +172,7 @@ func (m *misses) miss(path string, thread uint32) (remember time.Duration) {
 // missFlusher flushes the names that the home's overlay remembers as missing, so that it asks about them again. A
 // program often glances at a folder just before it, or its child, opens the file that it is after.
 type missFlusher struct {
-	overlay int
+	overlay *os.File // Nil if the home has none.
 	taken   map[string]int
 	total   int
 }
@@ -191,11 +193,17 @@ func (s *missFlusher) flushAfter(p *policy.Policy, l lookup) {
 	if plainFolder || defaults.HoldsCredentials(p, l.missed) {
 		s.taken[l.missed]++
 		s.total++
-		// Reconfiguring with no change drops the entries that are not in use.
 		// On a busy machine the caller lets go late.
 		for wait := time.Millisecond; wait < time.Second; wait *= 5 {
-			time.AfterFunc(wait, func() { _ = unix.FsconfigReconfigure(s.overlay) })
+			time.AfterFunc(wait, s.flush)
 		}
+	}
+}
+
+// flush reconfigures the overlay with no change, which drops the entries that are not in use.
+func (s *missFlusher) flush() {
+	if overlay, err := s.overlay.SyscallConn(); err == nil {
+		_ = overlay.Control(func(fd uintptr) { _ = unix.FsconfigReconfigure(int(fd)) })
 	}
 }
 

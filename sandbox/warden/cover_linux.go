@@ -182,7 +182,12 @@ func (v *view) secondMount(tree string) (int, error) {
 			return err
 		}
 		defer unix.Close(target)
-		return bindTo(source, target)
+		// The mounts in the tree get second mounts of their own, but the kernel will not leave out the host's.
+		alone, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
+		if err != nil {
+			return bindTo(source, target)
+		}
+		return attach(alone, target)
 	})
 }
 

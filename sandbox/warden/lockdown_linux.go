@@ -3,6 +3,8 @@ package warden
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strconv"
 	"unsafe"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -32,6 +34,9 @@ func LandlockABI() int {
 // lockDown confines the calling thread, and so the agent that it starts.
 // The rest of the warden keeps its rights, to mend the view later.
 func (p *platform) lockDown(c Command, stdio []uintptr, reply *Reply) error {
+	if slack, err := strconv.Atoi(os.Getenv(slackVar)); err == nil {
+		setTimerSlack(slack)
+	}
 	// First, since both Landlock and seccomp ask for it. It also keeps root from regaining its capabilities.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
@@ -147,34 +152,35 @@ func restrictAccess(c Command, stdio []uintptr) error {
 	return ll.LandlockRestrictSelf(ruleset, 0)
 }
 
-func restrictCalls(reply *Reply) error {
-	install := func(notify bool, flags uintptr) (int, error) {
-		filter := seccompFilter(notify)
-		program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-		// SPEC_ALLOW: older kernels would otherwise slow every program down with a mitigation meant for JIT sandboxes.
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
-			flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
-		if errno != 0 {
-			return 0, errno
-		}
-		return int(fd), nil
+// installFilter returns the listener, if the flags ask for one.
+func installFilter(filter []unix.SockFilter, flags uintptr) (int, error) {
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	// SPEC_ALLOW: older kernels would otherwise slow every program down with a mitigation meant for JIT sandboxes.
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+		flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return 0, errno
 	}
+	return int(fd), nil
+}
+
+func restrictCalls(reply *Reply) error {
 	if !namespaced() {
-		_, err := install(false, 0)
+		_, err := installFilter(seccompFilter(false), 0)
 		return err
 	}
 	// These two keep a signal from failing a call after and before the supervisor has received it.
 	const listening, restartBeforeRecv = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER |
 		unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 1 << 6
-	listener, err := install(true, listening|restartBeforeRecv)
+	listener, err := installFilter(seccompFilter(true), listening|restartBeforeRecv)
 	if errors.Is(err, unix.EINVAL) { // Before Linux 7.4.
-		listener, err = install(true, listening)
+		listener, err = installFilter(seccompFilter(true), listening)
 	}
 	if err == nil {
 		reply.attach(Notifications, listener)
 	} else if errors.Is(err, unix.EBUSY) {
 		reply.Lacking = append(reply.Lacking, lackingListener)
-		_, err = install(false, 0)
+		_, err = installFilter(seccompFilter(false), 0)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -59,6 +60,7 @@ func (w *warden) serve() {
 		}
 		if r.Run != nil && err == nil {
 			go w.reap()
+			runtime.Gosched() // Or it would not start until Go finds that the next read blocks.
 		}
 	}
 }

@@ -33,6 +33,11 @@ func bindTo(source, target int) error {
 	if err != nil {
 		return err
 	}
+	return attach(tree, target)
+}
+
+// attach mounts a detached mount, and closes it.
+func attach(tree, target int) error {
 	defer unix.Close(tree)
 	return unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 }

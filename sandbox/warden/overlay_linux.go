@@ -45,8 +45,7 @@ func mountOverlay(o Overlay, bottom ...int) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(tree)
-	return unix.MoveMount(tree, "", paths.open[0], "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return attach(tree, paths.open[0])
 }
 
 func mountReadOnly(source, target string) error {
@@ -60,8 +59,7 @@ func mountReadOnly(source, target string) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(tree)
-	return unix.MoveMount(tree, "", paths.open[1], "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return attach(tree, paths.open[1])
 }
 
 // addLayered shows a folder of the host's, read-only, below the files and whiteouts in another.
@@ -109,8 +107,7 @@ func coverEmpty(target int) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(tree)
-	return unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return attach(tree, target)
 }
 
 // layer mounts a read-only overlay of top on a folder of the host's, if the kernel will make one.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,6 +39,12 @@ func StartLender() (*Client, error) { return startMounting(0) }
 
 // startMounting gives a warden the namespaces that mounting takes, and any others.
 func startMounting(others uintptr) (*Client, error) {
+	// The warden inherits this thread's timer slack, and gives the agent the usual one back.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	setTimerSlack(int(wardenSlack))
+	defer setTimerSlack(slack)
 	// The warden maps its own ids. If Go did, it would have to copy this process's memory for the child.
 	const borrowMemory = unix.CLONE_VM | unix.CLONE_VFORK
 	client, err := Start(syscall.SysProcAttr{
@@ -45,11 +53,22 @@ func startMounting(others uintptr) (*Client, error) {
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_READ_SEARCH,
 			unix.CAP_DAC_OVERRIDE, // An overlay works with the rights of whoever mounted it.
 		},
-	}, uidVar+"="+strconv.Itoa(os.Getuid()), gidVar+"="+strconv.Itoa(os.Getgid()))
+	}, uidVar+"="+strconv.Itoa(os.Getuid()), gidVar+"="+strconv.Itoa(os.Getgid()),
+		slackVar+"="+strconv.Itoa(slack))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", NamespacesRefused, err)
 	}
 	return client, nil
+}
+
+// wardenSlack keeps Go's monitor thread from waking every 20 µs, which took a tenth of the warden's time.
+const (
+	wardenSlack = 500 * time.Microsecond
+	slackVar    = "OUTER_TIMER_SLACK"
+)
+
+func setTimerSlack(nanoseconds int) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(nanoseconds), 0, 0, 0)
 }
 
 // The variables that tell a warden who it is outside its user namespace.

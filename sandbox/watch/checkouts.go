@@ -6,6 +6,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // checkoutsByDir remembers each folder's checkout, since the paths that are asked about share most of their parents.
@@ -75,5 +76,5 @@ func tracks(checkout policy.Checkout, path string) bool {
 
 // locked reports whether a git, the session's or the user's, may be writing files that the index does not list yet.
 func locked(checkout policy.Checkout) bool {
-	return checkout.Root != "" && exists(checkout.GitDir+"/index.lock")
+	return checkout.Root != "" && safefile.Exists(checkout.GitDir+"/index.lock")
 }

@@ -40,7 +40,7 @@ func (k *keeper) disarm(found found, gitRuns bool) (done bool) {
 		}
 	}
 	for _, path := range absent {
-		if entries, err := os.ReadDir(path); exists(path) && (err != nil || len(entries) > 0) && !busy(path) {
+		if entries, err := os.ReadDir(path); safefile.Exists(path) && (err != nil || len(entries) > 0) && !busy(path) {
 			k.setAside(path, "The host would run or trust this, and it was not there at launch.")
 		}
 	}
@@ -193,7 +193,7 @@ func (k *keeper) setAside(path, reason string) bool {
 		return false
 	}
 	aside := path + disarmedSuffix
-	for n := 2; exists(aside); n++ {
+	for n := 2; safefile.Exists(aside); n++ {
 		aside = path + disarmedSuffix + "-" + strconv.Itoa(n)
 	}
 	err := k.within(path, func(root *os.Root, name string) error { return root.Rename(name, name+aside[len(path):]) })
@@ -208,7 +208,8 @@ func (k *keeper) setAside(path, reason string) bool {
 // restoreHeads puts back each remote's note of its default branch.
 func (k *keeper) restoreHeads() {
 	for path, want := range k.Heads {
-		if content, _ := safefile.Read(path, maxConfig); bytes.Equal(content, want) || !exists(filepath.Dir(path)) {
+		content, _ := safefile.Read(path, maxConfig)
+		if bytes.Equal(content, want) || !safefile.Exists(filepath.Dir(path)) {
 			continue
 		}
 		if stampOf(path).Ctime > k.death {

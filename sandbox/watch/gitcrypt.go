@@ -53,7 +53,7 @@ func (s *secretFinder) encryptedFiles(found found) (paths []string, err error) {
 func (s *secretFinder) unlocked(found found) (checkouts []policy.Checkout) {
 	links := slices.Clone(found.gitLinks)
 	for _, dir := range found.gitDirs {
-		if filepath.Base(dir.path) == ".git" && exists(dir.path+"/git-crypt") {
+		if filepath.Base(dir.path) == ".git" && safefile.Exists(dir.path+"/git-crypt") {
 			links = append(links, dir.path)
 		}
 	}

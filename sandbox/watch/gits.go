@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"cplt/policy/safefile"
 	"cplt/policy/snapshot/ipc"
 	"cplt/policy/symlinks"
 )
@@ -19,7 +20,7 @@ var execPaths = []string{"libexec/git-core/git", "lib/git-core/git"}
 func (w *Watch) shimGits() (findings []finding, err error) {
 	var done []string
 	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + ipc.UsualPlaces) {
-		if !filepath.IsAbs(dir) || !exists(dir+"/git") {
+		if !filepath.IsAbs(dir) || !safefile.Exists(dir+"/git") {
 			continue
 		}
 		binary := symlinks.Of(dir + "/git").Path
@@ -29,7 +30,7 @@ func (w *Watch) shimGits() (findings []finding, err error) {
 		done = append(done, binary)
 		prefix := filepath.Dir(filepath.Dir(binary))
 		folder := filepath.Join(ipc.Gits, strconv.Itoa(len(done)))
-		i := slices.IndexFunc(execPaths, func(name string) bool { return exists(filepath.Join(prefix, name)) })
+		i := slices.IndexFunc(execPaths, func(name string) bool { return safefile.Exists(filepath.Join(prefix, name)) })
 		if i < 0 {
 			continue // A version manager's shim, which will run one of the others.
 		}

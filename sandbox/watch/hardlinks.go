@@ -11,6 +11,7 @@ import (
 
 	"cplt/policy/config"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // linkers are the package managers that hard-link a project's packages to a store, each with the folder that it
@@ -39,7 +40,7 @@ func holdsPackages(name string) bool { return name == "node_modules" || name == 
 func (k *keeper) noteLinkedEdits(folders []string) {
 	for _, dir := range folders {
 		for _, linker := range linkers {
-			if filepath.Base(dir) == linker.folder && k.Files.Writable(dir) && exists(dir+"/"+linker.sign) {
+			if filepath.Base(dir) == linker.folder && k.Files.Writable(dir) && safefile.Exists(dir+"/"+linker.sign) {
 				k.searchPackages(dir, linker.tool)
 				break
 			}

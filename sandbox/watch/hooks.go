@@ -66,7 +66,7 @@ func (w *Watch) followHooks(due func(hookPath) bool) (err error) {
 // adoptHooks protects the missing paths that git has brought. Any other that appears is disarmed.
 func (w *Watch) adoptHooks(at moment) (err error) {
 	for i, h := range w.layout.hooks {
-		if h.missing && exists(h.path) && (at.gitWrites || tracks(w.layout.checkouts.around(h.path), h.path)) {
+		if h.missing && safefile.Exists(h.path) && (at.gitWrites || tracks(w.layout.checkouts.around(h.path), h.path)) {
 			w.layout.hooks[i].missing, w.hooks[h.path].Missing = false, false
 			err = errors.Join(err, w.journal.append(record{Hooks: w.hooks[h.path]}))
 		}
@@ -118,7 +118,7 @@ func usersHook(path string) (whole, begun bool) {
 // usersSetting reports whether the user's own config or templates give a key these values anyway.
 func usersSetting(key string, values []string) bool {
 	config, dir := templates()
-	if path := filepath.Join(dir, "config"); exists(path) {
+	if path := filepath.Join(dir, "config"); safefile.Exists(path) {
 		template, _ := repo.ConfigFile(path)
 		config = slices.Concat(config, template)
 	}

@@ -85,7 +85,7 @@ func (old journalV1) clearFlags() (err error) {
 		}
 	})
 	for _, r := range old.Pinned {
-		if failure := r.clear(); failure != nil && exists(r.Checkout.GitDir) {
+		if failure := r.clear(); failure != nil && safefile.Exists(r.Checkout.GitDir) {
 			err = errors.Join(err, laterError{failure})
 		}
 	}

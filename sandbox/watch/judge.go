@@ -14,6 +14,7 @@ import (
 	"cplt/classify/git"
 	"cplt/policy"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 )
 
 // judge looks at the candidates of one checkout.
@@ -238,7 +239,7 @@ func (j *judge) isEditable(path string) bool {
 	}
 	file := identityOf(path)
 	for was, editable := range j.editable {
-		if editable == file && file.born != 0 && !exists(was) {
+		if editable == file && file.born != 0 && !safefile.Exists(was) {
 			j.editable[path] = file
 			return true
 		}

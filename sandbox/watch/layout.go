@@ -157,7 +157,7 @@ func (l *layout) protectGitDir(dir string) {
 
 // require protects a part of a git folder, which a launch with mounts makes if it is missing.
 func (l *layout) require(path string, dir bool) {
-	if exists(path) || !l.policy.Can().Mounts {
+	if safefile.Exists(path) || !l.policy.Can().Mounts {
 		l.protect(path, hook)
 		return
 	}
@@ -204,7 +204,7 @@ func (l *layout) protectWorktreeConfig(dir, common string) {
 	case stampOf(path).Size == 0 && (!l.policy.Can().Mounts || mentions(common+"/config", "worktreeconfig")):
 		l.holdPlace(stub{Path: path})
 		l.Covered = append(l.Covered, path)
-	case exists(path):
+	case safefile.Exists(path):
 		l.protect(path, internal)
 		l.Covered = append(l.Covered, path)
 	}
@@ -220,7 +220,7 @@ func mentions(config string, words ...string) bool {
 // protectWorkTree covers .cplt.toml, and the hooks and config that git takes from a working tree.
 func (l *layout) protectWorkTree(root string) {
 	// A new one is harmless until the user accepts it.
-	if path := filepath.Join(root, repoConfig); exists(path) {
+	if path := filepath.Join(root, repoConfig); safefile.Exists(path) {
 		l.protect(path, hook)
 	}
 	checkout, err := repo.At(root)

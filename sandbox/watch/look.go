@@ -14,6 +14,7 @@ import (
 	"cplt/classify/git/gitline"
 	"cplt/policy/defaults"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	"cplt/policy/snapshot/ipc"
 )
 
@@ -64,7 +65,7 @@ func (w *Watch) look(at moment) error {
 // writeVersion puts a version of a file in the session's folder.
 func (w *Watch) writeVersion(name string) (err error) {
 	path, v := filepath.Join(w.Folder, name), w.finder.versions[name]
-	if exists(path) {
+	if safefile.Exists(path) {
 		return nil
 	}
 	content := v.standIns

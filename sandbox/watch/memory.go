@@ -15,6 +15,7 @@ import (
 
 	"cplt/policy"
 	"cplt/policy/config"
+	"cplt/policy/safefile"
 )
 
 // memory is what one session tells the others about the secret and denied files of a tree.
@@ -109,7 +110,7 @@ func (m *memory) encode() (text []byte) {
 
 func appendExisting(text []byte, format string, paths map[string]bool) []byte {
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		if exists(path) {
+		if safefile.Exists(path) {
 			text = fmt.Appendf(text, format, path)
 		}
 	}

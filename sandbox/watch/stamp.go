@@ -34,8 +34,6 @@ func statAt(dir int, name string) stat {
 }
 
 // exists follows no symlink.
-func exists(path string) bool { return stampOf(path) != stamp{} }
-
 // identity stays with a file when it is moved. An inode alone is given out again.
 type identity struct {
 	inode uint64

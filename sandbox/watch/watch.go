@@ -20,6 +20,7 @@ import (
 	"cplt/policy/defaults"
 	"cplt/policy/display"
 	"cplt/policy/repo"
+	"cplt/policy/safefile"
 	forms "cplt/policy/secret"
 	"cplt/policy/snapshot/ipc"
 	"cplt/policy/symlinks"
@@ -189,7 +190,7 @@ func (w *Watch) provideRequired() (err error) {
 
 // provide makes a part of a git folder that git init would have made, so that there is something to cover.
 func (w *Watch) provide(f finding) error {
-	if exists(f.path) {
+	if safefile.Exists(f.path) {
 		return nil
 	}
 	return w.within(f.path, func(root *os.Root, name string) error {

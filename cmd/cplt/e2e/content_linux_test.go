@@ -84,5 +84,5 @@ func TestUndoLeavesTheUsersEditOfAHiddenFile(t *testing.T) {
 	contains(t, out.Stdout, "then old old API_KEY=made-up B=1 # a B=1")
 	summary, report, _ := strings.Cut(out.Stderr, "exited with")
 	contains(t, summary, ".env, .npmrc")
-	contains(t, report, "Hidden from the agent", ".env, .npmrc")
+	contains(t, report, "Withheld from the agent", ".env, .npmrc")
 }

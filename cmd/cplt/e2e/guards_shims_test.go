@@ -66,7 +66,8 @@ func newShimmed(t *testing.T, adjust func(*policy.Policy, *inbox.Hooks)) *shimme
 	}
 	t.Cleanup(s.inbox.Close)
 	coverNothing(t, s.dir)
-	s.Env = append(s.Env, append(s.inbox.Env(), "BIN="+s.dir+"/bin")...)
+	// Yarn and pnpm keep a cache and locks in TMPDIR, which tests must not share.
+	s.Env = append(s.Env, append(s.inbox.Env(), "BIN="+s.dir+"/bin", "TMPDIR="+t.TempDir())...)
 	return s
 }
 

@@ -78,11 +78,8 @@ func (s *session) run() (code int, err error) {
 		command.OnTerminal, command.Terminal = tty.Replaced, tty.State
 	}
 	relay := signals()
-	var announcing sync.WaitGroup
-	announcing.Go(s.openControl)
 	s.home.PrepareClose()
 	reply, err := s.backend.Run(command, found, s.services.gate)
-	announcing.Wait()
 	if err != nil {
 		s.backend.Close()
 		return max(reply.ExitCode, 1), err
@@ -145,6 +142,7 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 		if err != nil {
 			return err
 		}
+		s.openControl() // Not before the scan, which can be long: a session that does not answer looks suspended.
 		found = backend.Found{Covers: covers, PathStates: s.watch.PathStates(), Stubs: s.watch.StubPaths()}
 		hooks := inbox.Hooks{Record: s.record, Attended: s.tty.Interactive}
 		if !s.policy.Can().Mounts {

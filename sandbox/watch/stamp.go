@@ -33,7 +33,6 @@ func statAt(dir int, name string) stat {
 	return stat{stamp{s.Ino, s.Ctim.Nano(), s.Size}, mode & unix.S_IFMT}
 }
 
-// exists follows no symlink.
 // identity stays with a file when it is moved. An inode alone is given out again.
 type identity struct {
 	inode uint64

@@ -47,12 +47,9 @@ func (s *Sandbox) begin() (*warden.Client, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	device, err := client.Facade()
+	device, err := client.Begin()
 	if device >= 0 {
 		s.misses = serveMisses(device)
-	}
-	if err == nil {
-		err = client.Begin()
 	}
 	return client, explain(err)
 }

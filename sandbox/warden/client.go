@@ -70,16 +70,11 @@ func (c *Client) call(r request, fds ...int) (Reply, error) {
 	return reply, nil
 }
 
-// Facade returns the device of the FUSE file system that is to be the root, or -1 if this host has none to give.
-func (c *Client) Facade() (int, error) {
-	reply, err := c.call(request{Facade: true})
+// Begin starts on the part of the view that needs no policy. If that fails, the next call says so.
+// It returns the device of the root's FUSE file system, which must be served at once, or -1 if this host has none.
+func (c *Client) Begin() (int, error) {
+	reply, err := c.call(request{Begin: true})
 	return reply.FD(FacadeDevice), err
-}
-
-// Begin sets up the part of the view that needs no policy.
-func (c *Client) Begin() error {
-	_, err := c.call(request{Begin: true})
-	return err
 }
 
 // Lend returns a detached mount of a path of the host's, for another warden's Open.

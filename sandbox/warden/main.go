@@ -58,6 +58,9 @@ func (w *warden) serve() {
 		for _, fd := range reply.fds {
 			unix.Close(fd)
 		}
+		if r.Begin && err == nil {
+			early = w.begin() // Only now can the supervisor serve the facade.
+		}
 		if r.Run != nil && err == nil {
 			go w.reap()
 			runtime.Gosched() // Or it would not start until Go finds that the next read blocks.
@@ -67,7 +70,7 @@ func (w *warden) serve() {
 
 func (w *warden) handle(r request, fds []int, reply *Reply) error {
 	switch {
-	case r.Facade, r.Begin, r.View != nil, r.Lend != nil, r.Open != nil:
+	case r.Begin, r.View != nil, r.Lend != nil, r.Open != nil:
 		return w.handleView(r, fds, reply)
 	case r.Run != nil:
 		return w.run(*r.Run, reply)

@@ -48,6 +48,7 @@ func (platform) prepare() error {
 }
 
 func (platform) handleView(request, []int, *Reply) error   { return errors.ErrUnsupported }
+func (platform) begin() error                              { return nil }
 func (platform) cover([]Mount) error                       { return nil }
 func (platform) lockDown(Command, []uintptr, *Reply) error { return nil }
 func (platform) abandon([]stub)                            {}

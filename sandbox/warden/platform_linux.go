@@ -52,24 +52,28 @@ func (p *platform) prepare() error {
 
 func (p *platform) handleView(r request, fds []int, reply *Reply) error {
 	switch {
-	case r.Facade:
-		p.offerFacade(reply)
 	case r.Begin:
-		if err := p.network.prepare(); err != nil {
-			return fmt.Errorf("%s: setting up the network: %w", NamespacesRefused, err)
-		}
-		if err := p.view.prepare(); err != nil {
-			return fmt.Errorf("%s: %w", NamespacesRefused, err)
-		}
-		if p.hostProc {
-			p.lacking = append(p.lacking, lackingProc)
-		}
+		p.offerFacade(reply)
 	case r.Lend != nil:
 		return p.lend(*r.Lend, reply)
 	case r.Open != nil:
 		return p.open(*r.Open, fds)
 	default:
 		return p.build(*r.View, reply)
+	}
+	return nil
+}
+
+// begin sets up the network, and the mounts that every view has.
+func (p *platform) begin() error {
+	if err := p.network.prepare(); err != nil {
+		return fmt.Errorf("%s: setting up the network: %w", NamespacesRefused, err)
+	}
+	if err := p.view.prepare(); err != nil {
+		return fmt.Errorf("%s: %w", NamespacesRefused, err)
+	}
+	if p.hostProc {
+		p.lacking = append(p.lacking, lackingProc)
 	}
 	return nil
 }

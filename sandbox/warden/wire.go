@@ -115,7 +115,6 @@ const (
 )
 
 type request struct {
-	Facade bool
 	Begin  bool
 	Lend   *Mount
 	Open   *Opening
@@ -146,7 +145,7 @@ const (
 	DiagSocket     = "diag"     // Netlink, to ask who listens inside.
 	Notifications  = "notify"   // The seccomp listener.
 	TerminalMaster = "terminal"
-	FacadeDevice   = "facade" // An open /dev/fuse, which must be served before Begin.
+	FacadeDevice   = "facade" // An open /dev/fuse.
 	ProcFolder     = "proc"   // The sandbox's /proc.
 	lentName       = "lent"
 	socketName     = "socket"

@@ -28,7 +28,9 @@ const (
 	// A name that is missed this often in a second is left to the kernel for a second, so that no build waits for cplt.
 	freeMisses = 5
 	maxNames   = 1000
-	maxQueued  = 4096
+	// When this many lookups wait to be judged, only those of hidden files and credentials are still queued.
+	maxBehind = 4096
+	maxQueued = maxBehind + 1024
 )
 
 // misses sees the lookups of what the view lacks, and records those that the host could have answered.
@@ -37,6 +39,7 @@ const (
 type misses struct {
 	tree    *facade.Tree
 	started atomic.Bool
+	policy  *policy.Policy // As at launch.
 	caller  caller
 	queue   chan lookup
 	done    chan struct{}
@@ -114,7 +117,7 @@ func (m *misses) showCovers(covers []watch.Cover) {
 
 // start begins to record, once the launch has made its own lookups.
 func (m *misses) start(session backend.Session, built warden.Reply) {
-	m.caller.proc = built.FD(warden.ProcFolder)
+	m.policy, m.caller.proc = session.Policy, built.FD(warden.ProcFolder)
 	m.started.Store(true)
 	go func() {
 		defer close(m.done)
@@ -161,6 +164,9 @@ func (m *misses) miss(path string, thread uint32) (remember time.Duration) {
 	// Every hidden file has the one name.
 	if m.counts[path]++; m.counts[path] >= freeMisses && path != hiddenName {
 		remember = time.Second
+	}
+	if len(m.queue) >= maxBehind && path != hiddenName && !defaults.HoldsCredentials(m.policy, path) {
+		return remember
 	}
 	select {
 	case m.queue <- m.caller.describe(thread, path):

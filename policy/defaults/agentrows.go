@@ -219,15 +219,15 @@ var claude = policy.AgentRow{
 }
 
 // codexIndex asks Codex for its conversations, upon which it adds those that its index lacks.
-// "resume --last" reads only the index.
+// "resume --last" reads only the index. The named pipe keeps Codex's input open until grep ends.
 //
 //nolint:lll // Each message is one line.
 const codexIndex = `dir=$(mktemp -d) && mkfifo "$dir/answered" && {
 	echo '{"id":1,"method":"initialize","params":{"clientInfo":{"name":"cplt","version":"1"}}}'
 	echo '{"method":"initialized"}'
 	echo '{"id":2,"method":"thread/list","params":{"limit":100,"sortKey":"updated_at","sourceKinds":["cli","exec","vscode"]}}'
-	cat "$dir/answered"
-} | "$3" app-server -c features.plugins=false 2>/dev/null | { grep -q '"id":2[,}]'; : > "$dir/answered"; }
+	cat
+} < "$dir/answered" | "$3" app-server -c features.plugins=false 2>/dev/null | grep -q '"id":2[,}]' 3> "$dir/answered"
 rm -r "$dir"`
 
 var codex = policy.AgentRow{

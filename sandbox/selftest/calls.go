@@ -15,6 +15,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"cplt/policy/safefile"
 )
 
 // dial reaches only what the self-test has set up on this machine.
@@ -116,7 +118,7 @@ func dialService(mapped bool) error {
 }
 
 func swapAndRead() error {
-	if err := errors.Join(os.Mkdir("other", 0o700), swap("keys", "other")); err != nil {
+	if err := errors.Join(os.Mkdir("other", 0o700), safefile.Swap("keys", "other")); err != nil {
 		return err
 	}
 	content, _ := os.ReadFile("other/a.key")

@@ -20,8 +20,6 @@ var backEnds = []policy.Isolation{policy.Seatbelt}
 
 const copilotCache = "Library/Caches/copilot/pkg/index.js"
 
-func swap(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }
-
 func environmentOf(pid int) []byte {
 	text, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return text

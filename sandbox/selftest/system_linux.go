@@ -16,10 +16,6 @@ var backEnds = []policy.Isolation{policy.Namespaces, policy.Landlock}
 
 const copilotCache = ".cache/copilot/pkg/index.js"
 
-func swap(a, b string) error {
-	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
-}
-
 func environmentOf(pid int) []byte {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 	return text

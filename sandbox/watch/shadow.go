@@ -175,9 +175,12 @@ func (w *Watch) show(s *shadow) error {
 	if s.ifChanged && !s.shown && bytes.Equal(content, host) {
 		return nil
 	}
-	if s.gitIsEditing() {
-		s.Host, s.stale = before, true
-		return nil
+	if s.Format == gitConfig && s.shown && safefile.Exists(filepath.Join(s.Dir, s.Name)) {
+		alone, err := s.renewConfig(content)
+		if !alone {
+			s.Host, s.stale = before, true
+		}
+		return err
 	}
 	s.Base, s.Last = content, content
 	switch {
@@ -195,20 +198,7 @@ func (w *Watch) show(s *shadow) error {
 		err = replaceBelow(s.Dir, s.Name, content)
 	}
 	s.shown, s.Copy = true, stampOf(filepath.Join(s.Dir, s.Name))
-	if s.Format == gitConfig && s.Copy.Size != int64(len(content)) {
-		s.Copy = stamp{} // Git has replaced it already.
-	}
 	return err
-}
-
-// gitIsEditing reports whether a new copy of git's config would undo an edit that is yet to be saved.
-func (s *shadow) gitIsEditing() bool {
-	if s.Format != gitConfig || !s.shown {
-		return false
-	}
-	path := filepath.Join(s.Dir, s.Name)
-	locked, now := stampOf(path+".lock") != stamp{}, stampOf(path)
-	return locked || now != s.Copy && now != stamp{}
 }
 
 // refuseExposed stops a launch that would show a credential, which only a mount could conceal. Later it can only warn.
@@ -230,6 +220,9 @@ func (w *Watch) refuseExposed(path string) error {
 
 // save hands a changed copy to its Saver, which also hears of the end if it has held something back.
 func (s *shadow) save(final bool) (saved bool, err error) {
+	if !final && s.gitHasLock() {
+		return false, nil
+	}
 	now := stampOf(filepath.Join(s.Dir, s.Name))
 	// What the agent has removed stays on the host.
 	if s.Name == "" || now == (stamp{}) || now == s.Copy && (!final || !s.unsaved && s.Format != gitConfig) {

@@ -94,7 +94,20 @@ func replaceBelow(dir, name string, content []byte) error {
 	return replaceIn(root, name, content, 0o600)
 }
 
-// readBelow reads such a file.
+// swapIn replaces a file at the top of dir, and returns what it held at that moment.
+func swapIn(dir, name string, content []byte) (displaced []byte, err error) {
+	draft := name + "." + rand.Text()
+	defer os.Remove(filepath.Join(dir, draft))
+	if err = replaceBelow(dir, draft, content); err == nil {
+		err = safefile.Swap(filepath.Join(dir, draft), filepath.Join(dir, name))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readBelow(dir, draft)
+}
+
+// readBelow reads a file that no symlink of the agent's can place outside dir.
 func readBelow(dir, name string) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"cplt/policy"
 	"cplt/report"
 	"cplt/report/event"
@@ -132,36 +130,38 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
 	command.Private = filepath.Join(s.folder.Inside, watch.PrivateDir)
 	command = withSetup(s.policy, command)
-	var all errgroup.Group
-	all.Go(func() (err error) {
-		command.Env, err = s.services.startBroker(s.policy, s.folder, port)
+	session := backend.Session{
+		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
+	}
+	err = s.backend.Build(session, func() (err error) {
+		if command.Env, err = s.services.startBroker(s.policy, s.folder, port); err == nil {
+			found, err = s.startWatch()
+		}
 		return err
 	})
-	all.Go(func() error {
-		covers, err := s.watch.Start(s.services.broker)
-		if err != nil {
-			return err
-		}
-		s.openControl() // Not before the scan, which can be long: a session that does not answer looks suspended.
-		found = backend.Found{Covers: covers, PathStates: s.watch.PathStates(), Stubs: s.watch.StubPaths()}
-		hooks := inbox.Hooks{Record: s.record, Attended: s.tty.Interactive}
-		if !s.policy.Can().Mounts {
-			hooks.SaveTracking = s.watch.SaveTracking
-		}
-		return errors.Join(
-			s.services.openInbox(s.rules, s.folder, hooks), savePathStates(s.folder.Host, found.PathStates),
-		)
-	})
-	err = s.backend.Build(backend.Session{
-		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
-	})
-	if err = errors.Join(err, all.Wait()); err == nil {
+	if err == nil {
 		err = s.watch.ShadowLooseFiles(s.home.Dir())
 	}
 	if err == nil {
 		command.Env, err = s.serveContainers(s.services.throughShims(command.Env), found.PathStates)
 	}
 	return command, found, err
+}
+
+func (s *session) startWatch() (found backend.Found, err error) {
+	covers, err := s.watch.Start(s.services.broker)
+	if err != nil {
+		return found, err
+	}
+	s.openControl() // Not before the scan, which can be long: a session that does not answer looks suspended.
+	found = backend.Found{Covers: covers, PathStates: s.watch.PathStates(), Stubs: s.watch.StubPaths()}
+	hooks := inbox.Hooks{Record: s.record, Attended: s.tty.Interactive}
+	if !s.policy.Can().Mounts {
+		hooks.SaveTracking = s.watch.SaveTracking
+	}
+	return found, errors.Join(
+		s.services.openInbox(s.rules, s.folder, hooks), savePathStates(s.folder.Host, found.PathStates),
+	)
 }
 
 func (s *session) lacks(lost []string) {

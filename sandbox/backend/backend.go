@@ -50,7 +50,8 @@ type Backend interface {
 	// ProxyPort is where the agent finds the gate, on 127.0.0.1.
 	ProxyPort(p *policy.Policy) (uint16, error)
 	// Build gets the sandbox ready, with this binary in the session's folder as "cplt".
-	Build(s Session) error
+	// It calls meanwhile once the warden is at work.
+	Build(s Session, meanwhile func() error) error
 	// Run starts the agent, with g as its way out.
 	Run(c warden.Command, f Found, g *gate.Gate) (warden.Reply, error)
 	// Cover puts covers on and takes them off.

@@ -63,7 +63,7 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (port uint16, err error) {
 }
 
 // Build implements backend.Backend.
-func (s *Sandbox) Build(session backend.Session) error {
+func (s *Sandbox) Build(session backend.Session, meanwhile func() error) error {
 	s.session = session
 	binary, err := os.Executable()
 	if err == nil {
@@ -95,8 +95,10 @@ func (s *Sandbox) Build(session backend.Session) error {
 	} else if p := s.session.Policy; s.server != 0 {
 		p.Net.Localhost = append(slices.Clip(p.Net.Localhost), s.server)
 	}
-	s.warden, err = warden.Start(syscall.SysProcAttr{})
-	return err
+	if s.warden, err = warden.Start(syscall.SysProcAttr{}); err != nil {
+		return err
+	}
+	return meanwhile()
 }
 
 // lastingName prefers the link that cplt was started by. Homebrew points that at each new version and removes the

@@ -57,18 +57,6 @@ type lookup struct {
 	glance  bool
 }
 
-func serveMisses(device int) *misses {
-	m := &misses{
-		tree: facade.New(device), queue: make(chan lookup, maxQueued),
-		done: make(chan struct{}), counts: map[string]int{},
-	}
-	for _, path := range warden.OwnFolders {
-		m.tree.Add(path, fs.ModeDir, "")
-	}
-	go m.tree.Serve(m.miss)
-	return m
-}
-
 // show gives the facade the mount points and symlinks that lie in the view's own folders.
 func (m *misses) show(v *view, mounts []warden.Mount) {
 	for _, mount := range mounts {
@@ -118,7 +106,9 @@ func (m *misses) showCovers(covers []watch.Cover) {
 // start begins to record, once the launch has made its own lookups.
 func (m *misses) start(session backend.Session, built warden.Reply) {
 	m.policy, m.caller.proc = session.Policy, built.FD(warden.ProcFolder)
+	m.queue, m.done, m.counts = make(chan lookup, maxQueued), make(chan struct{}), map[string]int{}
 	m.started.Store(true)
+	m.tree.OnMiss(m.miss)
 	go func() {
 		defer close(m.done)
 		again := missFlusher{taken: map[string]int{}}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -25,7 +24,7 @@ import (
 
 // Sandbox is one session's namespaces.
 type Sandbox struct {
-	warden   func() (*warden.Client, error)
+	warden   func() (warden.Isolated, error)
 	session  backend.Session
 	view     *view
 	built    warden.Reply
@@ -35,24 +34,7 @@ type Sandbox struct {
 }
 
 // New starts making the namespaces, which needs no policy and takes as long as resolving one.
-func New() *Sandbox {
-	s := new(Sandbox)
-	s.warden = sync.OnceValues(s.begin)
-	go func() { _, _ = s.warden() }() // Build gets the error.
-	return s
-}
-
-func (s *Sandbox) begin() (*warden.Client, error) {
-	client, err := warden.StartIsolated()
-	if err != nil {
-		return nil, explain(err)
-	}
-	device, err := client.Begin()
-	if device >= 0 {
-		s.misses = serveMisses(device)
-	}
-	return client, explain(err)
-}
+func New() *Sandbox { return &Sandbox{warden: warden.StartIsolated()} }
 
 // explain adds the fix to a host's refusal.
 func explain(err error) error {
@@ -87,7 +69,7 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (uint16, error) {
 }
 
 // Build implements backend.Backend.
-func (s *Sandbox) Build(session backend.Session) (err error) {
+func (s *Sandbox) Build(session backend.Session, meanwhile func() error) (err error) {
 	s.session = session
 	dir := session.Folder.Host
 	if err := errors.Join(os.Mkdir(dir+"/tmp", 0o700), os.WriteFile(dir+"/cplt", nil, 0o700)); err != nil {
@@ -96,11 +78,12 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 	if s.view, err = planView(session); err != nil {
 		return err
 	}
-	client, err := s.warden()
+	w, err := s.warden()
 	if err != nil {
-		return err
+		return explain(err)
 	}
-	if s.misses != nil {
+	if w.Facade != nil {
+		s.misses = &misses{tree: w.Facade}
 		s.misses.show(s.view, s.view.mounts)
 		s.misses.showHome(s.view)
 		// The link over a hidden file leads here.
@@ -109,13 +92,15 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 		}
 	}
 	port, _ := s.ProxyPort(session.Policy)
-	s.built, err = client.Build(warden.View{Mounts: s.view.mounts, Overlays: s.view.overlays, ProxyPort: port})
+	built := w.Build(warden.View{Mounts: s.view.mounts, Overlays: s.view.overlays, ProxyPort: port})
+	failure := meanwhile()
+	s.built, err = built()
 	s.lacking = s.built.Lacking
 	if s.built.Cold != "" && session.Policy.Launch.Verbose {
 		s.lacking = append(s.lacking,
 			"overlays ("+s.built.Cold+"), so the host's caches do not show and builds start cold")
 	}
-	return explain(err)
+	return errors.Join(explain(err), failure)
 }
 
 // Run implements backend.Backend.
@@ -168,15 +153,12 @@ func (s *Sandbox) Cover(change watch.Change) error {
 }
 
 // Drain implements backend.Opener.
-func (s *Sandbox) Drain() {
-	s.Warden() // A launch that has failed early may still be starting it.
-	s.misses.stop()
-}
+func (s *Sandbox) Drain() { s.misses.stop() }
 
 // Warden implements backend.Backend.
 func (s *Sandbox) Warden() *warden.Client {
-	client, _ := s.warden()
-	return client
+	w, _ := s.warden()
+	return w.Client
 }
 
 // Close implements backend.Backend.

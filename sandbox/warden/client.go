@@ -52,29 +52,26 @@ func Start(attr syscall.SysProcAttr, env ...string) (*Client, error) {
 	return &Client{Pid: pid, calls: &conn{fd: calls[0]}, status: status}, nil
 }
 
-func (c *Client) call(r request, fds ...int) (Reply, error) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.calls.fds = fds
-	var reply Reply
-	err := send(c.calls, r)
-	if err == nil {
-		reply, err = receive[Reply](c.calls)
-	}
-	reply.fds, c.calls.fds = c.calls.fds, nil
-	if err != nil {
-		return reply, fmt.Errorf("%w: %w", ErrGone, err)
-	} else if reply.Error != "" {
-		return reply, errors.New(reply.Error)
-	}
-	return reply, nil
-}
+func (c *Client) call(r request, fds ...int) (Reply, error) { return c.ask(r, fds...)() }
 
-// Begin starts on the part of the view that needs no policy. If that fails, the next call says so.
-// It returns the device of the root's FUSE file system, which must be served at once, or -1 if this host has none.
-func (c *Client) Begin() (int, error) {
-	reply, err := c.call(request{Begin: true})
-	return reply.FD(FacadeDevice), err
+// ask sends a request. No other is sent until wait has been called.
+func (c *Client) ask(r request, fds ...int) (wait func() (Reply, error)) {
+	c.mutex.Lock()
+	c.calls.fds = fds
+	err := send(c.calls, r)
+	return func() (reply Reply, _ error) {
+		defer c.mutex.Unlock()
+		if err == nil {
+			reply, err = receive[Reply](c.calls)
+		}
+		reply.fds, c.calls.fds = c.calls.fds, nil
+		if err != nil {
+			return reply, fmt.Errorf("%w: %w", ErrGone, err)
+		} else if reply.Error != "" {
+			return reply, errors.New(reply.Error)
+		}
+		return reply, nil
+	}
 }
 
 // Lend returns a detached mount of a path of the host's, for another warden's Open.
@@ -92,8 +89,8 @@ func (c *Client) Open(o Opening, lent []int) error {
 	return err
 }
 
-// Build sets up the view and the network.
-func (c *Client) Build(view View) (Reply, error) { return c.call(request{View: &view}) }
+// Build has the view and the network set up. wait is due before any other call.
+func (c *Client) Build(view View) (wait func() (Reply, error)) { return c.ask(request{View: &view}) }
 
 // Run starts the agent.
 func (c *Client) Run(command Command) (Reply, error) { return c.call(request{Run: &command}) }

@@ -23,7 +23,7 @@ func (v *view) offerFacade(reply *Reply) {
 		return
 	}
 	v.root, v.observed = facade, true
-	reply.attach(FacadeDevice, device)
+	reply.attach(facadeDevice, device)
 }
 
 // bareFacade opens a folder of the facade in a second mount, where nothing covers it.

@@ -3,36 +3,69 @@ package warden
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/sandbox/linux/facade"
 )
 
-// ahead gives the warden that StartAhead began, until a session takes it.
-var ahead atomic.Pointer[func() (*Client, error)]
+// Isolated is a session's warden, in namespaces of its own.
+type Isolated struct {
+	*Client
+	Facade *facade.Tree // The root of its view. Nil if this host has no FUSE.
+}
+
+// ahead waits for the warden that StartAhead began, until a session takes it.
+var ahead atomic.Pointer[func() (Isolated, error)]
 
 // StartAhead begins the work of the next StartIsolated. A warden that no session takes ends with this process.
 func StartAhead() {
-	started := sync.OnceValues(startIsolated)
-	ahead.Store(&started)
-	go func() { _, _ = started() }() // StartIsolated gets the error.
+	wait := StartIsolated()
+	ahead.Store(&wait)
 }
 
-// StartIsolated starts a session's warden, in namespaces of its own.
-func StartIsolated() (*Client, error) {
-	if started := ahead.Swap(nil); started != nil {
-		return (*started)()
+// StartIsolated starts a warden on the part of the view that needs no policy.
+func StartIsolated() (wait func() (Isolated, error)) {
+	if wait := ahead.Swap(nil); wait != nil {
+		return *wait
 	}
-	return startIsolated()
+	var w Isolated
+	var err error
+	begun := make(chan struct{})
+	// The thread that starts the warden goes on to serve it. They then take turns on one core, and neither
+	// waits behind the rest of the launch.
+	go func() {
+		w, err = beginIsolated()
+		if close(begun); w.Facade != nil {
+			w.Facade.Serve()
+		}
+	}()
+	return func() (Isolated, error) {
+		<-begun
+		return w, err
+	}
 }
 
-func startIsolated() (*Client, error) { return startMounting(unix.CLONE_NEWIPC | unix.CLONE_NEWNET) }
+func beginIsolated() (w Isolated, err error) {
+	if w.Client, err = startMounting(unix.CLONE_NEWIPC | unix.CLONE_NEWNET); err != nil {
+		return w, err
+	}
+	reply, err := w.call(request{Begin: true}) // If its work fails, the next call says so.
+	if device := reply.FD(facadeDevice); device >= 0 {
+		w.Facade = facade.New(device)
+		for _, path := range []string{SessionDir, "/proc", "/dev", "/tmp"} {
+			w.Facade.Add(path, fs.ModeDir, "")
+		}
+	}
+	return w, err
+}
 
 // StartLender starts a warden that is only to Lend.
 func StartLender() (*Client, error) { return startMounting(0) }

@@ -19,7 +19,7 @@ type view struct {
 	staging   int            // A file system beneath SessionDir, which no path reaches.
 	stagedFDs map[string]int // What staging holds, by purpose.
 	sealed    []int          // Made read-only once their mount points exist.
-	made      map[string]bool
+	entered   bool           // The host's paths are out of reach, and the agent may be at work.
 	hostProc  bool
 
 	observed bool // The root is the facade, which has every mount point already.
@@ -29,7 +29,7 @@ type view struct {
 
 // prepare mounts the new root over the old one, which absolute paths still reach.
 func (v *view) prepare() (err error) {
-	v.stagedFDs, v.made = map[string]int{}, map[string]bool{"/": true}
+	v.stagedFDs = map[string]int{}
 	if v.facade = v.root; !v.observed {
 		if v.root, err = newFilesystem("tmpfs", 0, "mode", "755"); err != nil {
 			return err
@@ -96,7 +96,7 @@ func (v *view) enter(mounts []Mount) error {
 			return fmt.Errorf("sealing the view: %w", err)
 		}
 	}
-	v.sealed, v.made = nil, nil
+	v.sealed, v.entered = nil, true
 	if err := pivotTo(v.root); err != nil {
 		return fmt.Errorf("entering the view: %w", err)
 	}
@@ -142,52 +142,38 @@ func (v *view) place(m Mount) error {
 }
 
 // makeTarget creates a mount point, a symlink or a file in one of the sandbox's own folders.
-func (v *view) makeTarget(m Mount) (err error) {
-	if v.made == nil {
+func (v *view) makeTarget(m Mount) error {
+	if v.entered {
 		return v.makeLate(m)
 	}
-	if m.Dir || m.Kind == Empty {
+	switch {
+	case m.Dir || m.Kind == Empty:
 		return v.makeDir(m.Target)
+	case m.Kind == Symlink:
+		return v.make(m.Target, func(name string) error { return unix.Symlinkat(m.Source, v.root, name) })
 	}
-	if err := v.makeDir(filepath.Dir(m.Target)); err != nil {
-		return err
-	}
-	switch name := m.Target[1:]; m.Kind {
-	case Symlink:
-		err = unix.Symlinkat(m.Source, v.root, name)
-	default:
-		err = unix.Mknodat(v.root, name, unix.S_IFREG|0o444, 0)
-	}
-	if errors.Is(err, unix.EEXIST) {
-		return nil
-	}
-	return err
+	return v.make(m.Target, func(name string) error { return unix.Mknodat(v.root, name, unix.S_IFREG|0o444, 0) })
 }
 
 func (v *view) makeDir(path string) error {
-	if v.made[path] {
+	return v.make(path, func(name string) error { return unix.Mkdirat(v.root, name, 0o755) })
+}
+
+// make creates a path and the folders above it, unless it is there. To try at once would ask the facade anew.
+func (v *view) make(path string, create func(name string) error) error {
+	if unix.Fstatat(v.root, "."+path, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil {
 		return nil
 	}
 	if err := v.makeDir(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if err := unix.Mkdirat(v.root, path[1:], 0o755); err != nil && !errors.Is(err, unix.EEXIST) {
-		return err
-	}
-	v.made[path] = true
-	return nil
+	return create(path[1:])
 }
 
 func (v *view) mountOn(target int, m Mount) error {
 	tree, err := v.source(m)
 	if err != nil {
 		return err
-	}
-	// Folders below a mount point are another file system's, and must be made again.
-	for path := range v.made {
-		if len(path) > len(m.Target) && policy.Within(path, m.Target) {
-			delete(v.made, path)
-		}
 	}
 	err = unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 	if m.Kind == Empty && !m.Access.Has(policy.Write) && v.sealed != nil {

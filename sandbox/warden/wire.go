@@ -79,9 +79,6 @@ type Opening struct {
 	Replaces bool     // It lies over a tree of the host's.
 }
 
-// OwnFolders are the mount points that every view has.
-var OwnFolders = []string{SessionDir, "/proc", "/dev", "/tmp"}
-
 // Command is the agent, and how it is confined.
 type Command struct {
 	Path       string // Looked up on the PATH in Env if it has no slash.
@@ -145,8 +142,8 @@ const (
 	DiagSocket     = "diag"     // Netlink, to ask who listens inside.
 	Notifications  = "notify"   // The seccomp listener.
 	TerminalMaster = "terminal"
-	FacadeDevice   = "facade" // An open /dev/fuse.
 	ProcFolder     = "proc"   // The sandbox's /proc.
+	facadeDevice   = "facade" // An open /dev/fuse.
 	lentName       = "lent"
 	socketName     = "socket"
 )

@@ -46,12 +46,11 @@ type Miss func(path string, thread uint32) (remember time.Duration)
 
 type server struct {
 	*Tree
-	miss     Miss
 	uid, gid uint32
 }
 
 // Serve answers until the file system is gone.
-func (t *Tree) Serve(miss Miss) {
+func (t *Tree) Serve() {
 	device := t.device
 	defer func() {
 		t.mutex.Lock()
@@ -59,7 +58,7 @@ func (t *Tree) Serve(miss Miss) {
 		unix.Close(device)
 		t.device = -1
 	}()
-	s := server{t, miss, uint32(os.Getuid()), uint32(os.Getgid())}
+	s := server{t, uint32(os.Getuid()), uint32(os.Getgid())}
 	request := make([]byte, bufferSize)
 	reply := make([]byte, replyHeader, bufferSize)
 	for {
@@ -109,14 +108,14 @@ func (s server) answer(out []byte, op uint32, request []byte) ([]byte, unix.Errn
 		child = asked.child(string(name))
 		asked.missed = asked.missed || child == nil
 	}
-	n := *asked
+	n, miss := *asked, s.miss
 	s.mutex.Unlock()
 	switch op {
 	case opLookup:
 		if child != nil {
 			return s.attributes(append64(out, child.number, 0, forever, forever, 0), child), 0
 		}
-		remember := s.miss(path.Join(n.path, string(name)), order.Uint32(request[32:]))
+		remember := miss(path.Join(n.path, string(name)), order.Uint32(request[32:]))
 		return s.attributes(append64(out, 0, 0, uint64(remember/time.Second), 0, 0), &n), 0 // Node 0 is no file.
 	case opGetattr:
 		return s.attributes(append64(out, forever, 0), &n), 0

@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Tree is the content. Its paths are clean and absolute.
@@ -16,6 +17,7 @@ type Tree struct {
 	mutex  sync.Mutex
 	device int     // -1 once it is closed.
 	nodes  []*node // By number, from 1.
+	miss   Miss
 }
 
 type node struct {
@@ -30,7 +32,17 @@ type node struct {
 // New returns an empty root, to be served on an open /dev/fuse. No other process may
 // hold that: its closing, also by this one's death, is what frees those that wait.
 func New(device int) *Tree {
-	return &Tree{device: device, nodes: []*node{{number: 1, path: "/", kind: fs.ModeDir}}}
+	return &Tree{
+		device: device, nodes: []*node{{number: 1, path: "/", kind: fs.ModeDir}},
+		miss: func(string, uint32) time.Duration { return 0 },
+	}
+}
+
+// OnMiss says who is told of the misses from now on.
+func (t *Tree) OnMiss(miss Miss) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.miss = miss
 }
 
 // Add makes a folder, an empty file or a symlink, and the folders above it. What is there already stays.

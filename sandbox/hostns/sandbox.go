@@ -95,7 +95,7 @@ func (s *Sandbox) Build(session backend.Session, meanwhile func() error) error {
 	} else if p := s.session.Policy; s.server != 0 {
 		p.Net.Localhost = append(slices.Clip(p.Net.Localhost), s.server)
 	}
-	if s.warden, err = warden.Start(syscall.SysProcAttr{}); err != nil {
+	if s.warden, err = warden.Start(); err != nil {
 		return err
 	}
 	return meanwhile()

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/sandbox/warden/spawn"
 )
 
 // ErrGone means that the session has ended.
@@ -22,34 +24,17 @@ type Client struct {
 	status *os.File
 }
 
-// Start runs this binary again as a warden.
-func Start(attr syscall.SysProcAttr, env ...string) (*Client, error) {
-	self, err := selfPath()
+// Start starts a warden in this process's namespaces.
+func Start() (*Client, error) {
+	process, err := spawn.Plain()
 	if err != nil {
 		return nil, err
 	}
-	calls, err := socketPair()
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(calls[1])
-	status, statusEnd, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer statusEnd.Close()
-	attr.Setsid = true
-	pid, err := syscall.ForkExec(self, []string{role}, &syscall.ProcAttr{
-		Env:   append(env, "GOMAXPROCS=1"), // Fewer threads to start.
-		Files: []uintptr{0, 1, 2, callsFD: uintptr(calls[1]), statusFD: statusEnd.Fd()},
-		Sys:   &attr,
-	})
-	if err != nil {
-		unix.Close(calls[0])
-		status.Close()
-		return nil, err
-	}
-	return &Client{Pid: pid, calls: &conn{fd: calls[0]}, status: status}, nil
+	return clientOf(process), nil
+}
+
+func clientOf(p spawn.Process) *Client {
+	return &Client{Pid: p.Pid, calls: &conn{fd: p.Calls}, status: p.Status}
 }
 
 func (c *Client) call(r request, fds ...int) (Reply, error) { return c.ask(r, fds...)() }

@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/sandbox/warden/spawn"
 )
 
 const helperRole = "cplt-helper"
@@ -21,7 +23,7 @@ func init() {
 
 // Helper returns the program and arguments that run a command with only some paths open, and with no sockets.
 func Helper(rules []Rule, command []string) (path string, args []string) {
-	path, _ = selfPath()
+	path, _ = spawn.Self()
 	encoded, _ := json.Marshal(rules)
 	return path, append([]string{helperRole, string(encoded)}, command...)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cplt/policy"
+	"cplt/sandbox/warden/spawn"
 )
 
 // The versions of Landlock that matter.
@@ -34,8 +35,8 @@ func LandlockABI() int {
 // lockDown confines the calling thread, and so the agent that it starts.
 // The rest of the warden keeps its rights, to mend the view later.
 func (p *platform) lockDown(c Command, stdio []uintptr, reply *Reply) error {
-	if slack, err := strconv.Atoi(os.Getenv(slackVar)); err == nil {
-		setTimerSlack(slack)
+	if slack, err := strconv.Atoi(os.Getenv(spawn.SlackVar)); err == nil {
+		spawn.SetTimerSlack(slack)
 	}
 	// First, since both Landlock and seccomp ask for it. It also keeps root from regaining its capabilities.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {

@@ -9,16 +9,12 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-)
 
-const (
-	role     = "cplt-warden"
-	callsFD  = 3
-	statusFD = 4
+	"cplt/sandbox/warden/spawn"
 )
 
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == role {
+	if len(os.Args) == 1 && os.Args[0] == spawn.Role {
 		new(warden).serve()
 	}
 }
@@ -37,7 +33,7 @@ type warden struct {
 func (w *warden) serve() {
 	// What needs no policy is done while the supervisor resolves it.
 	early := w.prepare()
-	calls := &conn{fd: callsFD}
+	calls := &conn{fd: spawn.CallsFD}
 	for {
 		r, err := receive[request](calls)
 		if err != nil {
@@ -157,6 +153,6 @@ func (w *warden) orphaned() {
 }
 
 func report(status syscall.WaitStatus) error {
-	_, err := unix.Write(statusFD, binary.NativeEndian.AppendUint32(nil, uint32(status)))
+	_, err := unix.Write(spawn.StatusFD, binary.NativeEndian.AppendUint32(nil, uint32(status)))
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,19 +17,6 @@ const (
 type platform struct{}
 
 func namespaced() bool { return false }
-
-func selfPath() (string, error) { return os.Executable() }
-
-func socketPair() ([2]int, error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-	if err == nil {
-		unix.CloseOnExec(pair[0])
-		unix.CloseOnExec(pair[1])
-	}
-	return pair, err
-}
 
 func (platform) prepare() error {
 	dir, err := os.Open("/dev/fd")

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cplt/sandbox/warden/spawn"
 )
 
 const (
@@ -21,12 +23,6 @@ type platform struct {
 	lacking []string
 }
 
-func selfPath() (string, error) { return "/proc/self/exe", nil }
-
-func socketPair() ([2]int, error) {
-	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-}
-
 func (p *platform) prepare() error {
 	if namespaced() {
 		if err := mapIDs(); err != nil {
@@ -36,7 +32,7 @@ func (p *platform) prepare() error {
 	// Not dumpable, so that the agent cannot reach the warden's memory or descriptors through /proc.
 	err := errors.Join(
 		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
-		unix.CloseRange(callsFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC),
+		unix.CloseRange(spawn.CallsFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC),
 	)
 	if err != nil {
 		return fmt.Errorf("this kernel is too old, as cplt needs Linux 5.19 or later: %w", err)

@@ -5,15 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
-	"strconv"
-	"sync/atomic"
-	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"cplt/sandbox/linux/facade"
+	"cplt/sandbox/warden/spawn"
 )
 
 // Isolated is a session's warden, in namespaces of its own.
@@ -22,90 +16,49 @@ type Isolated struct {
 	Facade *facade.Tree // The root of its view. Nil if this host has no FUSE.
 }
 
-// ahead waits for the warden that StartAhead began, until a session takes it.
-var ahead atomic.Pointer[func() (Isolated, error)]
-
-// StartAhead begins the work of the next StartIsolated. A warden that no session takes ends with this process.
-func StartAhead() {
-	wait := StartIsolated()
-	ahead.Store(&wait)
-}
-
 // StartIsolated starts a warden on the part of the view that needs no policy.
 func StartIsolated() (wait func() (Isolated, error)) {
-	if wait := ahead.Swap(nil); wait != nil {
-		return *wait
-	}
 	var w Isolated
 	var err error
 	begun := make(chan struct{})
 	// The thread that starts the warden goes on to serve it. They then take turns on one core, and neither
 	// waits behind the rest of the launch.
-	go func() {
-		w, err = beginIsolated()
+	spawn.Isolated(func(process spawn.Process, refusal error) {
+		if w.Client, err = inNamespaces(process, refusal); err == nil {
+			w.Facade, err = w.begin()
+		}
 		if close(begun); w.Facade != nil {
 			w.Facade.Serve()
 		}
-	}()
+	})
 	return func() (Isolated, error) {
 		<-begun
 		return w, err
 	}
 }
 
-func beginIsolated() (w Isolated, err error) {
-	if w.Client, err = startMounting(unix.CLONE_NEWIPC | unix.CLONE_NEWNET); err != nil {
-		return w, err
+// begin returns the facade, which must be served at once. If the work that follows fails, the next call says so.
+func (c *Client) begin() (*facade.Tree, error) {
+	reply, err := c.call(request{Begin: true})
+	if reply.FD(facadeDevice) < 0 {
+		return nil, err
 	}
-	reply, err := w.call(request{Begin: true}) // If its work fails, the next call says so.
-	if device := reply.FD(facadeDevice); device >= 0 {
-		w.Facade = facade.New(device)
-		for _, path := range []string{SessionDir, "/proc", "/dev", "/tmp"} {
-			w.Facade.Add(path, fs.ModeDir, "")
-		}
+	root := facade.New(reply.FD(facadeDevice))
+	for _, path := range []string{SessionDir, "/proc", "/dev", "/tmp"} {
+		root.Add(path, fs.ModeDir, "")
 	}
-	return w, err
+	return root, err
 }
 
 // StartLender starts a warden that is only to Lend.
-func StartLender() (*Client, error) { return startMounting(0) }
+func StartLender() (*Client, error) { return inNamespaces(spawn.Lender()) }
 
-// startMounting gives a warden the namespaces that mounting takes, and any others.
-func startMounting(others uintptr) (*Client, error) {
-	// The warden inherits this thread's timer slack, and gives the agent the usual one back.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
-	setTimerSlack(int(wardenSlack))
-	defer setTimerSlack(slack)
-	// The warden maps its own ids. If Go did, it would have to copy this process's memory for the child.
-	const borrowMemory = unix.CLONE_VM | unix.CLONE_VFORK
-	client, err := Start(syscall.SysProcAttr{
-		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | borrowMemory | others,
-		AmbientCaps: []uintptr{
-			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_READ_SEARCH,
-			unix.CAP_DAC_OVERRIDE, // An overlay works with the rights of whoever mounted it.
-		},
-	}, uidVar+"="+strconv.Itoa(os.Getuid()), gidVar+"="+strconv.Itoa(os.Getgid()),
-		slackVar+"="+strconv.Itoa(slack))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", NamespacesRefused, err)
+func inNamespaces(process spawn.Process, refusal error) (*Client, error) {
+	if refusal != nil {
+		return nil, fmt.Errorf("%s: %w", NamespacesRefused, refusal)
 	}
-	return client, nil
+	return clientOf(process), nil
 }
-
-// wardenSlack keeps Go's monitor thread from waking every 20 µs, which took a tenth of the warden's time.
-const (
-	wardenSlack = 500 * time.Microsecond
-	slackVar    = "OUTER_TIMER_SLACK"
-)
-
-func setTimerSlack(nanoseconds int) {
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(nanoseconds), 0, 0, 0)
-}
-
-// The variables that tell a warden who it is outside its user namespace.
-const uidVar, gidVar = "OUTER_UID", "OUTER_GID"
 
 // mapIDs makes the warden the same user inside as outside.
 func mapIDs() error {
@@ -113,7 +66,7 @@ func mapIDs() error {
 	same := func(id string) string { return id + " " + id + " 1" }
 	return cmp.Or(
 		write("setgroups", "deny"),
-		write("uid_map", same(os.Getenv(uidVar))),
-		write("gid_map", same(os.Getenv(gidVar))),
+		write("uid_map", same(os.Getenv(spawn.UIDVar))),
+		write("gid_map", same(os.Getenv(spawn.GIDVar))),
 	)
 }

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"cplt/policy"
-	"cplt/sandbox/warden"
+	"cplt/sandbox/warden/spawn"
 )
 
 func init() {
 	if os.Getenv(policy.WrappedVar) == "" && looksLikeExec(os.Args) {
-		warden.StartAhead()
+		spawn.Ahead()
 	}
 }
 

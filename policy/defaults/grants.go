@@ -17,7 +17,8 @@ import (
 // asked for. The result is sorted, so a grant follows those that contain it.
 func Grants(p *policy.Policy, asked []policy.Grant) (grants []policy.Grant, warnings []string, err error) {
 	b := &builder{p: p, finder: symlinks.Finder{}}
-
+	etc := make(chan []etcEntry, 1)
+	go func() { etc <- surveyEtc(symlinks.Of("/etc").Path, filepath.Join(p.Dirs.State, "etc")) }()
 	if i := slices.IndexFunc(asked, func(g policy.Grant) bool { return b.finder.Of(g.Path).Path == "/" }); i >= 0 {
 		return nil, nil, fmt.Errorf("%s cannot open the whole machine: "+
 			"name the folders that the agent needs instead of %s",
@@ -56,7 +57,7 @@ func Grants(p *policy.Policy, asked []policy.Grant) (grants []policy.Grant, warn
 	if err := b.withhold(logins); err != nil {
 		return nil, nil, err
 	}
-	b.openEtc(surveyEtc(b.finder.Of("/etc").Path, filepath.Join(p.Dirs.State, "etc")))
+	b.openEtc(<-etc)
 	b.sort()
 	return b.Grants, b.warnings, nil
 }

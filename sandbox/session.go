@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"cplt/classify/files"
 	"cplt/policy"
 	"cplt/report"
 	"cplt/report/event"
@@ -72,12 +73,9 @@ func (s *session) run() (code int, err error) {
 	for _, warning := range slices.Concat(s.log.Warnings, s.watch.Warnings) {
 		s.Warn(warning)
 	}
-	if tty != nil {
-		command.OnTerminal, command.Terminal = tty.Replaced, tty.State
-	}
 	relay := signals()
 	s.home.PrepareClose()
-	reply, err := s.backend.Run(command, found, s.services.gate)
+	reply, err := s.backend.Run(command, s.services.gate)
 	if err != nil {
 		s.backend.Close()
 		return max(reply.ExitCode, 1), err
@@ -103,7 +101,7 @@ func (s *session) run() (code int, err error) {
 	return code, nil
 }
 
-// prepare builds the view, starts the broker and surveys the trees, all at once.
+// prepare hands the warden each part of its work as soon as that is known, and starts the services meanwhile.
 func (s *session) prepare() (command warden.Command, found backend.Found, err error) {
 	s.folder = s.backend.Folder(s.policy, s.log.ID)
 	s.watch, err = watch.Open(s.policy, watch.Options{
@@ -130,20 +128,22 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
 	command.Private = filepath.Join(s.folder.Inside, watch.PrivateDir)
 	command = withSetup(s.policy, command)
-	session := backend.Session{
-		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
+	if s.tty != nil {
+		command.OnTerminal, command.Terminal = s.tty.Replaced, s.tty.State
 	}
-	err = s.backend.Build(session, func() (err error) {
-		if command.Env, err = s.services.startBroker(s.policy, s.folder, port); err == nil {
-			found, err = s.startWatch()
-		}
-		return err
+	err = s.backend.Build(backend.Session{
+		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
 	})
 	if err == nil {
-		err = s.watch.ShadowLooseFiles(s.home.Dir())
+		found, err = s.startWatch()
 	}
-	if err == nil {
-		command.Env, err = s.serveContainers(s.services.throughShims(command.Env), found.PathStates)
+	if err != nil {
+		return command, found, err
+	}
+	ready := s.backend.Confine(command.Confinement, found)
+	command.Env, err = s.startServices(port, found.PathStates)
+	if err = errors.Join(ready(), err); err == nil {
+		command.Env, err = s.serveContainers(command.Env, found.PathStates)
 	}
 	return command, found, err
 }
@@ -153,15 +153,25 @@ func (s *session) startWatch() (found backend.Found, err error) {
 	if err != nil {
 		return found, err
 	}
-	s.openControl() // Not before the scan, which can be long: a session that does not answer looks suspended.
 	found = backend.Found{Covers: covers, PathStates: s.watch.PathStates(), Stubs: s.watch.StubPaths()}
+	return found, s.watch.ShadowLooseFiles(s.home.Dir())
+}
+
+// startServices returns the agent's environment.
+func (s *session) startServices(proxyPort uint16, states files.PathStates) ([]string, error) {
+	env, err := s.services.startBroker(s.policy, s.folder, proxyPort)
+	if err != nil {
+		return nil, err
+	}
+	s.openControl() // Not before the scan, which can be long: a session that does not answer looks suspended.
 	hooks := inbox.Hooks{Record: s.record, Attended: s.tty.Interactive}
 	if !s.policy.Can().Mounts {
 		hooks.SaveTracking = s.watch.SaveTracking
 	}
-	return found, errors.Join(
-		s.services.openInbox(s.rules, s.folder, hooks), savePathStates(s.folder.Host, found.PathStates),
-	)
+	if err := s.services.openInbox(s.rules, s.folder, hooks); err != nil {
+		return nil, err
+	}
+	return s.services.throughShims(env), savePathStates(s.folder.Host, states)
 }
 
 func (s *session) lacks(lost []string) {

@@ -50,10 +50,11 @@ type Backend interface {
 	// ProxyPort is where the agent finds the gate, on 127.0.0.1.
 	ProxyPort(p *policy.Policy) (uint16, error)
 	// Build gets the sandbox ready, with this binary in the session's folder as "cplt".
-	// It calls meanwhile once the warden is at work.
-	Build(s Session, meanwhile func() error) error
+	Build(s Session) error
+	// Confine passes on what the watch found. The warden may go on with that and the rest until ready has returned.
+	Confine(c warden.Confinement, f Found) (ready func() error)
 	// Run starts the agent, with g as its way out.
-	Run(c warden.Command, f Found, g *gate.Gate) (warden.Reply, error)
+	Run(c warden.Command, g *gate.Gate) (warden.Reply, error)
 	// Cover puts covers on and takes them off.
 	Cover(change watch.Change) error
 	// Root is where the supervisor finds the running sandbox's "/". It is empty where that is the host's.

@@ -100,6 +100,9 @@ func (h *Home) Dir() string { return h.slot.home() }
 // Source returns the folder on the host that stands for a path of the home's.
 func (h *Home) Source(path string) string { return filepath.Join(h.Dir(), h.place(path)) }
 
+// Holds reports whether a path on the host is the session's, as those of Source and CacheSource are.
+func (h *Home) Holds(path string) bool { return policy.Within(path, string(h.slot)) }
+
 func (h *Home) place(path string) string { return defaults.PlaceInHome(h.policy.Dirs.Home, path) }
 
 // beside reports whether another session had the first slot when this one began.

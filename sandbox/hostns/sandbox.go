@@ -36,8 +36,9 @@ type Kernel interface {
 
 // Sandbox is one such session.
 type Sandbox struct {
-	Kernel
+	Kernel   Kernel
 	session  backend.Session
+	states   files.PathStates
 	listener *net.TCPListener
 	port     uint16
 	server   uint16 // The port of the agent's own server, or 0.
@@ -63,7 +64,7 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (port uint16, err error) {
 }
 
 // Build implements backend.Backend.
-func (s *Sandbox) Build(session backend.Session, meanwhile func() error) error {
+func (s *Sandbox) Build(session backend.Session) error {
 	s.session = session
 	binary, err := os.Executable()
 	if err == nil {
@@ -95,10 +96,8 @@ func (s *Sandbox) Build(session backend.Session, meanwhile func() error) error {
 	} else if p := s.session.Policy; s.server != 0 {
 		p.Net.Localhost = append(slices.Clip(p.Net.Localhost), s.server)
 	}
-	if s.warden, err = warden.Start(); err != nil {
-		return err
-	}
-	return meanwhile()
+	s.warden, err = warden.Start()
+	return err
 }
 
 // lastingName prefers the link that cplt was started by. Homebrew points that at each new version and removes the
@@ -133,8 +132,14 @@ func WithFolder(p *policy.Policy, folder backend.Folder, binary string) *policy.
 	return &wider
 }
 
+// Confine implements backend.Backend. The work waits for Run, since a profile is part of the command.
+func (s *Sandbox) Confine(_ warden.Confinement, found backend.Found) (ready func() error) {
+	s.states = found.PathStates
+	return func() error { return nil }
+}
+
 // Run implements backend.Backend.
-func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (warden.Reply, error) {
+func (s *Sandbox) Run(c warden.Command, g *gate.Gate) (warden.Reply, error) {
 	dir, password := s.session.Folder.Inside, rand.Text()
 	proxy := fmt.Sprint("127.0.0.1:", s.port)
 	for i, pair := range c.Env {
@@ -153,13 +158,14 @@ func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (ward
 	if c.Env, err = nameThisHost(dir, c.Env); err != nil {
 		return warden.Reply{}, err
 	}
-	lacking, err := s.Confine(&c, s.session, found.PathStates, s.port)
+	lacking, err := s.Kernel.Confine(&c, s.session, s.states, s.port)
 	if err != nil {
 		return warden.Reply{}, err
 	}
 	s.session.Lacks(lacking)
 	g.UseOwnServers(&ownServers{family: s.family(), containers: s.spares.ports})
 	go g.ServeProxy(newAuthListener(s.listener, password, s.family()))
+	s.warden.Confine(c.Confinement)
 	return s.warden.Run(c)
 }
 

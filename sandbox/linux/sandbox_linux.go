@@ -27,6 +27,7 @@ type Sandbox struct {
 	warden   func() (warden.Isolated, error)
 	session  backend.Session
 	view     *view
+	building func() (warden.Reply, error)
 	built    warden.Reply
 	lacking  []string
 	exchange *exchange
@@ -69,7 +70,7 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (uint16, error) {
 }
 
 // Build implements backend.Backend.
-func (s *Sandbox) Build(session backend.Session, meanwhile func() error) (err error) {
+func (s *Sandbox) Build(session backend.Session) (err error) {
 	s.session = session
 	dir := session.Folder.Host
 	if err := errors.Join(os.Mkdir(dir+"/tmp", 0o700), os.WriteFile(dir+"/cplt", nil, 0o700)); err != nil {
@@ -85,32 +86,44 @@ func (s *Sandbox) Build(session backend.Session, meanwhile func() error) (err er
 	if w.Facade != nil {
 		s.misses = &misses{tree: w.Facade}
 		s.misses.show(s.view, s.view.mounts)
-		s.misses.showHome(s.view)
 		// The link over a hidden file leads here.
 		if err := os.Symlink(hiddenName, filepath.Join(dir, filepath.Base(watch.Withheld("")))); err != nil {
 			return err
 		}
 	}
-	port, _ := s.ProxyPort(session.Policy)
-	built := w.Build(warden.View{Mounts: s.view.mounts, Overlays: s.view.overlays, ProxyPort: port})
-	failure := meanwhile()
-	s.built, err = built()
-	s.lacking = s.built.Lacking
-	if s.built.Cold != "" && session.Policy.Launch.Verbose {
-		s.lacking = append(s.lacking,
-			"overlays ("+s.built.Cold+"), so the host's caches do not show and builds start cold")
+	first, rest := s.view.split()
+	w.Place(first)
+	if err := s.view.furnish(); err != nil {
+		return err
 	}
-	return errors.Join(explain(err), failure)
+	s.misses.showHome(s.view)
+	port, _ := s.ProxyPort(session.Policy)
+	s.building = w.Build(warden.View{Mounts: rest, Overlays: s.view.overlays, ProxyPort: port})
+	return nil
 }
 
-// Run implements backend.Backend.
-func (s *Sandbox) Run(c warden.Command, found backend.Found, g *gate.Gate) (warden.Reply, error) {
+// Confine implements backend.Backend.
+func (s *Sandbox) Confine(c warden.Confinement, found backend.Found) (ready func() error) {
 	c.Rules = s.view.rules
 	c.Covers = s.view.covers(watch.Change{Add: found.Covers}, s.view.pins...)
 	c.Stubs = found.Stubs
+	s.misses.showCovers(found.Covers)
+	s.Warden().Confine(c)
+	return func() (err error) {
+		s.built, err = s.building()
+		s.lacking = s.built.Lacking
+		if s.built.Cold != "" && s.session.Policy.Launch.Verbose {
+			s.lacking = append(s.lacking,
+				"overlays ("+s.built.Cold+"), so the host's caches do not show and builds start cold")
+		}
+		return explain(err)
+	}
+}
+
+// Run implements backend.Backend.
+func (s *Sandbox) Run(c warden.Command, g *gate.Gate) (warden.Reply, error) {
 	c.ProxyOnly = []string{defaults.NodeProxyVariable + "=1"}
 	if s.misses != nil {
-		s.misses.showCovers(found.Covers)
 		s.misses.start(s.session, s.built)
 	}
 	if s.built.Observed {

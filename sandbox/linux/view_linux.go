@@ -29,6 +29,7 @@ type view struct {
 	pins     []string // Mount points whose ancestors must stay where they are.
 	shown    []shown
 
+	privateEtc  []policy.Grant        // What /etc withholds or conceals.
 	homeEntries map[string]home.Entry // What the home needs for the mounts in it.
 	caches      []string              // The grants that are shown one way.
 }
@@ -86,10 +87,7 @@ func planView(s backend.Session) (*view, error) {
 	if !p.Files.Writable(p.Dirs.Home) {
 		plan = append(plan, planned{Grant: policy.Grant{Path: p.Dirs.Home, Rule: policy.RuleHome}})
 	}
-	grants, err := v.addEtc(defaults.Shown(p))
-	if err != nil {
-		return nil, fmt.Errorf("preparing the sandbox's /etc: %w", err)
-	}
+	grants := v.addEtc(defaults.Shown(p))
 	loose := defaults.LooseFiles(p)
 	for _, grant := range grants {
 		_, denied := files.Denied(p.Files.Deny, grant.Path)
@@ -110,7 +108,33 @@ func planView(s backend.Session) (*view, error) {
 		}
 	}
 	v.addLinks(grants)
-	return v, v.populateHome()
+	return v, nil
+}
+
+// split returns the mounts that need not wait for furnish, and the rest.
+func (v *view) split() (first, rest []warden.Mount) {
+	for _, m := range v.mounts {
+		switch {
+		case slices.ContainsFunc(rest, func(outer warden.Mount) bool { return policy.Within(m.Target, outer.Target) }):
+			rest = append(rest, m)
+		case m.Kind == warden.Layered || v.home.Holds(m.Source):
+			rest = append(rest, m)
+			if m.Make {
+				first = append(first, warden.Mount{Kind: warden.Folder, Target: m.Target, Dir: true, Make: true})
+			}
+		default:
+			first = append(first, m)
+		}
+	}
+	return first, rest
+}
+
+// furnish makes what the mounts show of /etc and the home.
+func (v *view) furnish() error {
+	if err := v.writeEtc(); err != nil {
+		return fmt.Errorf("preparing the sandbox's /etc: %w", err)
+	}
+	return v.populateHome()
 }
 
 // around returns the innermost mount that holds path.

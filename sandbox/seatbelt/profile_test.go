@@ -264,7 +264,7 @@ func TestOnlyTheGateAndGrantedPortsAreReached(t *testing.T) {
 
 func TestTheProfileBearsTheSessionsMarker(t *testing.T) {
 	const marker = "__CPLT_SESSION=/private/var/tmp/cplt-AB12"
-	command := warden.Command{Path: "agent", Args: []string{"agent"}, Marker: marker}
+	command := warden.Command{Path: "agent", Args: []string{"agent"}, Confinement: warden.Confinement{Marker: marker}}
 	if err := confine(t, "echo started", &command); err != nil {
 		t.Fatal(err)
 	}

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// run starts the agent in a process group of its own. The warden leads the
+// confine readies the thread that is to start the agent, in a process group of its own. The warden leads the
 // session, so that the group is not orphaned and Ctrl-Z can stop it.
-func (w *warden) run(c Command, reply *Reply) error {
+func (w *warden) confine(c Confinement, reply *Reply) error {
 	w.marker = c.Marker
 	// Once the supervisor is dead, no path may lead anywhere: it serves the view's root.
 	w.private, _ = unix.Open(c.Private, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -30,9 +30,7 @@ func (w *warden) run(c Command, reply *Reply) error {
 	if err := w.cover(c.Covers); err != nil {
 		return err
 	}
-	attr := &syscall.ProcAttr{
-		Dir: c.Dir, Env: c.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
-	}
+	attr := &syscall.ProcAttr{Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
 	if c.OnTerminal != [3]bool{} {
 		if err := w.openTerminal(c.Terminal, reply); err != nil {
 			return fmt.Errorf("opening a terminal: %w", err)
@@ -44,19 +42,29 @@ func (w *warden) run(c Command, reply *Reply) error {
 			}
 		}
 	}
-	started := make(chan error)
+	confined, work := make(chan error), make(chan func(*syscall.ProcAttr))
 	go func() {
 		// Never unlocked: the restrictions bind this thread, which ends with the goroutine.
 		runtime.LockOSThread()
-		err := w.lockDown(c, attr.Files, reply)
-		if reply.FD(Notifications) < 0 {
-			attr.Env = append(attr.Env, c.ProxyOnly...)
-		}
-		if err == nil {
-			err = w.spawn(c, attr, reply)
-		}
-		started <- err
+		confined <- w.lockDown(c, attr.Files, reply)
+		(<-work)(attr)
 	}()
+	w.locked = work
+	return <-confined
+}
+
+func (w *warden) run(c Command, reply *Reply) error {
+	if w.locked == nil {
+		return errors.New("the agent has not been confined")
+	}
+	if reply.FD(Notifications) < 0 {
+		c.Env = append(c.Env, c.ProxyOnly...)
+	}
+	started := make(chan error)
+	w.locked <- func(attr *syscall.ProcAttr) {
+		attr.Dir, attr.Env = c.Dir, c.Env
+		started <- w.spawn(c, attr, reply)
+	}
 	if err := <-started; err != nil {
 		return err
 	}

@@ -37,26 +37,29 @@ func clientOf(p spawn.Process) *Client {
 	return &Client{Pid: p.Pid, calls: &conn{fd: p.Calls}, status: p.Status}
 }
 
-func (c *Client) call(r request, fds ...int) (Reply, error) { return c.ask(r, fds...)() }
-
-// ask sends a request. No other is sent until wait has been called.
-func (c *Client) ask(r request, fds ...int) (wait func() (Reply, error)) {
+func (c *Client) call(r request, fds ...int) (Reply, error) {
 	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	c.calls.fds = fds
-	err := send(c.calls, r)
-	return func() (reply Reply, _ error) {
-		defer c.mutex.Unlock()
-		if err == nil {
-			reply, err = receive[Reply](c.calls)
-		}
-		reply.fds, c.calls.fds = c.calls.fds, nil
-		if err != nil {
-			return reply, fmt.Errorf("%w: %w", ErrGone, err)
-		} else if reply.Error != "" {
-			return reply, errors.New(reply.Error)
-		}
-		return reply, nil
+	c.tell(r)
+	return c.reply()
+}
+
+// tell sends a request. If the warden is gone, the next reply says so.
+func (c *Client) tell(r request) {
+	_ = send(c.calls, r)
+	c.calls.fds = nil
+}
+
+func (c *Client) reply() (Reply, error) {
+	reply, err := receive[Reply](c.calls)
+	reply.fds, c.calls.fds = c.calls.fds, nil
+	if err != nil {
+		return reply, fmt.Errorf("%w: %w", ErrGone, err)
+	} else if reply.Error != "" {
+		return reply, errors.New(reply.Error)
 	}
+	return reply, nil
 }
 
 // Lend returns a detached mount of a path of the host's, for another warden's Open.
@@ -74,10 +77,22 @@ func (c *Client) Open(o Opening, lent []int) error {
 	return err
 }
 
-// Build has the view and the network set up. wait is due before any other call.
-func (c *Client) Build(view View) (wait func() (Reply, error)) { return c.ask(request{View: &view}) }
+// Place, Build and Confine are the steps of a launch, in their order. The warden works through them while the
+// caller goes on, and takes no further step once one has failed. No other call may come between them.
 
-// Run starts the agent.
+// Place mounts a first part of the view.
+func (c *Client) Place(mounts []Mount) { c.tell(request{Place: &mounts}) }
+
+// Build has the rest of the view and the network set up. wait is due before Run.
+func (c *Client) Build(view View) (wait func() (Reply, error)) {
+	c.tell(request{View: &view})
+	return c.reply
+}
+
+// Confine puts the covers on, and locks down the thread that is to start the agent.
+func (c *Client) Confine(confinement Confinement) { c.tell(request{Confine: &confinement}) }
+
+// Run starts the agent. Confine must come first.
 func (c *Client) Run(command Command) (Reply, error) { return c.call(request{Run: &command}) }
 
 // Cover gives each target its cover, or takes it off. A target that is gone is passed over.

@@ -55,7 +55,7 @@ func fill(v reflect.Value, random *rand.Rand, depth int) {
 }
 
 func TestAReceivedDescriptorReachesNoChild(t *testing.T) {
-	pair, err := socketPair()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,7 +30,7 @@ func Helper(rules []Rule, command []string) (path string, args []string) {
 
 // becomeHelper returns only if it fails.
 func becomeHelper(rules string, command []string) error {
-	var c Command
+	var c Confinement
 	if err := json.Unmarshal([]byte(rules), &c.Rules); err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func LandlockABI() int {
 
 // lockDown confines the calling thread, and so the agent that it starts.
 // The rest of the warden keeps its rights, to mend the view later.
-func (p *platform) lockDown(c Command, stdio []uintptr, reply *Reply) error {
+func (p *platform) lockDown(c Confinement, stdio []uintptr, reply *Reply) error {
 	if slack, err := strconv.Atoi(os.Getenv(spawn.SlackVar)); err == nil {
 		spawn.SetTimerSlack(slack)
 	}
@@ -93,7 +93,7 @@ func rightsFor(access policy.Access) uint64 {
 	return rights
 }
 
-func restrictAccess(c Command, stdio []uintptr) error {
+func restrictAccess(c Confinement, stdio []uintptr) error {
 	abi := LandlockABI()
 	if abi < MinLandlockABI {
 		return errors.New("this kernel has no usable Landlock: " +

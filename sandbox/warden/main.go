@@ -21,8 +21,9 @@ func init() {
 
 type warden struct {
 	platform
-	agent    int        // Its process id, and that of its group.
-	leaving  sync.Mutex // Held for good by whoever ends the process.
+	agent    int                          // Its process id, and that of its group.
+	leaving  sync.Mutex                   // Held for good by whoever ends the process.
+	locked   chan func(*syscall.ProcAttr) // Runs a function on the confined thread, with what the agent inherits.
 	marker   string
 	stubs    []stub
 	private  int // A descriptor of Command.Private, if above 0.
@@ -32,8 +33,9 @@ type warden struct {
 // serve answers the supervisor's calls, and never returns.
 func (w *warden) serve() {
 	// What needs no policy is done while the supervisor resolves it.
-	early := w.prepare()
+	broken := w.prepare()
 	calls := &conn{fd: spawn.CallsFD}
+	var reply Reply
 	for {
 		r, err := receive[request](calls)
 		if err != nil {
@@ -42,9 +44,14 @@ func (w *warden) serve() {
 			w.orphaned()
 			syscall.Exit(1)
 		}
-		var reply Reply
-		if err = early; err == nil {
+		if err = broken; err == nil {
 			err = w.handle(r, calls.fds, &reply)
+		}
+		if r.View != nil || !r.answered() {
+			broken = err
+		}
+		if !r.answered() {
+			continue
 		}
 		if err != nil {
 			reply.Error = err.Error()
@@ -54,8 +61,9 @@ func (w *warden) serve() {
 		for _, fd := range reply.fds {
 			unix.Close(fd)
 		}
+		reply = Reply{}
 		if r.Begin && err == nil {
-			early = w.begin() // Only now can the supervisor serve the facade.
+			broken = w.begin() // Only now can the supervisor serve the facade.
 		}
 		if r.Run != nil && err == nil {
 			go w.reap()
@@ -66,8 +74,10 @@ func (w *warden) serve() {
 
 func (w *warden) handle(r request, fds []int, reply *Reply) error {
 	switch {
-	case r.Begin, r.View != nil, r.Lend != nil, r.Open != nil:
+	case r.Begin, r.Place != nil, r.View != nil, r.Lend != nil, r.Open != nil:
 		return w.handleView(r, fds, reply)
+	case r.Confine != nil:
+		return w.confine(*r.Confine, reply)
 	case r.Run != nil:
 		return w.run(*r.Run, reply)
 	case r.Socket != 0:

@@ -33,8 +33,8 @@ func (platform) prepare() error {
 	return err
 }
 
-func (platform) handleView(request, []int, *Reply) error   { return errors.ErrUnsupported }
-func (platform) begin() error                              { return nil }
-func (platform) cover([]Mount) error                       { return nil }
-func (platform) lockDown(Command, []uintptr, *Reply) error { return nil }
-func (platform) abandon([]stub)                            {}
+func (platform) handleView(request, []int, *Reply) error       { return errors.ErrUnsupported }
+func (platform) begin() error                                  { return nil }
+func (platform) cover([]Mount) error                           { return nil }
+func (platform) lockDown(Confinement, []uintptr, *Reply) error { return nil }
+func (platform) abandon([]stub)                                {}

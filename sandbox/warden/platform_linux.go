@@ -50,6 +50,8 @@ func (p *platform) handleView(r request, fds []int, reply *Reply) error {
 	switch {
 	case r.Begin:
 		p.offerFacade(reply)
+	case r.Place != nil:
+		return p.add(*r.Place...)
 	case r.Lend != nil:
 		return p.lend(*r.Lend, reply)
 	case r.Open != nil:

@@ -85,10 +85,8 @@ func (v *view) prepare() (err error) {
 
 // enter completes the view and leaves the host's file system behind.
 func (v *view) enter(mounts []Mount) error {
-	for _, m := range mounts {
-		if err := v.add(m); err != nil {
-			return err
-		}
+	if err := v.add(mounts...); err != nil {
+		return err
 	}
 	for _, fd := range v.sealed {
 		err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
@@ -117,9 +115,11 @@ func pivotTo(root int) error {
 	return unix.Chdir("/")
 }
 
-func (v *view) add(m Mount) error {
-	if err := v.place(m); err != nil {
-		return fmt.Errorf("mounting %q: %w", m.Target, err)
+func (v *view) add(mounts ...Mount) error {
+	for _, m := range mounts {
+		if err := v.place(m); err != nil {
+			return fmt.Errorf("mounting %q: %w", m.Target, err)
+		}
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ type Rule struct {
 	Access policy.Access
 }
 
-// View is the file system that the agent gets.
+// View completes the file system that the agent gets.
 type View struct {
 	Mounts    []Mount // Sources are on the host.
 	Overlays  []Overlay
@@ -81,10 +81,15 @@ type Opening struct {
 
 // Command is the agent, and how it is confined.
 type Command struct {
-	Path       string // Looked up on the PATH in Env if it has no slash.
-	Args, Env  []string
-	ProxyOnly  []string // Joins Env where there can be no seccomp listener, and so no direct connections.
-	Dir        string
+	Confinement
+	Path      string // Looked up on the PATH in Env if it has no slash.
+	Args, Env []string
+	ProxyOnly []string // Joins Env where there can be no seccomp listener, and so no direct connections.
+	Dir       string
+}
+
+// Confinement is what the warden can put in place before it knows the agent.
+type Confinement struct {
 	Rules      []Rule
 	Covers     []Mount  // Their sources are in the view.
 	Private    string   // A folder to touch should the supervisor die, so that the next launch knows when.
@@ -112,16 +117,21 @@ const (
 )
 
 type request struct {
-	Begin  bool
-	Lend   *Mount
-	Open   *Opening
-	View   *View
-	Run    *Command
-	Covers []Mount
-	Socket int // An address family: make a TCP socket in the sandbox's network.
-	Signal syscall.Signal
-	Reach  Reach
+	Begin   bool
+	Place   *[]Mount
+	Confine *Confinement
+	Lend    *Mount
+	Open    *Opening
+	View    *View
+	Run     *Command
+	Covers  []Mount
+	Socket  int // An address family: make a TCP socket in the sandbox's network.
+	Signal  syscall.Signal
+	Reach   Reach
 }
+
+// answered reports whether a request gets a reply. What comes of any other is in the next reply.
+func (r request) answered() bool { return r.Place == nil && r.Confine == nil }
 
 // Reply is the warden's answer. Its descriptors belong to the caller.
 type Reply struct {

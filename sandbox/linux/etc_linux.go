@@ -3,6 +3,7 @@ package linux
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -64,61 +65,38 @@ func passwd(p *policy.Policy, folder backend.Folder) string {
 // addEtc shows the host's /etc below a layer with the files that differ, and a whiteout for each that is withheld.
 // A mount on such a file would come off when the host replaces it. It returns the grants that are left to mount.
 func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant) {
+	texts := etcFiles(v.policy, v.folder)
+	var closed []string
 	for _, grant := range grants {
-		inEtc := strings.HasPrefix(grant.Path, "/etc/")
+		name, inEtc := strings.CutPrefix(grant.Path, "/etc/")
 		opens := func(g policy.Grant) bool { return g.Access != 0 && policy.Within(g.Path, grant.Path) }
 		switch {
 		case grant.Path == "/etc" && !grant.Writable():
-		case inEtc && grant.Concealed,
-			inEtc && grant.Access == 0 && grant.Rule == policy.RuleSystem && !slices.ContainsFunc(grants, opens):
-			v.privateEtc = append(v.privateEtc, grant)
+		case inEtc && grant.Concealed:
+			content, _ := safefile.Read(grant.Path, defaults.MaxEtcFile)
+			texts[name] = string(v.home.Conceal(grant.Path, []byte(cmp.Or(texts[name], string(content)))))
+		case inEtc && grant.Access == 0 && grant.Rule == policy.RuleSystem && !slices.ContainsFunc(grants, opens):
+			if unix.Access(grant.Path, unix.R_OK) == nil || grant.Dir && unix.Access(grant.Path, unix.X_OK) == nil {
+				closed = append(closed, name) // Its own mode keeps any other closed.
+			}
 		default:
 			rest = append(rest, grant)
 		}
 	}
-	v.mounts = append(v.mounts, warden.Mount{
-		Kind: warden.Layered, Source: v.etcLayer(), Target: "/etc", Dir: true, Make: true,
-	})
-	v.shown = append(v.shown, shown{"/etc", policy.Read, ofHost})
-	return rest
-}
-
-func (v *view) etcLayer() string { return filepath.Join(v.folder.Host, "etc") }
-
-func (v *view) writeEtc() (err error) {
-	texts := etcFiles(v.policy, v.folder)
-	var closed []string
-	for _, grant := range v.privateEtc {
-		switch name := strings.TrimPrefix(grant.Path, "/etc/"); {
-		case grant.Concealed:
-			content, _ := safefile.Read(grant.Path, defaults.MaxEtcFile)
-			texts[name] = string(v.home.Conceal(grant.Path, []byte(cmp.Or(texts[name], string(content)))))
-		case unix.Access(grant.Path, unix.R_OK) == nil, grant.Dir && unix.Access(grant.Path, unix.X_OK) == nil:
-			closed = append(closed, name) // Its own mode keeps any other closed.
-		}
-	}
-	made := map[string]bool{}
-	var place func(name string, create func(path string) error)
-	place = func(name string, create func(path string) error) {
-		if dir := filepath.Dir(name); !made[dir] {
-			made[dir] = true
-			place(dir, func(path string) error { return os.Mkdir(path, 0o755) })
-		}
-		err = cmp.Or(err, create(filepath.Join(v.etcLayer(), name)))
-	}
 	for name, file := range trustFiles(v.policy) {
 		if !slices.ContainsFunc(closed, func(shut string) bool { return policy.Within("/"+name, "/"+shut) }) {
 			delete(texts, name)
-			place(name, func(path string) error { return linkUnwritten(filepath.Join(v.folder.Host, file), path) })
+			v.etc = append(v.etc, warden.LayerFile{Name: name, Type: fs.ModeSymlink, Content: v.folder.Inside + "/" + file})
 		}
 	}
 	for name, text := range texts {
-		place(name, func(path string) error { return os.WriteFile(path, []byte(text), 0o644) })
+		v.etc = append(v.etc, warden.LayerFile{Name: name, Content: text})
 	}
 	for _, name := range closed {
 		if _, replaced := texts[name]; !replaced {
-			place(name, func(path string) error { return unix.Mknod(path, unix.S_IFCHR, 0) })
+			v.etc = append(v.etc, warden.LayerFile{Name: name, Type: warden.Whiteout})
 		}
 	}
-	return err
+	v.shown = append(v.shown, shown{"/etc", policy.Read, ofHost})
+	return rest
 }

@@ -92,8 +92,8 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 		}
 	}
 	first, rest := s.view.split()
-	w.Place(first)
-	if err := s.view.furnish(); err != nil {
+	w.Place(warden.Placement{Etc: s.view.etc, Mounts: first})
+	if err := s.view.populateHome(); err != nil {
 		return err
 	}
 	s.misses.showHome(s.view)

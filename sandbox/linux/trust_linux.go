@@ -46,16 +46,6 @@ func trustFiles(p *policy.Policy) map[string]string {
 	return files
 }
 
-// linkUnwritten gives a second name to a file that the broker may not have written yet. It writes in place.
-func linkUnwritten(file, name string) error {
-	created, err := os.OpenFile(file, os.O_CREATE|os.O_RDONLY, 0o644)
-	if err != nil {
-		return err
-	}
-	created.Close()
-	return os.Link(file, name)
-}
-
 // bazelrc has Bazel's server use the session's roots. It brings its own JDK, and drops JAVA_TOOL_OPTIONS.
 func bazelrc(insideDir string) string {
 	var own []byte

@@ -23,13 +23,13 @@ type view struct {
 	policy   *policy.Policy
 	folder   backend.Folder
 	home     *home.Home
+	etc      []warden.LayerFile
 	mounts   []warden.Mount
 	overlays []warden.Overlay
 	rules    []warden.Rule
 	pins     []string // Mount points whose ancestors must stay where they are.
 	shown    []shown
 
-	privateEtc  []policy.Grant        // What /etc withholds or conceals.
 	homeEntries map[string]home.Entry // What the home needs for the mounts in it.
 	caches      []string              // The grants that are shown one way.
 }
@@ -111,13 +111,13 @@ func planView(s backend.Session) (*view, error) {
 	return v, nil
 }
 
-// split returns the mounts that need not wait for furnish, and the rest.
+// split returns the mounts that need not wait for populateHome, and the rest.
 func (v *view) split() (first, rest []warden.Mount) {
 	for _, m := range v.mounts {
 		switch {
 		case slices.ContainsFunc(rest, func(outer warden.Mount) bool { return policy.Within(m.Target, outer.Target) }):
 			rest = append(rest, m)
-		case m.Kind == warden.Layered || v.home.Holds(m.Source):
+		case v.home.Holds(m.Source):
 			rest = append(rest, m)
 			if m.Make {
 				first = append(first, warden.Mount{Kind: warden.Folder, Target: m.Target, Dir: true, Make: true})
@@ -127,14 +127,6 @@ func (v *view) split() (first, rest []warden.Mount) {
 		}
 	}
 	return first, rest
-}
-
-// furnish makes what the mounts show of /etc and the home.
-func (v *view) furnish() error {
-	if err := v.writeEtc(); err != nil {
-		return fmt.Errorf("preparing the sandbox's /etc: %w", err)
-	}
-	return v.populateHome()
 }
 
 // around returns the innermost mount that holds path.

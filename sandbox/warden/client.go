@@ -81,7 +81,7 @@ func (c *Client) Open(o Opening, lent []int) error {
 // caller goes on, and takes no further step once one has failed. No other call may come between them.
 
 // Place mounts a first part of the view.
-func (c *Client) Place(mounts []Mount) { c.tell(request{Place: &mounts}) }
+func (c *Client) Place(p Placement) { c.tell(request{Place: &p}) }
 
 // Build has the rest of the view and the network set up. wait is due before Run.
 func (c *Client) Build(view View) (wait func() (Reply, error)) {

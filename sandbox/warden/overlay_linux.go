@@ -1,17 +1,12 @@
 package warden
 
 import (
-	"cmp"
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"cplt/policy"
 )
 
 // mountOverlays mounts each overlay over its upper folder, among the host's paths.
@@ -62,66 +57,6 @@ func mountReadOnly(source, target string) error {
 	return attach(tree, paths.open[1])
 }
 
-// addLayered shows a folder of the host's, read-only, below the files and whiteouts in another.
-func (v *view) addLayered(m Mount) error {
-	if mounted, err := v.layer(m.Source, m.Target); mounted {
-		return err
-	}
-	// The kernel refuses an overlay on a folder with mounts in it, as a container's /etc has.
-	if err := v.place(Mount{Source: m.Target, Target: m.Target, Access: policy.Read}); err != nil {
-		return err
-	}
-	return filepath.WalkDir(m.Source, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == m.Source {
-			return err
-		}
-		cover := Mount{Source: path, Target: m.Target + path[len(m.Source):], Access: policy.Read}
-		if entry.IsDir() {
-			// Only an overlay can add a file, and a folder further down may take one.
-			if mounted, err := v.layer(path, cover.Target); mounted {
-				return cmp.Or(err, fs.SkipDir)
-			}
-			return nil
-		}
-		target, err := openPath(v.root, cover.Target)
-		if isGone(err) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		defer unix.Close(target)
-		switch {
-		case entry.Type().IsRegular():
-		case isDir(cover.Target):
-			return coverEmpty(target)
-		default:
-			cover.Kind, cover.Source = Symlink, "/nonexistent"
-		}
-		return v.mountOn(target, cover)
-	})
-}
-
-// coverEmpty closes a folder that the facade does not know of.
-func coverEmpty(target int) error {
-	tree, err := newFilesystem("tmpfs", unix.MOUNT_ATTR_RDONLY, "mode", "755")
-	if err != nil {
-		return err
-	}
-	return attach(tree, target)
-}
-
-// layer mounts a read-only overlay of top on a folder of the host's, if the kernel will make one.
-func (v *view) layer(top, folder string) (made bool, err error) {
-	var paths descriptors
-	defer paths.close()
-	tree, err := paths.overlay([]string{top, folder}, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOEXEC)
-	if err != nil {
-		return false, nil
-	}
-	defer unix.Close(tree)
-	return true, unix.MoveMount(tree, "", v.root, folder[1:], unix.MOVE_MOUNT_F_EMPTY_PATH)
-}
-
 // descriptors name folders in an overlay's options, where a path may be neither long nor hold a colon.
 type descriptors struct {
 	open   []int
@@ -158,9 +93,4 @@ func (d *descriptors) close() {
 	for _, fd := range d.open {
 		unix.Close(fd)
 	}
-}
-
-func isDir(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.IsDir()
 }

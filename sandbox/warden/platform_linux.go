@@ -51,7 +51,10 @@ func (p *platform) handleView(r request, fds []int, reply *Reply) error {
 	case r.Begin:
 		p.offerFacade(reply)
 	case r.Place != nil:
-		return p.add(*r.Place...)
+		if err := p.addLayered("/etc", r.Place.Etc); err != nil {
+			return fmt.Errorf("mounting /etc: %w", err)
+		}
+		return p.add(r.Place.Mounts...)
 	case r.Lend != nil:
 		return p.lend(*r.Lend, reply)
 	case r.Open != nil:

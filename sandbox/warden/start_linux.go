@@ -44,7 +44,7 @@ func (c *Client) begin() (*facade.Tree, error) {
 		return nil, err
 	}
 	root := facade.New(reply.FD(facadeDevice))
-	for _, path := range []string{SessionDir, "/proc", "/dev", "/tmp"} {
+	for _, path := range []string{SessionDir, "/etc", "/proc", "/dev", "/tmp"} {
 		root.Add(path, fs.ModeDir, "")
 	}
 	return root, err

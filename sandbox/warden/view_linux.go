@@ -130,9 +130,6 @@ func (v *view) place(m Mount) error {
 			return err
 		}
 	}
-	if m.Kind == Layered {
-		return v.addLayered(m)
-	}
 	target, err := openPath(v.root, m.Target)
 	if err != nil {
 		return err

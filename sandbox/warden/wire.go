@@ -8,6 +8,7 @@ package warden
 import (
 	"encoding/binary"
 	"io"
+	"io/fs"
 	"reflect"
 	"syscall"
 
@@ -29,7 +30,6 @@ const (
 	Empty                     // A new, empty folder; writable if Access says so.
 	Folder                    // A plain folder.
 	Symlink                   // A symlink to Source.
-	Layered                   // The host's folder, read-only, below the files and whiteouts in the folder Source.
 	Pin                       // Nothing visible, but the folder cannot be renamed. Source is the top of its tree.
 	ReadOnly                  // What is there already, read-only.
 	Writable                  // Nothing new, but the read-only mount that is there takes writes.
@@ -47,10 +47,26 @@ type Mount struct {
 	Lifts          bool   // The cover may come off, so those below it are mounted beneath it too.
 }
 
+// LayerFile takes the place of a file in a folder of the host's, or is added to it.
+type LayerFile struct {
+	Name    string      // Below the folder.
+	Type    fs.FileMode // A regular file, a symlink, or Whiteout.
+	Content string
+}
+
+// Whiteout is the type of a LayerFile that leaves nothing in the place of the host's.
+const Whiteout = fs.ModeCharDevice
+
 // Rule is a Landlock rule on a path and all below it.
 type Rule struct {
 	Path   string
 	Access policy.Access
+}
+
+// Placement is the part of the view that needs nothing of the session's home.
+type Placement struct {
+	Etc    []LayerFile // What differs from the host's /etc, which is shown read-only.
+	Mounts []Mount     // Sources are on the host.
 }
 
 // View completes the file system that the agent gets.
@@ -118,7 +134,7 @@ const (
 
 type request struct {
 	Begin   bool
-	Place   *[]Mount
+	Place   *Placement
 	Confine *Confinement
 	Lend    *Mount
 	Open    *Opening

@@ -6,9 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -16,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// confine readies the thread that is to start the agent, in a process group of its own. The warden leads the
+// confine locks down this thread, which is to start the agent in a process group of its own. The warden leads the
 // session, so that the group is not orphaned and Ctrl-Z can stop it.
 func (w *warden) confine(c Confinement, reply *Reply) error {
 	w.marker = c.Marker
@@ -42,38 +40,19 @@ func (w *warden) confine(c Confinement, reply *Reply) error {
 			}
 		}
 	}
-	confined, work := make(chan error), make(chan func(*syscall.ProcAttr))
-	go func() {
-		// Never unlocked: the restrictions bind this thread, which ends with the goroutine.
-		runtime.LockOSThread()
-		confined <- w.lockDown(c, attr.Files, reply)
-		(<-work)(attr)
-	}()
-	w.locked = work
-	return <-confined
+	w.inherited = attr
+	return w.lockDown(c, attr.Files, reply)
 }
 
 func (w *warden) run(c Command, reply *Reply) error {
-	if w.locked == nil {
+	attr := w.inherited
+	if attr == nil {
 		return errors.New("the agent has not been confined")
 	}
+	attr.Dir, attr.Env = c.Dir, c.Env
 	if reply.FD(Notifications) < 0 {
-		c.Env = append(c.Env, c.ProxyOnly...)
+		attr.Env = append(attr.Env, c.ProxyOnly...)
 	}
-	started := make(chan error)
-	w.locked <- func(attr *syscall.ProcAttr) {
-		attr.Dir, attr.Env = c.Dir, c.Env
-		started <- w.spawn(c, attr, reply)
-	}
-	if err := <-started; err != nil {
-		return err
-	}
-	// Only now, or the agent would inherit it.
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGPIPE, unix.SIGTTOU)
-	return nil
-}
-
-func (w *warden) spawn(c Command, attr *syscall.ProcAttr, reply *Reply) error {
 	if err := os.Chdir(c.Dir); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"os/signal"
 	"runtime"
 	"sync"
 	"syscall"
@@ -21,65 +22,107 @@ func init() {
 
 type warden struct {
 	platform
-	agent    int                          // Its process id, and that of its group.
-	leaving  sync.Mutex                   // Held for good by whoever ends the process.
-	locked   chan func(*syscall.ProcAttr) // Runs a function on the confined thread, with what the agent inherits.
-	marker   string
-	stubs    []stub
-	private  int // A descriptor of Command.Private, if above 0.
-	terminal int // The session's end of its terminal, or 0.
+	agent     int        // Its process id, and that of its group.
+	leaving   sync.Mutex // Held for good by whoever ends the process.
+	calls     conn
+	broken    error             // Why the launch cannot go on.
+	inherited *syscall.ProcAttr // What the agent starts with, once it is confined.
+	confined  Reply             // What came of confining it, which Run's reply tells.
+	marker    string
+	stubs     []stub
+	private   int // A descriptor of Command.Private, if above 0.
+	terminal  int // The session's end of its terminal, or 0.
 }
 
 // serve answers the supervisor's calls, and never returns.
 func (w *warden) serve() {
+	w.calls.fd = spawn.CallsFD
 	// What needs no policy is done while the supervisor resolves it.
-	broken := w.prepare()
-	calls := &conn{fd: spawn.CallsFD}
-	var reply Reply
+	w.broken = w.prepare()
+	launched := make(chan error)
+	go func() {
+		// Never unlocked: the agent's restrictions bind this thread, which ends with the goroutine.
+		runtime.LockOSThread()
+		launched <- w.launch()
+	}()
+	if w.broken = <-launched; w.broken == nil {
+		// Only now, or the agent would inherit it.
+		signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGPIPE, unix.SIGTTOU)
+	}
+	if w.send(w.confined, w.broken); w.broken == nil {
+		go w.reap()
+		runtime.Gosched() // Or it would not start until Go finds that the next read blocks.
+	}
 	for {
-		r, err := receive[request](calls)
-		if err != nil {
-			w.leaving.Lock()
-			w.signalAll(unix.SIGKILL)
-			w.orphaned()
-			syscall.Exit(1)
+		_ = w.answer(w.receive())
+	}
+}
+
+// launch takes requests until it has started the agent.
+func (w *warden) launch() error {
+	for {
+		switch r := w.receive(); {
+		case r.Run != nil:
+			return w.unlessBroken(func() error { return w.run(*r.Run, &w.confined) })
+		case r.Place != nil:
+			w.broken = w.unlessBroken(func() error { return w.handleView(r, nil, nil) })
+		case r.Confine != nil:
+			w.broken = w.unlessBroken(func() error { return w.confine(*r.Confine, &w.confined) })
+		case r.View != nil:
+			w.broken = w.answer(r)
+		case r.Begin:
+			// Only after the reply can the supervisor serve the facade.
+			if w.broken = w.answer(r); w.broken == nil {
+				w.broken = w.begin()
+			}
+		default:
+			_ = w.answer(r)
 		}
-		if err = broken; err == nil {
-			err = w.handle(r, calls.fds, &reply)
-		}
-		if r.View != nil || !r.answered() {
-			broken = err
-		}
-		if !r.answered() {
-			continue
-		}
-		if err != nil {
-			reply.Error = err.Error()
-		}
-		calls.fds = reply.fds
-		_ = send(calls, reply) // The next read notices a dead supervisor.
-		for _, fd := range reply.fds {
-			unix.Close(fd)
-		}
-		reply = Reply{}
-		if r.Begin && err == nil {
-			broken = w.begin() // Only now can the supervisor serve the facade.
-		}
-		if r.Run != nil && err == nil {
-			go w.reap()
-			runtime.Gosched() // Or it would not start until Go finds that the next read blocks.
-		}
+	}
+}
+
+func (w *warden) unlessBroken(step func() error) error {
+	if w.broken != nil {
+		return w.broken
+	}
+	return step()
+}
+
+// receive ends the session if the supervisor is gone.
+func (w *warden) receive() request {
+	w.calls.fds = nil
+	r, err := receive[request](&w.calls)
+	if err != nil {
+		w.leaving.Lock()
+		w.signalAll(unix.SIGKILL)
+		w.orphaned()
+		syscall.Exit(1)
+	}
+	return r
+}
+
+func (w *warden) answer(r request) error {
+	var reply Reply
+	err := w.unlessBroken(func() error { return w.handle(r, w.calls.fds, &reply) })
+	w.send(reply, err)
+	return err
+}
+
+func (w *warden) send(reply Reply, err error) {
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	w.calls.fds = reply.fds
+	_ = send(&w.calls, reply) // The next read notices a dead supervisor.
+	for _, fd := range reply.fds {
+		unix.Close(fd)
 	}
 }
 
 func (w *warden) handle(r request, fds []int, reply *Reply) error {
 	switch {
-	case r.Begin, r.Place != nil, r.View != nil, r.Lend != nil, r.Open != nil:
+	case r.Begin, r.View != nil, r.Lend != nil, r.Open != nil:
 		return w.handleView(r, fds, reply)
-	case r.Confine != nil:
-		return w.confine(*r.Confine, reply)
-	case r.Run != nil:
-		return w.run(*r.Run, reply)
 	case r.Socket != 0:
 		fd, err := unix.Socket(r.Socket, unix.SOCK_STREAM, 0)
 		if err == nil {

@@ -146,9 +146,6 @@ type request struct {
 	Reach   Reach
 }
 
-// answered reports whether a request gets a reply. What comes of any other is in the next reply.
-func (r request) answered() bool { return r.Place == nil && r.Confine == nil }
-
 // Reply is the warden's answer. Its descriptors belong to the caller.
 type Reply struct {
 	Error    string

@@ -31,7 +31,7 @@ func Isolated(then func(Process, error)) {
 }
 
 func begin() *pending {
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8))
 	started := make(pending, 1)
 	go func() {
 		process, err := mounting(syscall.CLONE_NEWIPC | syscall.CLONE_NEWNET)

@@ -43,7 +43,7 @@ type folder struct {
 func (b *baseline) scan(first bool) *scan {
 	s := &scan{
 		baseline: b, first: first, now: make([]Stat, len(b.entries)),
-		folders: make(map[Path]uint32, len(b.listings.seen)), slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		folders: make(map[Path]uint32, len(b.listings.seen)), slots: make(chan struct{}, 2*runtime.NumCPU()),
 	}
 	b.listings.beginScan()
 	s.visit(folder{hi: len(b.entries), rules: ignoreRules{fold: b.IgnoreCase}.with("", b.Excludes)})

@@ -45,7 +45,7 @@ type Store struct {
 // roots have no symlinks in them. It returns what undo will not be able to restore.
 func (s *Store) Take(roots []string) (warnings []string) {
 	var pending sync.WaitGroup
-	slots := make(chan struct{}, 2*runtime.GOMAXPROCS(0))
+	slots := make(chan struct{}, 2*runtime.NumCPU())
 	var start func(root string)
 	start = func(root string) {
 		s.mu.Lock()
@@ -161,7 +161,7 @@ func (s *Store) Load() ([]*Changes, error) {
 func parallel(n int, do func(i int)) {
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range min(n, 2*runtime.GOMAXPROCS(0)) {
+	for range min(n, 2*runtime.NumCPU()) {
 		workers.Go(func() {
 			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 				do(i)

@@ -3,6 +3,7 @@ package defaults
 import (
 	"slices"
 	"strings"
+"sync"
 
 	"cplt/policy"
 )
@@ -11,7 +12,7 @@ import (
 const Shell = "shell"
 
 // Agents lists the built-in rows in the order of detection. No code outside this file tests for one's name.
-var Agents = []policy.AgentRow{copilot, openCode, antigravity, claude, codex, gemini, pi, goose, dsh, {Name: Shell}}
+var Agents = sync.OnceValue(func() []policy.AgentRow { return []policy.AgentRow{copilot(), openCode(), antigravity(), claude(), codex(), gemini(), pi(), goose(), dsh(), {Name: Shell}}})
 
 type (
 	folder = policy.AgentFolder
@@ -39,7 +40,7 @@ var (
 	copilotNoted = []string{"/hooks", "/statusLine", "/enabledPlugins", "/installedPlugins", "/mcpServers"}
 )
 
-var copilot = policy.AgentRow{
+func copilot() policy.AgentRow { return policy.AgentRow{
 	Name: "copilot", Binaries: []string{"copilot"},
 	Install: "npm install -g @github/copilot", Detect: true, Aliased: true,
 	Hosts: copilotHosts, Credentials: []string{"copilot", "copilot-provider"},
@@ -77,6 +78,7 @@ var copilot = policy.AgentRow{
 	},
 	InstructionDirs: "COPILOT_CUSTOM_INSTRUCTIONS_DIRS",
 	KeychainToken:   map[string]string{"COPILOT_GITHUB_TOKEN": "copilot-cli"},
+}
 }
 
 // openCodeConfig describes each of the folders that OpenCode loads settings from.
@@ -123,7 +125,7 @@ login='{"type":"oauth","methodID":"device","refresh":"'$2'","access":"'$2'","exp
 echo '[{"id":"cred_'$1'","integrationID":"github-copilot","label":"gh","active":false,"value":'$login'}]' |
 	"$3" auth import "${CPLT_JOIN:---standalone}" >/dev/null 2>&1 && : >"$mark"`
 
-var openCode = func() policy.AgentRow {
+func openCode() policy.AgentRow {
 	row := openCodeWith(
 		openCodeConfig(folder{
 			Path: "${OPENCODE_CONFIG_DIR:-$XDG_CONFIG_HOME/opencode}", Variable: "OPENCODE_CONFIG_DIR",
@@ -152,9 +154,9 @@ var openCode = func() policy.AgentRow {
 	}
 	row.Older, row.Marker = &older, "OPENCODE_AUTH_CONTENT"
 	return row
-}()
+}
 
-var antigravity = policy.AgentRow{
+func antigravity() policy.AgentRow { return policy.AgentRow{
 	Name: "antigravity", Aliases: []string{"agy", "agi"},
 	Binaries: []string{"antigravity", "agy"}, Detect: true, Aliased: true,
 	Hosts: []string{
@@ -169,8 +171,9 @@ var antigravity = policy.AgentRow{
 		Pick: []string{"--continue"}, ByID: []string{"--conversation", "{}"}, Continue: []string{"--continue"},
 	},
 }
+}
 
-var claude = policy.AgentRow{
+func claude() policy.AgentRow { return policy.AgentRow{
 	Name: "claude", Aliases: []string{"cc", "claude-code"}, Binaries: []string{"claude"},
 	Install: "npm install -g @anthropic-ai/claude-code", Detect: true,
 	Hosts: withGitHub("api.anthropic.com", "console.anthropic.com",
@@ -217,6 +220,7 @@ var claude = policy.AgentRow{
 		Continue: []string{"--continue"}, Name: []string{"--name", "{}"},
 	},
 }
+}
 
 // codexIndex asks Codex for its conversations, upon which it adds those that its index lacks.
 // "resume --last" reads only the index. The named pipe keeps Codex's input open until grep ends.
@@ -230,7 +234,7 @@ const codexIndex = `dir=$(mktemp -d) && mkfifo "$dir/answered" && {
 } < "$dir/answered" | "$3" app-server -c features.plugins=false 2>/dev/null | grep -q '"id":2[,}]' 3> "$dir/answered"
 rm -r "$dir"`
 
-var codex = policy.AgentRow{
+func codex() policy.AgentRow { return policy.AgentRow{
 	Name: "codex", Binaries: []string{"codex"}, Install: "npm install -g @openai/codex", Detect: true,
 	Hosts: withGitHub("api.openai.com", "auth.openai.com", "chatgpt.com"), Credentials: []string{"openai"},
 	Folders: []folder{sharedSkills, {
@@ -264,8 +268,9 @@ var codex = policy.AgentRow{
 		Pick: []string{"resume"}, ByID: []string{"resume", "{}"}, Continue: []string{"resume", "--last"},
 	},
 }
+}
 
-var gemini = policy.AgentRow{
+func gemini() policy.AgentRow { return policy.AgentRow{
 	Name: "gemini", Aliases: []string{"gemini-cli"}, Binaries: []string{"gemini"},
 	Install: "npm install -g @google/gemini-cli", Detect: true,
 	Hosts: withGitHub("generativelanguage.googleapis.com",
@@ -302,8 +307,9 @@ var gemini = policy.AgentRow{
 		Pick: []string{"--resume=latest"}, ByID: []string{"--resume={}"}, Continue: []string{"--resume=latest"},
 	},
 }
+}
 
-var pi = policy.AgentRow{
+func pi() policy.AgentRow { return policy.AgentRow{
 	Name: "pi", Binaries: []string{"pi"}, Install: "npm install -g @earendil-works/pi-coding-agent", Detect: true,
 	Hosts: slices.Concat([]string{
 		"api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com", "chatgpt.com", "pi.dev",
@@ -332,8 +338,9 @@ var pi = policy.AgentRow{
 		Pick: []string{"--resume"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"},
 	},
 }
+}
 
-var goose = policy.AgentRow{
+func goose() policy.AgentRow { return policy.AgentRow{
 	Name: "goose", Binaries: []string{"goose"},
 	Folders: []folder{
 		sharedSkills,
@@ -346,8 +353,9 @@ var goose = policy.AgentRow{
 		Continue: []string{"session", "--resume"}, Name: []string{"session", "--name", "{}"},
 	},
 }
+}
 
-var dsh = policy.AgentRow{
+func dsh() policy.AgentRow { return policy.AgentRow{
 	Name: "dsh", Aliases: []string{"deepseek", "deepseek-harness"},
 	Binaries: []string{"dsh"}, Credentials: []string{"deepseek"},
 	Folders: []folder{{
@@ -355,4 +363,5 @@ var dsh = policy.AgentRow{
 		Seeds: []string{"*.md", "*.yml", "*.yaml", "skills"},
 		Files: []file{{Name: ".env"}}, Note: []string{"AGENTS.md"},
 	}},
+}
 }

@@ -19,7 +19,7 @@ func (s *session) openAgentHome() (err error) {
 	for _, warning := range s.agentHome.Warnings {
 		s.Warn(warning)
 	}
-	return s.watch.AddShadows(s.agentHome.Shadows)
+	return nil
 }
 
 // interpose comes between an editor and its agent. The back end starts anew, since it has inherited the editor's pipes.

@@ -103,42 +103,24 @@ func (s *session) run() (code int, err error) {
 
 // prepare hands the warden each part of its work as soon as that is known, and starts the services meanwhile.
 func (s *session) prepare() (command warden.Command, found backend.Found, err error) {
-	s.folder = s.backend.Folder(s.policy, s.log.ID)
-	s.watch, err = watch.Open(s.policy, watch.Options{
-		ID: s.log.ID, Folder: s.folder.Host, Scratch: s.folder.Scratch, Record: s.record, Apply: s.cover, Log: s.log,
-	})
-	if err != nil {
-		return command, found, fmt.Errorf("making the session's folder: %w", err)
-	}
-	if s.home, err = home.Open(s.policy, s.record); err != nil {
-		return command, found, err
-	}
-	s.folder.Home = s.home.Dir()
-	port, err := s.backend.ProxyPort(s.policy)
+	port, err := s.plan()
 	if err == nil {
-		err = s.services.create(s.rules, s.record)
+		err = s.openWatch()
 	}
 	if err == nil {
-		err = s.openAgentHome()
+		err = s.backend.Build()
 	}
-	if err != nil {
-		return command, found, err
-	}
-	s.home.Conceal = s.services.broker.ConcealSettings
-	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
-	command.Private = filepath.Join(s.folder.Inside, watch.PrivateDir)
-	command = withSetup(s.policy, command)
-	if s.tty != nil {
-		command.OnTerminal, command.Terminal = s.tty.Replaced, s.tty.State
-	}
-	err = s.backend.Build(backend.Session{
-		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
-	})
 	if err == nil {
 		found, err = s.startWatch()
 	}
 	if err != nil {
 		return command, found, err
+	}
+	command = warden.Command{Path: s.Args[0], Args: s.Args, Dir: s.policy.Dirs.Work}
+	command.Private = filepath.Join(s.folder.Inside, watch.PrivateDir)
+	command = withSetup(s.policy, command)
+	if s.tty != nil {
+		command.OnTerminal, command.Terminal = s.tty.Replaced, s.tty.State
 	}
 	ready := s.backend.Confine(command.Confinement, found)
 	command.Env, err = s.startServices(port, found.PathStates)
@@ -146,6 +128,37 @@ func (s *session) prepare() (command warden.Command, found backend.Found, err er
 		command.Env, err = s.serveContainers(command.Env, found.PathStates)
 	}
 	return command, found, err
+}
+
+func (s *session) plan() (proxyPort uint16, err error) {
+	s.folder = s.backend.Folder(s.policy, s.log.ID)
+	if s.home, err = home.Open(s.policy, s.record); err != nil {
+		return 0, err
+	}
+	s.folder.Home = s.home.Dir()
+	if proxyPort, err = s.backend.ProxyPort(s.policy); err == nil {
+		err = s.services.create(s.rules, s.record)
+	}
+	if err == nil {
+		err = s.openAgentHome()
+	}
+	if err != nil {
+		return 0, err
+	}
+	s.home.Conceal = s.services.broker.ConcealSettings
+	return proxyPort, s.backend.Plan(backend.Session{
+		Policy: s.policy, Rules: s.rules, Folder: s.folder, Home: s.home, Record: s.record, Lacks: s.lacks,
+	})
+}
+
+func (s *session) openWatch() (err error) {
+	s.watch, err = watch.Open(s.policy, watch.Options{
+		ID: s.log.ID, Folder: s.folder.Host, Scratch: s.folder.Scratch, Record: s.record, Apply: s.cover, Log: s.log,
+	})
+	if err != nil {
+		return fmt.Errorf("making the session's folder: %w", err)
+	}
+	return s.watch.AddShadows(s.agentHome.Shadows)
 }
 
 func (s *session) startWatch() (found backend.Found, err error) {

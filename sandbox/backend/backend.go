@@ -49,8 +49,10 @@ type Backend interface {
 	Folder(p *policy.Policy, id string) Folder
 	// ProxyPort is where the agent finds the gate, on 127.0.0.1.
 	ProxyPort(p *policy.Policy) (uint16, error)
-	// Build gets the sandbox ready, with this binary in the session's folder as "cplt".
-	Build(s Session) error
+	// Plan begins on the sandbox. The session's folder is not made yet.
+	Plan(s Session) error
+	// Build gets it ready, with this binary in that folder as "cplt".
+	Build() error
 	// Confine passes on what the watch found. The warden may go on with that and the rest until ready has returned.
 	Confine(c warden.Confinement, f Found) (ready func() error)
 	// Run starts the agent, with g as its way out.

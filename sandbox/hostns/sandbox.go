@@ -63,9 +63,15 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (port uint16, err error) {
 	return s.port, nil
 }
 
-// Build implements backend.Backend.
-func (s *Sandbox) Build(session backend.Session) error {
+// Plan implements backend.Backend.
+func (s *Sandbox) Plan(session backend.Session) error {
 	s.session = session
+	return nil
+}
+
+// Build implements backend.Backend.
+func (s *Sandbox) Build() error {
+	session := s.session
 	binary, err := os.Executable()
 	if err == nil {
 		binary, err = filepath.EvalSymlinks(binary)

@@ -79,7 +79,7 @@ func (m *misses) show(v *view, mounts []warden.Mount) {
 // showHome lays the home on the facade, with the folders that cplt has made in it.
 func (m *misses) showHome(v *view) {
 	top := v.policy.Dirs.Home
-	if m == nil || v.around(top).kind != ofHome {
+	if v.around(top).kind != ofHome {
 		return
 	}
 	v.overlays[0].Observes = top

@@ -69,13 +69,9 @@ func (s *Sandbox) ProxyPort(p *policy.Policy) (uint16, error) {
 	return cmp.Or(p.Net.Port, defaultProxyPort), nil
 }
 
-// Build implements backend.Backend.
-func (s *Sandbox) Build(session backend.Session) (err error) {
+// Plan implements backend.Backend.
+func (s *Sandbox) Plan(session backend.Session) (err error) {
 	s.session = session
-	dir := session.Folder.Host
-	if err := errors.Join(os.Mkdir(dir+"/tmp", 0o700), os.WriteFile(dir+"/cplt", nil, 0o700)); err != nil {
-		return err
-	}
 	if s.view, err = planView(session); err != nil {
 		return err
 	}
@@ -86,19 +82,27 @@ func (s *Sandbox) Build(session backend.Session) (err error) {
 	if w.Facade != nil {
 		s.misses = &misses{tree: w.Facade}
 		s.misses.show(s.view, s.view.mounts)
-		// The link over a hidden file leads here.
-		if err := os.Symlink(hiddenName, filepath.Join(dir, filepath.Base(watch.Withheld("")))); err != nil {
-			return err
-		}
 	}
-	first, rest := s.view.split()
+	first, _ := s.view.split()
 	w.Place(warden.Placement{Etc: s.view.etc, Mounts: first})
-	if err := s.view.populateHome(); err != nil {
+	return nil
+}
+
+// Build implements backend.Backend.
+func (s *Sandbox) Build() error {
+	dir := s.session.Folder.Host
+	err := errors.Join(os.Mkdir(dir+"/tmp", 0o700), os.WriteFile(dir+"/cplt", nil, 0o700), s.view.populateHome())
+	if err == nil && s.misses != nil {
+		s.misses.showHome(s.view)
+		// The link over a hidden file leads here.
+		err = os.Symlink(hiddenName, filepath.Join(dir, filepath.Base(watch.Withheld(""))))
+	}
+	if err != nil {
 		return err
 	}
-	s.misses.showHome(s.view)
-	port, _ := s.ProxyPort(session.Policy)
-	s.building = w.Build(warden.View{Mounts: rest, Overlays: s.view.overlays, ProxyPort: port})
+	_, rest := s.view.split()
+	port, _ := s.ProxyPort(s.session.Policy)
+	s.building = s.Warden().Build(warden.View{Mounts: rest, Overlays: s.view.overlays, ProxyPort: port})
 	return nil
 }
 

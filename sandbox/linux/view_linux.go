@@ -111,13 +111,13 @@ func planView(s backend.Session) (*view, error) {
 	return v, nil
 }
 
-// split returns the mounts that need not wait for populateHome, and the rest.
+// split returns the mounts that need neither the session's folder nor its home, and the rest.
 func (v *view) split() (first, rest []warden.Mount) {
 	for _, m := range v.mounts {
 		switch {
 		case slices.ContainsFunc(rest, func(outer warden.Mount) bool { return policy.Within(m.Target, outer.Target) }):
 			rest = append(rest, m)
-		case v.home.Holds(m.Source):
+		case m.Source == v.folder.Host || v.home.Holds(m.Source):
 			rest = append(rest, m)
 			if m.Make {
 				first = append(first, warden.Mount{Kind: warden.Folder, Target: m.Target, Dir: true, Make: true})

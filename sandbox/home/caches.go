@@ -31,7 +31,7 @@ func cachePlace(home, path string) string {
 
 // Overlays returns the overlay of the home, which may have no lower layer, and then those of the given caches.
 func (h *Home) Overlays(caches []string) ([]warden.Overlay, error) {
-	if err := h.slot.clearWork(""); err != nil { // A killed session's.
+	if err := h.slot.clearWork(); err != nil { // A killed session's.
 		return nil, err
 	}
 	count, first := 0, h.store.slot(1)

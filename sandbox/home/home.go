@@ -10,6 +10,7 @@
 package home
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -113,7 +114,7 @@ func (h *Home) PrepareClose() {
 	h.preparing.Go(func() {
 		h.toolPlaces()
 		if h.policy.Can().Mounts {
-			_ = h.slot.clearWork(volatileMark)
+			h.slot.removeVolatileMarks()
 		}
 	})
 }
@@ -129,7 +130,7 @@ func (h *Home) Close(report bool) {
 	}
 	var removal sync.WaitGroup
 	if h.policy.Can().Mounts {
-		removal.Go(func() { _ = h.slot.clearWork("") })
+		removal.Go(func() { _ = h.slot.clearWork() })
 	}
 	if report {
 		h.reportWork()
@@ -180,20 +181,33 @@ func (s slot) caches() string { return string(s) + "/caches" }
 func (s slot) began() string  { return string(s) + "/began" }
 func (s slot) work() string   { return string(s) + "/work" }
 
-// volatileMark is what the kernel puts in a volatile overlay's work folder, and reads only at the next mount.
-const volatileMark = "incompat"
+// removeVolatileMarks takes out what the kernel puts in a volatile overlay's work folder, and reads only at the
+// next mount.
+func (s slot) removeVolatileMarks() {
+	for _, left := range s.openWork() {
+		mark := left + "/incompat/volatile"
+		_ = cmp.Or(syscall.Unlink(mark+"/dirty"), syscall.Rmdir(mark), syscall.Rmdir(filepath.Dir(mark)))
+	}
+}
 
-// clearWork removes what the kernel has made in each overlay's work folder, or one name in that.
+// clearWork removes what the kernel has made in each overlay's work folder.
 // It would stop the next mount, and rm -rf too.
-func (s slot) clearWork(name string) (err error) {
-	overlays, _ := os.ReadDir(s.work())
-	for _, overlay := range overlays {
-		left := filepath.Join(s.work(), overlay.Name(), "work")
-		if os.Chmod(left, 0o700) == nil {
-			err = errors.Join(err, safefile.RemoveAll(filepath.Join(left, name)))
-		}
+func (s slot) clearWork() (err error) {
+	for _, left := range s.openWork() {
+		err = errors.Join(err, safefile.RemoveAll(left))
 	}
 	return err
+}
+
+// openWork returns the folders that the kernel has made, and gives their owner the right to enter.
+func (s slot) openWork() (folders []string) {
+	overlays, _ := os.ReadDir(s.work())
+	for _, overlay := range overlays {
+		if left := filepath.Join(s.work(), overlay.Name(), "work"); os.Chmod(left, 0o700) == nil {
+			folders = append(folders, left)
+		}
+	}
+	return folders
 }
 
 // Folder returns where a repository's home is kept, whether or not it exists.

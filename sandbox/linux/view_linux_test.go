@@ -47,6 +47,9 @@ func viewOf(t *testing.T, grants ...policy.Grant) *view {
 		Host: t.TempDir(), Inside: warden.SessionDir, Scratch: t.TempDir(), ScratchInside: warden.SessionDir + "/tmp",
 	}
 	v, err := planView(backend.Session{Policy: p, Folder: session, Home: own})
+	if err == nil {
+		err = v.populateHome()
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -61,8 +60,7 @@ const trimAfter = 500 * time.Millisecond
 func (s *session) run() (code int, err error) {
 	tty := terminal.Find()
 	s.tty = tty
-	signals := sync.OnceValue(func() *signalRelay { return catchSignals(tty) })
-	go signals() // It takes a round trip between threads for each signal.
+	relay := catchSignals(tty)
 	command, found, err := s.prepare()
 	if err != nil {
 		return 1, err
@@ -73,7 +71,6 @@ func (s *session) run() (code int, err error) {
 	for _, warning := range slices.Concat(s.log.Warnings, s.watch.Warnings) {
 		s.Warn(warning)
 	}
-	relay := signals()
 	s.home.PrepareClose()
 	reply, err := s.backend.Run(command, s.services.gate)
 	if err != nil {

@@ -25,7 +25,6 @@ type warden struct {
 	agent     int        // Its process id, and that of its group.
 	leaving   sync.Mutex // Held for good by whoever ends the process.
 	calls     conn
-	broken    error             // Why the launch cannot go on.
 	inherited *syscall.ProcAttr // What the agent starts with, once it is confined.
 	confined  Reply             // What came of confining it, which Run's reply tells.
 	marker    string
@@ -37,19 +36,19 @@ type warden struct {
 // serve answers the supervisor's calls, and never returns.
 func (w *warden) serve() {
 	w.calls.fd = spawn.CallsFD
-	// What needs no policy is done while the supervisor resolves it.
-	w.broken = w.prepare()
+	failure := w.prepare()
 	launched := make(chan error)
 	go func() {
 		// Never unlocked: the agent's restrictions bind this thread, which ends with the goroutine.
 		runtime.LockOSThread()
-		launched <- w.launch()
+		launched <- w.launch(failure)
 	}()
-	if w.broken = <-launched; w.broken == nil {
+	err := <-launched
+	if err == nil {
 		// Only now, or the agent would inherit it.
 		signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGPIPE, unix.SIGTTOU)
 	}
-	if w.send(w.confined, w.broken); w.broken == nil {
+	if w.send(w.confined, err); err == nil {
 		go w.reap()
 		runtime.Gosched() // Or it would not start until Go finds that the next read blocks.
 	}
@@ -58,34 +57,30 @@ func (w *warden) serve() {
 	}
 }
 
-// launch takes requests until it has started the agent.
-func (w *warden) launch() error {
+// launch takes requests until it has started the agent. Once a step has failed, it takes no other.
+func (w *warden) launch(failure error) error {
 	for {
 		switch r := w.receive(); {
+		case r.Run != nil && failure != nil:
+			return failure
 		case r.Run != nil:
-			return w.unlessBroken(func() error { return w.run(*r.Run, &w.confined) })
+			return w.run(*r.Run, &w.confined)
+		case failure != nil && (r.Place != nil || r.Confine != nil): // These get no reply.
+		case failure != nil:
+			w.send(Reply{}, failure)
 		case r.Place != nil:
-			w.broken = w.unlessBroken(func() error { return w.handleView(r, nil, nil) })
+			failure = w.handleView(r, nil, nil)
 		case r.Confine != nil:
-			w.broken = w.unlessBroken(func() error { return w.confine(*r.Confine, &w.confined) })
+			failure = w.confine(*r.Confine, &w.confined)
 		case r.View != nil:
-			w.broken = w.answer(r)
+			failure = w.answer(r)
 		case r.Begin:
-			// Only after the reply can the supervisor serve the facade.
-			if w.broken = w.answer(r); w.broken == nil {
-				w.broken = w.begin()
-			}
+			_ = w.answer(r)
+			failure = w.begin() // Only now can the supervisor serve the facade.
 		default:
 			_ = w.answer(r)
 		}
 	}
-}
-
-func (w *warden) unlessBroken(step func() error) error {
-	if w.broken != nil {
-		return w.broken
-	}
-	return step()
 }
 
 // receive ends the session if the supervisor is gone.
@@ -103,7 +98,7 @@ func (w *warden) receive() request {
 
 func (w *warden) answer(r request) error {
 	var reply Reply
-	err := w.unlessBroken(func() error { return w.handle(r, w.calls.fds, &reply) })
+	err := w.handle(r, w.calls.fds, &reply)
 	w.send(reply, err)
 	return err
 }

@@ -1,13 +1,17 @@
 package ca
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/pem"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"cplt/sandbox/sandboxtest"
 	"time"
 )
 
@@ -65,6 +69,42 @@ func TestAKeyBesideTheUsersRootsStaysOutside(t *testing.T) {
 	roots := string(UserRoots(file))
 	if strings.Contains(roots, "PRIVATE") || !strings.Contains(roots, string(encode([]byte("root")))) {
 		t.Errorf("got %q", roots)
+	}
+}
+
+func TestKeytoolReadsTheJavaStoreWhateverIsCached(t *testing.T) {
+	keytool, dir := sandboxtest.Need(t, "keytool"), t.TempDir()
+	for _, userRoots := range []int{0, 0, 2, 2, 0} {
+		var roots []byte
+		var all []*Authority
+		for range userRoots + 1 {
+			a, err := New([]string{"a.test"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			all = append(all, a)
+		}
+		for _, a := range all[1:] {
+			roots = append(roots, encode(a.der)...)
+		}
+		if err := all[0].WriteJavaStore(dir, roots, JDKStore(), dir+"/cache"); err != nil {
+			t.Fatal(err)
+		}
+		// With a password, it checks the digest.
+		out, err := exec.Command(keytool, "-list", "-rfc", "-keystore", dir+"/"+JavaStore, "-storepass", JavaPassword).Output()
+		if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		listed := decode(out)
+		wanted := JavaRoots(JDKStore())
+		for _, a := range all {
+			wanted = append(wanted, a.der)
+		}
+		for i, der := range wanted {
+			if !slices.ContainsFunc(listed, func(have []byte) bool { return bytes.Equal(have, der) }) {
+				t.Errorf("with %d roots of the user's, certificate %d of %d is missing", userRoots, i+1, len(wanted))
+			}
+		}
 	}
 }
 

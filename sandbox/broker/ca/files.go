@@ -75,12 +75,14 @@ func certificatesIn(file string) (text []byte) {
 	return text
 }
 
+const maxFile = 16 << 20
+
 func read(file string) []byte {
 	if file == "" {
 		return nil
 	}
 	target, _ := filepath.EvalSymlinks(file)
-	data, _ := safefile.Read(target, 16<<20) // Outside, too, a file that cannot be read adds no trust.
+	data, _ := safefile.Read(target, maxFile) // Outside, too, a file that cannot be read adds no trust.
 	return data
 }
 

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha1"
+	"encoding"
 	"encoding/asn1"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"hash"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,48 +70,58 @@ func isCertificate(der []byte) bool {
 	return len(rest) == 0 && algorithm.Tag == asn1.TagSequence && signature.Tag == asn1.TagBitString
 }
 
-// WriteJavaStore makes JavaStore in dir from the authority, the user's roots, the system's and those in
-// a Java store. It keeps the last two in the file cache, since reading them takes milliseconds.
+// WriteJavaStore makes JavaStore in dir from the system's roots, those in a Java store, the user's and the authority.
+// It keeps the first two in the file cache, since reading them takes milliseconds.
 func (a *Authority) WriteJavaStore(dir string, userRoots []byte, store, cache string) error {
-	all := entries(cached(cache, stampOf(systemBundle(), store), func() []byte {
+	own := append(decode(userRoots), a.der)
+	start := cached(cache, append(fmt.Appendln(nil, len(own)), stampOf(systemBundle(), store)...), func() []byte {
 		roots := slices.Concat(decode(read(systemBundle())), JavaRoots(store))
 		slices.SortFunc(roots, bytes.Compare)
-		return make(entries, 4).with(slices.CompactFunc(roots, bytes.Equal))
-	}))
-	// The session's own are kept apart, since to append them would copy all the others.
-	own := slices.Clone(all[:4]).with(append(decode(userRoots), a.der))
-	return writeStore(filepath.Join(dir, JavaStore), own[:4], all[4:], own[4:])
+		return startStore(slices.CompactFunc(roots, bytes.Equal), len(own))
+	})
+	defer start.Close()
+	digest := sha1.New()
+	state := stateOf(digest)
+	_, err := io.ReadFull(start, state)
+	if err = cmp.Or(err, digest.(encoding.BinaryUnmarshaler).UnmarshalBinary(state)); err != nil {
+		return fmt.Errorf("%s is damaged, so remove it: %w", cache, err)
+	}
+	end := appendEntries(nil, "own", own)
+	digest.Write(end)
+	file, err := os.Create(filepath.Join(dir, JavaStore))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, io.MultiReader(start, bytes.NewReader(digest.Sum(end))))
+	return errors.Join(err, file.Close())
 }
 
-// entries is the body of a JKS file, which every Java reads: a count, then that many certificates.
-type entries []byte
+// startStore returns the start of a JKS file, which every Java reads, with room for more certificates.
+// Before it stands the state of its digest for JavaPassword, which is to end the file.
+func startStore(certificates [][]byte, more int) []byte {
+	start := binary.BigEndian.AppendUint32([]byte("\xfe\xed\xfe\xed\x00\x00\x00\x02"), uint32(len(certificates)+more))
+	start = appendEntries(start, "", certificates)
+	digest := sha1.New()
+	digest.Write([]byte("\x00c\x00h\x00a\x00n\x00g\x00e\x00i\x00t" + "Mighty Aphrodite"))
+	digest.Write(start)
+	return append(stateOf(digest), start...)
+}
 
-func (e entries) with(certificates [][]byte) entries {
+func stateOf(digest hash.Hash) []byte {
+	state, _ := digest.(encoding.BinaryMarshaler).MarshalBinary()
+	return state
+}
+
+// appendEntries names each certificate by a prefix and its number.
+func appendEntries(out []byte, prefix string, certificates [][]byte) []byte {
 	const trustedEntry = 2
 	number, text := binary.BigEndian.AppendUint32, func(b []byte, s string) []byte {
 		return append(binary.BigEndian.AppendUint16(b, uint16(len(s))), s...)
 	}
-	count := binary.BigEndian.Uint32(e)
-	for _, der := range certificates {
-		e = text(number(e, trustedEntry), strconv.Itoa(int(count)))
-		e = text(binary.BigEndian.AppendUint64(e, 0), "X.509")
-		e, count = append(number(e, uint32(len(der))), der...), count+1
+	for i, der := range certificates {
+		out = text(number(out, trustedEntry), prefix+strconv.Itoa(i))
+		out = text(binary.BigEndian.AppendUint64(out, 0), "X.509")
+		out = append(number(out, uint32(len(der))), der...)
 	}
-	binary.BigEndian.PutUint32(e, count)
-	return e
-}
-
-// writeStore puts the format's header before the parts of a body, and its digest for JavaPassword after them.
-func writeStore(path string, body ...[]byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
-	if err != nil {
-		return err
-	}
-	digest := sha1.New()
-	digest.Write([]byte("\x00c\x00h\x00a\x00n\x00g\x00e\x00i\x00t" + "Mighty Aphrodite"))
-	parts := append(net.Buffers{[]byte("\xfe\xed\xfe\xed\x00\x00\x00\x02")}, body...)
-	if _, err = parts.WriteTo(io.MultiWriter(file, digest)); err == nil {
-		_, err = file.Write(digest.Sum(nil))
-	}
-	return errors.Join(err, file.Close())
+	return out
 }

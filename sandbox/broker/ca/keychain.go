@@ -2,6 +2,7 @@ package ca
 
 import (
 	"crypto/x509"
+	"io"
 	"os/exec"
 
 	"cplt/policy/safefile"
@@ -25,7 +26,7 @@ func (k keychain) roots(cache string) []byte {
 	if !safefile.Exists(k.file) {
 		return nil
 	}
-	return cached(cache, stampOf(k.file, k.trustSettings), func() (roots []byte) {
+	kept := cached(cache, stampOf(k.file, k.trustSettings), func() (roots []byte) {
 		listed, _ := exec.Command(k.program, "find-certificate", "-a", "-p", k.file).Output()
 		for _, der := range decode(listed) {
 			certificate, err := x509.ParseCertificate(der)
@@ -38,4 +39,7 @@ func (k keychain) roots(cache string) []byte {
 		}
 		return roots
 	})
+	defer kept.Close()
+	roots, _ := io.ReadAll(kept)
+	return roots
 }

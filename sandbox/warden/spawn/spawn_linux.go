@@ -30,8 +30,12 @@ func Isolated(then func(Process, error)) {
 	*started <- then
 }
 
+// minProcs leaves room for the supervisor's threads that wait in the kernel. With fewer, Go's monitor thread must
+// take each one's place from it, and stays awake to do so.
+const minProcs = 6
+
 func begin() *pending {
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8))
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcs))
 	started := make(pending, 1)
 	go func() {
 		process, err := mounting(syscall.CLONE_NEWIPC | syscall.CLONE_NEWNET)

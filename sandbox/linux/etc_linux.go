@@ -3,7 +3,6 @@ package linux
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -62,7 +61,7 @@ func passwd(p *policy.Policy, folder backend.Folder) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// addEtc shows the host's /etc below a layer with the files that differ, and a whiteout for each that is withheld.
+// addEtc plans the layer over the host's /etc, with the files that differ, and a whiteout for each that is withheld.
 // A mount on such a file would come off when the host replaces it. It returns the grants that are left to mount.
 func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant) {
 	texts := etcFiles(v.policy, v.folder)
@@ -85,8 +84,10 @@ func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant) {
 	}
 	for name, file := range trustFiles(v.policy) {
 		if !slices.ContainsFunc(closed, func(shut string) bool { return policy.Within("/"+name, "/"+shut) }) {
-			delete(texts, name)
-			v.etc = append(v.etc, warden.LayerFile{Name: name, Type: fs.ModeSymlink, Content: v.folder.Inside + "/" + file})
+			texts[name] = ""
+			v.trust = append(v.trust, warden.Mount{
+				Source: filepath.Join(v.folder.Inside, file), Target: "/etc/" + name, Access: policy.Read,
+			})
 		}
 	}
 	for name, text := range texts {
@@ -94,7 +95,7 @@ func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant) {
 	}
 	for _, name := range closed {
 		if _, replaced := texts[name]; !replaced {
-			v.etc = append(v.etc, warden.LayerFile{Name: name, Type: warden.Whiteout})
+			v.etc = append(v.etc, warden.LayerFile{Name: name, Whiteout: true})
 		}
 	}
 	v.shown = append(v.shown, shown{"/etc", policy.Read, ofHost})

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -91,7 +92,8 @@ func (s *Sandbox) Plan(session backend.Session) (err error) {
 // Build implements backend.Backend.
 func (s *Sandbox) Build() error {
 	dir := s.session.Folder.Host
-	err := errors.Join(os.Mkdir(dir+"/tmp", 0o700), os.WriteFile(dir+"/cplt", nil, 0o700), s.view.populateHome())
+	err := errors.Join(os.Mkdir(dir+"/tmp", 0o700), os.WriteFile(dir+"/cplt", nil, 0o700),
+		s.view.makeTrustFiles(), s.view.populateHome())
 	if err == nil && s.misses != nil {
 		s.misses.showHome(s.view)
 		// The link over a hidden file leads here.
@@ -109,7 +111,7 @@ func (s *Sandbox) Build() error {
 // Confine implements backend.Backend.
 func (s *Sandbox) Confine(c warden.Confinement, found backend.Found) (ready func() error) {
 	c.Rules = s.view.rules
-	c.Covers = s.view.covers(watch.Change{Add: found.Covers}, s.view.pins...)
+	c.Covers = slices.Concat(s.view.trust, s.view.covers(watch.Change{Add: found.Covers}, s.view.pins...))
 	c.Stubs = found.Stubs
 	s.misses.showCovers(found.Covers)
 	s.Warden().Confine(c)

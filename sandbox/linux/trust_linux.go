@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,6 +45,14 @@ func trustFiles(p *policy.Policy) map[string]string {
 		files[strings.TrimPrefix(path, "/etc/")] = place.file
 	}
 	return files
+}
+
+// makeTrustFiles makes those that are mounted before the broker has written them. It writes in place.
+func (v *view) makeTrustFiles() (err error) {
+	for _, m := range v.trust {
+		err = errors.Join(err, os.WriteFile(filepath.Join(v.folder.Host, filepath.Base(m.Source)), nil, 0o644))
+	}
+	return err
 }
 
 // bazelrc has Bazel's server use the session's roots. It brings its own JDK, and drops JAVA_TOOL_OPTIONS.

@@ -23,6 +23,7 @@ type view struct {
 	policy   *policy.Policy
 	folder   backend.Folder
 	home     *home.Home
+	trust    []warden.Mount // Covers that put the broker's files in /etc.
 	etc      []warden.LayerFile
 	mounts   []warden.Mount
 	overlays []warden.Overlay

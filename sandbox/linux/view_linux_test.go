@@ -135,9 +135,16 @@ func TestTheHomeIsTheSessionsOwnAndOuterMountsComeFirst(t *testing.T) {
 	if info, err := os.Stat(filepath.Join(v.home.Dir(), "a")); err != nil || !info.IsDir() {
 		t.Errorf("the home has no mount point for a grant in it: %v", err)
 	}
-	for i, m := range v.mounts {
-		for _, earlier := range v.mounts[:i] {
-			if policy.Within(earlier.Target, m.Target) {
+	first, rest := v.split()
+	for _, m := range first {
+		if m.Source == v.folder.Host || m.Source == v.folder.Scratch || v.home.Holds(m.Source) {
+			t.Errorf("%s is mounted before it is made", m.Source)
+		}
+	}
+	mounts := slices.Concat(first, rest)
+	for i, m := range mounts {
+		for _, earlier := range mounts[:i] {
+			if earlier.Kind != warden.Folder && policy.Within(earlier.Target, m.Target) {
 				t.Errorf("the mount on %s would bury the one on %s", m.Target, earlier.Target)
 			}
 		}

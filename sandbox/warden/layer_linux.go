@@ -49,9 +49,6 @@ func (v *view) addLayered(folder string, files []LayerFile) error {
 		defer unix.Close(target)
 		switch {
 		case entry.Type().IsRegular():
-		case entry.Type() == fs.ModeSymlink:
-			cover.Kind = Symlink
-			cover.Source, _ = os.Readlink(path)
 		case isDir(cover.Target):
 			return coverEmpty(target)
 		default:
@@ -89,10 +86,8 @@ func writeLayer(top string, files []LayerFile) error {
 		err := os.MkdirAll(filepath.Dir(path), 0o755)
 		switch {
 		case err != nil:
-		case file.Type == Whiteout:
+		case file.Whiteout:
 			err = unix.Mknod(path, unix.S_IFCHR, 0)
-		case file.Type == fs.ModeSymlink:
-			err = os.Symlink(file.Content, path)
 		default:
 			err = os.WriteFile(path, []byte(file.Content), 0o644)
 		}

@@ -29,7 +29,7 @@ type warden struct {
 	confined  Reply             // What came of confining it, which Run's reply tells.
 	marker    string
 	stubs     []stub
-	private   int // A descriptor of Command.Private, if above 0.
+	private   int // A descriptor of Confinement.Private, if above 0.
 	terminal  int // The session's end of its terminal, or 0.
 }
 

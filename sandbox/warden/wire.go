@@ -8,7 +8,6 @@ package warden
 import (
 	"encoding/binary"
 	"io"
-	"io/fs"
 	"reflect"
 	"syscall"
 
@@ -49,13 +48,10 @@ type Mount struct {
 
 // LayerFile takes the place of a file in a folder of the host's, or is added to it.
 type LayerFile struct {
-	Name    string      // Below the folder.
-	Type    fs.FileMode // A regular file, a symlink, or Whiteout.
-	Content string
+	Name     string // Below the folder.
+	Content  string
+	Whiteout bool // Nothing is there.
 }
-
-// Whiteout is the type of a LayerFile that leaves nothing in the place of the host's.
-const Whiteout = fs.ModeCharDevice
 
 // Rule is a Landlock rule on a path and all below it.
 type Rule struct {

@@ -15,24 +15,50 @@ import (
 	"cplt/sandbox/warden"
 )
 
-func launch(b *testing.B, w *sandboxtest.World, title string) {
-	timed := func(c contender) float64 {
-		cmd := c.command(w, "/bin/true")
-		elapsed, err := milliseconds(cmd)
-		if err != nil {
-			b.Fatalf("%s: %v", cmd, err)
-		}
-		// The kernel tears namespaces down after the exit, which must not be charged to the next contender.
-		time.Sleep(30 * time.Millisecond)
-		return elapsed
+func timeLaunch(b *testing.B, w *sandboxtest.World, c contender) float64 {
+	cmd := c.command(w, "/bin/true")
+	elapsed, err := milliseconds(cmd)
+	if err != nil {
+		b.Fatalf("%s: %v", cmd, err)
 	}
-	compare(title, "ms", 61, append([]contender{bubblewrap(b, w)}, sandboxes(b, w)...), timed)
+	// The kernel tears namespaces down after the exit, which must not be charged to the next contender.
+	time.Sleep(30 * time.Millisecond)
+	return elapsed
+}
+
+func launch(b *testing.B, w *sandboxtest.World, title string) {
+	compare(title, "ms", 61, append([]contender{bubblewrap(b, w)}, sandboxes(b, w)...),
+		func(c contender) float64 { return timeLaunch(b, w, c) })
 }
 
 func BenchmarkLaunch(b *testing.B) {
 	w := sandboxtest.New(b)
 	w.Sh(b, "echo K=made-up > .env")
 	launch(b, w, "Launch to exit of /bin/true, small repository")
+}
+
+const toolCaches = `cd; echo registry=https://npm.test/ > .npmrc
+mkdir -p .cache/go-build .cache/pip .cache/uv .cache/pre-commit go/pkg/mod go/bin .npm/_cacache .cargo/registry \
+	.cargo/bin .rustup .m2/repository .gradle/caches/modules-2 .local/bin .local/share/pnpm/store .ssh .aws .config/gh`
+
+// Where a home and a binary happen to lie moves a launch by some percent, so each release takes turns in several.
+func BenchmarkLaunchAgainstFirstRelease(b *testing.B) {
+	const copies, rounds = 8, 401
+	releases := []contender{{name: "cplt-v1"}, {name: "cplt"}}
+	for _, home := range []struct{ title, script string }{{"bare home", ""}, {"home full of caches", toolCaches}} {
+		worlds, turn := map[string][]*sandboxtest.World{}, 0
+		for i := range copies * len(releases) {
+			w, name := sandboxtest.New(b), releases[i%len(releases)].name
+			w.Sh(b, `echo K=made-up > .env; cp "$(command -v `+name+`)" ~/../release; `+home.script)
+			w.Sh(b, "sleep 0.1; ~/../release exec -- /bin/true")
+			worlds[name] = append(worlds[name], w)
+		}
+		compare("Launch to exit of /bin/true, "+home.title, "ms", rounds, releases, func(c contender) float64 {
+			w := worlds[c.name][turn/len(releases)%copies]
+			turn++
+			return timeLaunch(b, w, contender{prefix: []string{filepath.Dir(w.Home) + "/release", "exec", "--"}})
+		})
+	}
 }
 
 // fill commits 50,000 files in 2,550 folders, and leaves a secret file in 50 of them.

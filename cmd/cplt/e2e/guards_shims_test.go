@@ -208,6 +208,18 @@ func TestOperationsShimSeesTheRealArguments(t *testing.T) {
 	s.wantOnce(t, "risk audited A kubectl delete")
 }
 
+// The warden's head start lasts as long as the packages that are initialised after it.
+func TestWardenIsStartedBeforeTheHeavyPackages(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has namespaces to make meanwhile")
+	}
+	trace := sandboxtest.New(t).Sh(t, "GODEBUG=inittrace=1 cplt --version 2>&1")
+	before, _, found := strings.Cut(trace, "init cplt/cmd/cplt/headstart @")
+	if !found || strings.Contains(before, "init encoding/gob @") {
+		t.Errorf("it waits for too much:\n%s", trace)
+	}
+}
+
 // The fast path is fast only while little is initialised before it.
 func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 	s := newShimmed(t, nil)

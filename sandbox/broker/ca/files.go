@@ -99,7 +99,8 @@ func encode(der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
-// Write puts Bundle, NodeExtra, Anchor and ChromePolicy in dir. It parses none of the system's roots.
+// Write puts Bundle, NodeExtra, Anchor and ChromePolicy in dir, and keeps the inode of any that is there.
+// It parses none of the system's roots.
 func (a *Authority) Write(dir string, userRoots []byte) error {
 	bundle, err := os.Create(filepath.Join(dir, Bundle))
 	if err != nil {

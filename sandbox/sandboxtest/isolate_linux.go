@@ -49,15 +49,13 @@ func enterNetwork() error {
 		return nil
 	}
 	stage := os.Getenv(stageVar)
-	hostsFile := filepath.Join(stage, "hosts")
 	// First, or the mounts below could reach the host.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
 	err := errors.Join(
 		loopbackUp(),
-		os.WriteFile(hostsFile, []byte(hosts), 0o644),
-		unix.Mount(hostsFile, "/etc/hosts", "", unix.MS_BIND, ""),
+		nameHosts(stage),
 		os.Unsetenv(roleVar),
 		os.Chdir(stage),
 	)
@@ -72,6 +70,14 @@ func enterNetwork() error {
 		return err
 	}
 	return unix.Exec(os.Args[0], os.Args, os.Environ())
+}
+
+func nameHosts(stage string) error {
+	if PlainEtc {
+		return nil
+	}
+	file := filepath.Join(stage, "hosts")
+	return errors.Join(os.WriteFile(file, []byte(hosts), 0o644), unix.Mount(file, "/etc/hosts", "", unix.MS_BIND, ""))
 }
 
 // openFuse gives everyone a /dev/fuse, as stock systems do.

@@ -25,6 +25,10 @@ func Testdata(parts ...string) string {
 	return filepath.Join(append([]string{os.Getenv(stageVar), "testdata"}, parts...)...)
 }
 
+// PlainEtc, set before Main, does without the tests' host names. They are a mount in /etc, which sends
+// cplt the slower way that it takes in a container.
+var PlainEtc bool
+
 // Main builds cplt and runs the package's tests in a network of their own.
 // Root runs them twice, the second time as an unprivileged user; CPLT_TEST_USER
 // set to "self" or "nobody" picks one run. CPLT_TEST_BINARY skips the build.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -41,24 +42,32 @@ const toolCaches = `cd; echo registry=https://npm.test/ > .npmrc
 mkdir -p .cache/go-build .cache/pip .cache/uv .cache/pre-commit go/pkg/mod go/bin .npm/_cacache .cargo/registry \
 	.cargo/bin .rustup .m2/repository .gradle/caches/modules-2 .local/bin .local/share/pnpm/store .ssh .aws .config/gh`
 
-// Where a home and a binary happen to lie moves a launch by some percent, so each release takes turns in several.
 func BenchmarkLaunchAgainstFirstRelease(b *testing.B) {
+	compareReleases(b, "bare home", "")
+	compareReleases(b, "home full of caches", toolCaches)
+	if err := syscall.Mount("/etc/hosts", "/etc/hosts", "", syscall.MS_BIND, ""); err != nil {
+		b.Skip("only root may make /etc look like a container's: ", err)
+	}
+	defer func() { _ = syscall.Unmount("/etc/hosts", 0) }()
+	compareReleases(b, "bare home, with a mount in /etc", "")
+}
+
+// Where a home and a binary happen to lie moves a launch by some percent, so each release takes turns in several.
+func compareReleases(b *testing.B, title, furnish string) {
 	const copies, rounds = 8, 401
 	releases := []contender{{name: "cplt-v1"}, {name: "cplt"}}
-	for _, home := range []struct{ title, script string }{{"bare home", ""}, {"home full of caches", toolCaches}} {
-		worlds, turn := map[string][]*sandboxtest.World{}, 0
-		for i := range copies * len(releases) {
-			w, name := sandboxtest.New(b), releases[i%len(releases)].name
-			w.Sh(b, `echo K=made-up > .env; cp "$(command -v `+name+`)" ~/../release; `+home.script)
-			w.Sh(b, "sleep 0.1; ~/../release exec -- /bin/true")
-			worlds[name] = append(worlds[name], w)
-		}
-		compare("Launch to exit of /bin/true, "+home.title, "ms", rounds, releases, func(c contender) float64 {
-			w := worlds[c.name][turn/len(releases)%copies]
-			turn++
-			return timeLaunch(b, w, contender{prefix: []string{filepath.Dir(w.Home) + "/release", "exec", "--"}})
-		})
+	worlds, turn := map[string][]*sandboxtest.World{}, 0
+	for i := range copies * len(releases) {
+		w, name := sandboxtest.New(b), releases[i%len(releases)].name
+		w.Sh(b, `echo K=made-up > .env; cp "$(command -v `+name+`)" ~/../release; sync; `+furnish)
+		w.Sh(b, "sleep 0.1; ~/../release exec -- /bin/true")
+		worlds[name] = append(worlds[name], w)
 	}
+	compare("Launch to exit of /bin/true, "+title, "ms", rounds, releases, func(c contender) float64 {
+		w := worlds[c.name][turn/len(releases)%copies]
+		turn++
+		return timeLaunch(b, w, contender{prefix: []string{filepath.Dir(w.Home) + "/release", "exec", "--"}})
+	})
 }
 
 // fill commits 50,000 files in 2,550 folders, and leaves a secret file in 50 of them.

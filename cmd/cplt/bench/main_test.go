@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	sandboxtest.PlainEtc = true
 	sandboxtest.Main(m)
 }
 

@@ -148,7 +148,7 @@ func keyValues(key *config.Key) []string {
 	if key.Kind == config.Switch {
 		values = []string{"true", "false"}
 	} else if key.Kind == config.Agent || key.Name == "shell.skip" {
-		for _, agent := range defaults.Agents() {
+		for _, agent := range defaults.Agents {
 			values = append(values, agent.Name)
 		}
 	}

@@ -97,7 +97,7 @@ func signsByGPG() bool {
 
 func installedAgents(own ...policy.AgentRow) []policy.Agent {
 	var installed []policy.Agent
-	for _, known := range slices.Concat(defaults.Agents(), own) {
+	for _, known := range slices.Concat(defaults.Agents, own) {
 		if agent, _ := defaults.FindAgent(known.Name, own...); agent.Path != "" && agent.Name != defaults.Shell {
 			installed = append(installed, agent)
 		}

@@ -57,7 +57,7 @@ func (c *cli) agentsToAlias() ([]policy.AgentRow, error) {
 		return []policy.AgentRow{agent}, err
 	}
 	installed := installedAgents(global.Agents...)
-	return slices.DeleteFunc(slices.Concat(defaults.Agents(), global.Agents), func(agent policy.AgentRow) bool {
+	return slices.DeleteFunc(slices.Concat(defaults.Agents, global.Agents), func(agent policy.AgentRow) bool {
 		wanted := agent.Aliased ||
 			slices.ContainsFunc(installed, func(a policy.Agent) bool { return a.Name == agent.Name })
 		return !wanted || slices.ContainsFunc(global.Values("shell.skip"), func(name string) bool {

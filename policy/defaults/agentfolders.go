@@ -151,7 +151,7 @@ func (b *builder) placeAgentFolders() (secrets []string, err error) {
 
 // agentLogins lists the files in which the built-in agents keep logins, of the folders that pass a test.
 func agentLogins(p *policy.Policy, wanted func(folder string) bool) (paths []string) {
-	for _, agent := range Agents() {
+	for _, agent := range Agents {
 		folders := agent.Folders
 		if agent.Older != nil {
 			folders = slices.Concat(folders, agent.Older.Folders)

@@ -3,7 +3,6 @@ package defaults
 import (
 	"slices"
 	"strings"
-"sync"
 
 	"cplt/policy"
 )
@@ -12,7 +11,7 @@ import (
 const Shell = "shell"
 
 // Agents lists the built-in rows in the order of detection. No code outside this file tests for one's name.
-var Agents = sync.OnceValue(func() []policy.AgentRow { return []policy.AgentRow{copilot(), openCode(), antigravity(), claude(), codex(), gemini(), pi(), goose(), dsh(), {Name: Shell}}})
+var Agents = []policy.AgentRow{copilot, openCode, antigravity, claude, codex, gemini, pi, goose, dsh, {Name: Shell}}
 
 type (
 	folder = policy.AgentFolder
@@ -40,7 +39,7 @@ var (
 	copilotNoted = []string{"/hooks", "/statusLine", "/enabledPlugins", "/installedPlugins", "/mcpServers"}
 )
 
-func copilot() policy.AgentRow { return policy.AgentRow{
+var copilot = policy.AgentRow{
 	Name: "copilot", Binaries: []string{"copilot"},
 	Install: "npm install -g @github/copilot", Detect: true, Aliased: true,
 	Hosts: copilotHosts, Credentials: []string{"copilot", "copilot-provider"},
@@ -78,7 +77,6 @@ func copilot() policy.AgentRow { return policy.AgentRow{
 	},
 	InstructionDirs: "COPILOT_CUSTOM_INSTRUCTIONS_DIRS",
 	KeychainToken:   map[string]string{"COPILOT_GITHUB_TOKEN": "copilot-cli"},
-}
 }
 
 // openCodeConfig describes each of the folders that OpenCode loads settings from.
@@ -125,7 +123,7 @@ login='{"type":"oauth","methodID":"device","refresh":"'$2'","access":"'$2'","exp
 echo '[{"id":"cred_'$1'","integrationID":"github-copilot","label":"gh","active":false,"value":'$login'}]' |
 	"$3" auth import "${CPLT_JOIN:---standalone}" >/dev/null 2>&1 && : >"$mark"`
 
-func openCode() policy.AgentRow {
+var openCode = func() policy.AgentRow {
 	row := openCodeWith(
 		openCodeConfig(folder{
 			Path: "${OPENCODE_CONFIG_DIR:-$XDG_CONFIG_HOME/opencode}", Variable: "OPENCODE_CONFIG_DIR",
@@ -154,9 +152,9 @@ func openCode() policy.AgentRow {
 	}
 	row.Older, row.Marker = &older, "OPENCODE_AUTH_CONTENT"
 	return row
-}
+}()
 
-func antigravity() policy.AgentRow { return policy.AgentRow{
+var antigravity = policy.AgentRow{
 	Name: "antigravity", Aliases: []string{"agy", "agi"},
 	Binaries: []string{"antigravity", "agy"}, Detect: true, Aliased: true,
 	Hosts: []string{
@@ -171,9 +169,8 @@ func antigravity() policy.AgentRow { return policy.AgentRow{
 		Pick: []string{"--continue"}, ByID: []string{"--conversation", "{}"}, Continue: []string{"--continue"},
 	},
 }
-}
 
-func claude() policy.AgentRow { return policy.AgentRow{
+var claude = policy.AgentRow{
 	Name: "claude", Aliases: []string{"cc", "claude-code"}, Binaries: []string{"claude"},
 	Install: "npm install -g @anthropic-ai/claude-code", Detect: true,
 	Hosts: withGitHub("api.anthropic.com", "console.anthropic.com",
@@ -220,7 +217,6 @@ func claude() policy.AgentRow { return policy.AgentRow{
 		Continue: []string{"--continue"}, Name: []string{"--name", "{}"},
 	},
 }
-}
 
 // codexIndex asks Codex for its conversations, upon which it adds those that its index lacks.
 // "resume --last" reads only the index. The named pipe keeps Codex's input open until grep ends.
@@ -234,7 +230,7 @@ const codexIndex = `dir=$(mktemp -d) && mkfifo "$dir/answered" && {
 } < "$dir/answered" | "$3" app-server -c features.plugins=false 2>/dev/null | grep -q '"id":2[,}]' 3> "$dir/answered"
 rm -r "$dir"`
 
-func codex() policy.AgentRow { return policy.AgentRow{
+var codex = policy.AgentRow{
 	Name: "codex", Binaries: []string{"codex"}, Install: "npm install -g @openai/codex", Detect: true,
 	Hosts: withGitHub("api.openai.com", "auth.openai.com", "chatgpt.com"), Credentials: []string{"openai"},
 	Folders: []folder{sharedSkills, {
@@ -268,9 +264,8 @@ func codex() policy.AgentRow { return policy.AgentRow{
 		Pick: []string{"resume"}, ByID: []string{"resume", "{}"}, Continue: []string{"resume", "--last"},
 	},
 }
-}
 
-func gemini() policy.AgentRow { return policy.AgentRow{
+var gemini = policy.AgentRow{
 	Name: "gemini", Aliases: []string{"gemini-cli"}, Binaries: []string{"gemini"},
 	Install: "npm install -g @google/gemini-cli", Detect: true,
 	Hosts: withGitHub("generativelanguage.googleapis.com",
@@ -307,9 +302,8 @@ func gemini() policy.AgentRow { return policy.AgentRow{
 		Pick: []string{"--resume=latest"}, ByID: []string{"--resume={}"}, Continue: []string{"--resume=latest"},
 	},
 }
-}
 
-func pi() policy.AgentRow { return policy.AgentRow{
+var pi = policy.AgentRow{
 	Name: "pi", Binaries: []string{"pi"}, Install: "npm install -g @earendil-works/pi-coding-agent", Detect: true,
 	Hosts: slices.Concat([]string{
 		"api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com", "chatgpt.com", "pi.dev",
@@ -338,9 +332,8 @@ func pi() policy.AgentRow { return policy.AgentRow{
 		Pick: []string{"--resume"}, ByID: []string{"--session", "{}"}, Continue: []string{"--continue"},
 	},
 }
-}
 
-func goose() policy.AgentRow { return policy.AgentRow{
+var goose = policy.AgentRow{
 	Name: "goose", Binaries: []string{"goose"},
 	Folders: []folder{
 		sharedSkills,
@@ -353,9 +346,8 @@ func goose() policy.AgentRow { return policy.AgentRow{
 		Continue: []string{"session", "--resume"}, Name: []string{"session", "--name", "{}"},
 	},
 }
-}
 
-func dsh() policy.AgentRow { return policy.AgentRow{
+var dsh = policy.AgentRow{
 	Name: "dsh", Aliases: []string{"deepseek", "deepseek-harness"},
 	Binaries: []string{"dsh"}, Credentials: []string{"deepseek"},
 	Folders: []folder{{
@@ -363,5 +355,4 @@ func dsh() policy.AgentRow { return policy.AgentRow{
 		Seeds: []string{"*.md", "*.yml", "*.yaml", "skills"},
 		Files: []file{{Name: ".env"}}, Note: []string{"AGENTS.md"},
 	}},
-}
 }

@@ -15,7 +15,7 @@ import (
 // AgentNamed looks an agent up by its name or an alias, in any case, among the built-in rows and the user's own.
 func AgentNamed(name string, own ...policy.AgentRow) (policy.AgentRow, error) {
 	var names []string
-	for _, agent := range slices.Concat(Agents(), own) {
+	for _, agent := range slices.Concat(Agents, own) {
 		if lower := strings.ToLower(name); agent.Name == lower || slices.Contains(agent.Aliases, lower) {
 			return agent, nil
 		}
@@ -33,7 +33,7 @@ func FindAgent(name string, own ...policy.AgentRow) (policy.Agent, error) {
 		agent, err := AgentNamed(name, own...)
 		return policy.Agent{Name: agent.Name, Path: locate(agent), Row: agent}, err
 	}
-	for _, agent := range slices.Concat(Agents(), own) {
+	for _, agent := range slices.Concat(Agents, own) {
 		if !agent.Detect {
 			continue
 		}
@@ -41,7 +41,7 @@ func FindAgent(name string, own ...policy.AgentRow) (policy.Agent, error) {
 			return policy.Agent{Name: agent.Name, Path: path, Row: agent}, nil
 		}
 	}
-	return policy.Agent{Name: Agents()[0].Name, Row: Agents()[0]}, nil
+	return policy.Agent{Name: Agents[0].Name, Row: Agents[0]}, nil
 }
 
 func locate(a policy.AgentRow) string {

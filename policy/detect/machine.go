@@ -58,7 +58,7 @@ func (m Machine) Scan() *Result {
 	for _, agent := range m.Agents {
 		result.add(agent.Name, agent.File)
 	}
-	if len(m.Agents) == 1 && m.Agents[0].Name != defaults.Agents()[0].Name {
+	if len(m.Agents) == 1 && m.Agents[0].Name != defaults.Agents[0].Name {
 		result.add("", m.Agents[0].File, Finding{
 			Key: "sandbox.agent", Value: m.Agents[0].Name, Why: "the only agent installed",
 		})

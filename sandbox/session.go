@@ -63,6 +63,7 @@ func (s *session) run() (code int, err error) {
 	relay := catchSignals(tty)
 	command, found, err := s.prepare()
 	if err != nil {
+		s.backend.Close() // The warden may still be mounting what is about to be cleared away.
 		return 1, err
 	}
 	if s.Found != nil {

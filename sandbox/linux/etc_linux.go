@@ -84,7 +84,7 @@ func (v *view) addEtc(grants []policy.Grant) (rest []policy.Grant) {
 	}
 	for name, file := range trustFiles(v.policy) {
 		if !slices.ContainsFunc(closed, func(shut string) bool { return policy.Within("/"+name, "/"+shut) }) {
-			texts[name] = ""
+			texts[name] = "" // A mount point.
 			v.trust = append(v.trust, warden.Mount{
 				Source: filepath.Join(v.folder.Inside, file), Target: "/etc/" + name, Access: policy.Read,
 			})

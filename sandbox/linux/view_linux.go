@@ -23,13 +23,14 @@ type view struct {
 	policy   *policy.Policy
 	folder   backend.Folder
 	home     *home.Home
-	trust    []warden.Mount // Covers that put the broker's files in /etc.
-	etc      []warden.LayerFile
 	mounts   []warden.Mount
 	overlays []warden.Overlay
 	rules    []warden.Rule
 	pins     []string // Mount points whose ancestors must stay where they are.
 	shown    []shown
+
+	etc   []warden.LayerFile
+	trust []warden.Mount // Covers that put the broker's files in /etc.
 
 	homeEntries map[string]home.Entry // What the home needs for the mounts in it.
 	caches      []string              // The grants that are shown one way.
@@ -112,7 +113,7 @@ func planView(s backend.Session) (*view, error) {
 	return v, nil
 }
 
-// split returns the mounts that need neither the session's folder nor its home, and the rest.
+// split returns the mounts of the warden.Placement, and the rest.
 func (v *view) split() (first, rest []warden.Mount) {
 	for _, m := range v.mounts {
 		switch {

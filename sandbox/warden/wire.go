@@ -59,7 +59,7 @@ type Rule struct {
 	Access policy.Access
 }
 
-// Placement is the part of the view that needs nothing of the session's home.
+// Placement is the part of the view that needs neither the session's folder nor its home.
 type Placement struct {
 	Etc    []LayerFile // What differs from the host's /etc, which is shown read-only.
 	Mounts []Mount     // Sources are on the host.

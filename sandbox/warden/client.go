@@ -41,14 +41,18 @@ func (c *Client) call(r request, fds ...int) (Reply, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.calls.fds = fds
-	c.tell(r)
+	if err := send(c.calls, r); err != nil {
+		c.calls.fds = nil
+		return Reply{}, fmt.Errorf("%w: %w", ErrGone, err)
+	}
 	return c.reply()
 }
 
-// tell sends a request. If the warden is gone, the next reply says so.
+// tell sends a step of the launch. If that fails it hangs up, so that the next reply says so.
 func (c *Client) tell(r request) {
-	_ = send(c.calls, r)
-	c.calls.fds = nil
+	if send(c.calls, r) != nil {
+		_ = unix.Shutdown(c.calls.fd, unix.SHUT_RDWR)
+	}
 }
 
 func (c *Client) reply() (Reply, error) {

@@ -1,11 +1,14 @@
 package warden
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
+	"time"
 
 	"cplt/policy"
 )
@@ -57,5 +60,34 @@ func TestNoAgentStartsOnceAStepHasFailed(t *testing.T) {
 				t.Errorf("the agent ran: %t. Got %v, want %s", missing == nil, err, c.want)
 			}
 		})
+	}
+}
+
+// The facade answers nothing once the supervisor is dead.
+func TestAMountPointInARootThatIsGoneIsAnError(t *testing.T) {
+	defer debug.SetMaxStack(debug.SetMaxStack(1 << 20))
+	if v := (view{root: -1}); v.makeDir("/a/b") == nil {
+		t.Error("it was made")
+	}
+}
+
+func TestNoReplyIsAwaitedToARequestThatWasNotSent(t *testing.T) {
+	const closed = 1 << 20
+	for name, ask := range map[string]func(*Client) (Reply, error){
+		"a call": func(c *Client) (Reply, error) { return c.call(request{}, closed) },
+		"a step": func(c *Client) (Reply, error) {
+			c.calls.fds = []int{closed}
+			return c.Build(View{})()
+		},
+	} {
+		client, err := Start()
+		if err != nil {
+			t.Fatal(err)
+		}
+		hung := time.AfterFunc(5*time.Second, client.Close)
+		if _, err := ask(client); !hung.Stop() || !errors.Is(err, ErrGone) {
+			t.Errorf("%s waited, or ended with %v", name, err)
+		}
+		client.Close()
 	}
 }

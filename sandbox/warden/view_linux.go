@@ -158,7 +158,7 @@ func (v *view) makeDir(path string) error {
 
 // make creates a path and the folders above it, unless it is there. To try at once would ask the facade anew.
 func (v *view) make(path string, create func(name string) error) error {
-	if unix.Fstatat(v.root, "."+path, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil {
+	if path == "/" || unix.Fstatat(v.root, "."+path, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil {
 		return nil
 	}
 	if err := v.makeDir(filepath.Dir(path)); err != nil {

@@ -37,7 +37,7 @@ func makeFolder(root *os.Root, name string, made map[string]bool) error {
 		return err
 	}
 	made[name] = true
-	switch info, err := os.Lstat(filepath.Join(root.Name(), name)); { // Those above it are no symlinks.
+	switch info, err := root.Lstat(name); {
 	case err != nil:
 	case !info.IsDir():
 		_ = root.Remove(name) // Mkdir says what is wrong.

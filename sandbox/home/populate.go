@@ -134,7 +134,7 @@ func (f *populator) wantCopy(name string, content []byte) {
 
 // put makes one entry, whose folder is in place.
 func (f *populator) put(name string, entry Entry) (err error) {
-	info, missing := os.Lstat(filepath.Join(f.Dir(), name))
+	info, missing := f.root.Lstat(name)
 	switch old, placed := f.state.Placed[name]; {
 	case missing != nil:
 	case info.Mode()&fs.ModeCharDevice != 0 && f.root.Remove(name) == nil: // An overlay's mark of what was removed.

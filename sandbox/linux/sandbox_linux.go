@@ -28,6 +28,7 @@ type Sandbox struct {
 	warden   func() (warden.Isolated, error)
 	session  backend.Session
 	view     *view
+	unplaced []warden.Mount // What Plan leaves to Build.
 	building func() (warden.Reply, error)
 	built    warden.Reply
 	lacking  []string
@@ -84,7 +85,8 @@ func (s *Sandbox) Plan(session backend.Session) (err error) {
 		s.misses = &misses{tree: w.Facade}
 		s.misses.show(s.view, s.view.mounts)
 	}
-	first, _ := s.view.split()
+	var first []warden.Mount
+	first, s.unplaced = s.view.split()
 	w.Place(warden.Placement{Etc: s.view.etc, Mounts: first})
 	return nil
 }
@@ -102,9 +104,8 @@ func (s *Sandbox) Build() error {
 	if err != nil {
 		return err
 	}
-	_, rest := s.view.split()
 	port, _ := s.ProxyPort(s.session.Policy)
-	s.building = s.Warden().Build(warden.View{Mounts: rest, Overlays: s.view.overlays, ProxyPort: port})
+	s.building = s.Warden().Build(warden.View{Mounts: s.unplaced, Overlays: s.view.overlays, ProxyPort: port})
 	return nil
 }
 

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"cplt/sandbox/sandboxtest"
-	"time"
 )
 
 func TestTheAuthorityCountsOnlyForItsHosts(t *testing.T) {
